@@ -1,0 +1,34 @@
+AC_PREREQ([2.69])
+AC_INIT([etlctl], [0.1.0])
+AC_CONFIG_SRCDIR([src/topics/engine.h])
+AC_CONFIG_AUX_DIR([build-aux])
+AM_INIT_AUTOMAKE([foreign subdir-objects -Wall])
+AM_SILENT_RULES([yes])
+
+AC_PROG_CC
+AM_PROG_AR
+AC_PROG_RANLIB
+PKG_PROG_PKG_CONFIG
+
+dnl NEED(VARIABLE, pkg-config module, Debian package)
+AC_DEFUN([NEED], [PKG_CHECK_MODULES([$1], [$2], [],
+    [AC_MSG_ERROR([$2 is missing; on Debian or Ubuntu, install $3])])])
+NEED([KAFKA], [rdkafka >= 2.0.2], [librdkafka-dev])
+NEED([YAML], [yaml-0.1], [libyaml-dev])
+NEED([JANSSON], [jansson >= 2.13], [libjansson-dev])
+NEED([SQLITE], [sqlite3 >= 3.31], [libsqlite3-dev])
+NEED([XXHASH], [libxxhash >= 0.8], [libxxhash-dev])
+AC_CHECK_LIB([ev], [ev_run], [AC_SUBST([EV_LIBS], [-lev])],
+    [AC_MSG_ERROR([libev is missing; on Debian or Ubuntu, install libev-dev])])
+PKG_CHECK_MODULES([CHECK], [check >= 0.13], [],
+    [AC_MSG_WARN([Check is missing, so the unit tests cannot be built; install check])])
+
+AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat warnings as errors])])
+AS_IF([test "$enable_werror" = yes], [EXTRA_CFLAGS="$EXTRA_CFLAGS -Werror"])
+AC_ARG_ENABLE([sanitizers], [AS_HELP_STRING([--enable-sanitizers], [build with ASan and UBSan])])
+AS_IF([test "$enable_sanitizers" = yes], [EXTRA_CFLAGS="$EXTRA_CFLAGS \
+    -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer"])
+AC_SUBST([EXTRA_CFLAGS])
+
+AC_CONFIG_FILES([Makefile])
+AC_OUTPUT

@@ -1,0 +1,52 @@
+/* The content of one commit, in memory. A zeroed one is not ready: use changes_init(). */
+#ifndef ETL_TOPICS_CHANGES_H
+#define ETL_TOPICS_CHANGES_H
+
+#include "base/map.h"
+#include "topics/topic.h"
+
+/* For each record, its key and its value as pack_slice() writes them. */
+struct output_changes {
+    struct buf records;
+    size_t count;
+};
+
+struct position {
+    int shard;
+    int input;
+    int partition;
+    int64_t offset; /* the next to read */
+};
+
+struct state_change {
+    int shard;
+    enum space space;
+    struct slice key;
+    struct slice value; /* absent if deleted */
+};
+
+struct changes {
+    struct output_changes *outputs;
+    size_t output_count;
+    struct position *positions;
+    size_t position_count;
+    struct map state; /* the last change of each key; read it through the functions below */
+    struct buf scratch;
+    size_t size; /* about how many bytes there are in all; 0 if none */
+};
+
+void changes_init(struct changes *c, size_t output_count);
+void changes_clear(struct changes *c);
+void changes_free(struct changes *c);
+
+void changes_emit(struct changes *c, int output, struct slice key, struct slice value);
+void changes_advance(struct changes *c, struct position position);
+void changes_put(struct changes *c, struct state_change change);
+
+/* Whether `change`'s key was changed; if so, fills in its value. `scratch` is the caller's, so
+ * that one thread can look while another commits. */
+bool changes_find(const struct changes *c, struct state_change *change, struct buf *scratch);
+/* The state changes, ordered by shard, space and key. The caller frees the array. */
+struct state_change *changes_sorted(const struct changes *c, size_t *count);
+
+#endif

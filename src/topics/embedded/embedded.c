@@ -1,0 +1,266 @@
+/* The embedded engine: a commit appends to segment files and syncs them, and then one SQLite
+ * transaction records the new heads, positions and state. There is one shard, and each topic has
+ * one partition. */
+#include "base/clock.h"
+#include "topics/backend.h"
+#include "topics/embedded/bell.h"
+#include "topics/embedded/reader.h"
+#include "topics/embedded/writer.h"
+
+#include <poll.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+enum {
+    /* How many records are read from one input before the next has its turn. */
+    TURN_LENGTH = 256,
+    FOLLOW_WAIT_MS = 500,
+};
+
+struct input {
+    struct topic_reader *reader;
+    int64_t mark;
+};
+
+struct embedded {
+    const struct stage_plan *plan;
+    struct store *store;
+    struct bell *bell;
+    struct topic_writer **writers;
+    struct input *inputs;
+    size_t turn;
+    int turn_left;
+    bool assigned;
+};
+
+/* Where a stage resumes. `store` is NULL if it has none. */
+static bool find_position(const struct stage_plan *plan, struct store *store, size_t input,
+                          struct topic_reader *reader, int64_t *offset, struct error *err)
+{
+    *offset = -1;
+    /* The position is read first, so that it cannot be past the end of a topic that is growing. */
+    if ((store && !store_get_position(store, &plan->inputs[input], 0, offset, err)) ||
+        !reader_refresh(reader, err))
+        return false;
+    if (*offset < 0 && plan->start_at_latest)
+        *offset = reader_end(reader);
+    return *offset >= 0 || reader_first(reader, offset, err);
+}
+
+static bool open_topics(struct embedded *e, struct error *err)
+{
+    const struct stage_plan *plan = e->plan;
+    for (size_t i = 0; i < plan->output_count; i++) {
+        e->writers[i] = writer_open(plan->storage, &plan->outputs[i], e->store, err);
+        if (!e->writers[i])
+            return false;
+    }
+    for (size_t i = 0; i < plan->input_count; i++) {
+        struct topic_reader *reader = reader_new(plan->storage, &plan->inputs[i]);
+        e->inputs[i].reader = reader;
+        int64_t offset = 0;
+        if (!find_position(plan, e->store, i, reader, &offset, err) ||
+            !reader_seek(reader, offset, err))
+            return false;
+        /* "Latest" is settled once, or a restart would skip what came in between. */
+        if (plan->start_at_latest &&
+            !store_put_position(e->store, 0, &plan->inputs[i], 0, offset, err))
+            return false;
+    }
+    return true;
+}
+
+static void embedded_close(void *self)
+{
+    struct embedded *e = self;
+    for (size_t i = 0; i < e->plan->output_count; i++)
+        writer_close(e->writers[i]);
+    for (size_t i = 0; i < e->plan->input_count; i++)
+        reader_free(e->inputs[i].reader);
+    bell_close(e->bell);
+    free(e->writers);
+    free(e->inputs);
+    free(e);
+}
+
+static void *embedded_open(const struct stage_plan *plan, struct store *store, struct error *err)
+{
+    struct embedded *e = mem_zeroed(1, sizeof *e);
+    e->plan = plan;
+    e->store = store;
+    e->writers = mem_zeroed(plan->output_count, sizeof(struct topic_writer *));
+    e->inputs = mem_zeroed(plan->input_count, sizeof *e->inputs);
+    e->bell = bell_open(plan->storage, plan->id, plan->inputs, plan->input_count, err);
+    /* The last owner may have died between a commit and its ring. */
+    if (e->bell && open_topics(e, err) && bell_ring(plan->storage, plan->id, err))
+        return e;
+    embedded_close(e);
+    return NULL;
+}
+
+static int embedded_fd(const void *self)
+{
+    const struct embedded *e = self;
+    return bell_fd(e->bell);
+}
+
+static bool refresh_inputs(struct embedded *e, struct error *err)
+{
+    for (size_t i = 0; i < e->plan->input_count; i++)
+        if (!reader_refresh(e->inputs[i].reader, err))
+            return false;
+    return true;
+}
+
+static enum engine_event embedded_poll(void *self, bool committing, struct error *err)
+{
+    (void)committing;
+    struct embedded *e = self;
+    if (!e->assigned) {
+        e->assigned = true;
+        return ENGINE_ASSIGNED;
+    }
+    return !bell_take(e->bell) || refresh_inputs(e, err) ? ENGINE_QUIET : ENGINE_FAILED;
+}
+
+static size_t embedded_shards(const void *self, const int **shards)
+{
+    (void)self;
+    static const int only = 0;
+    *shards = &only;
+    return 1;
+}
+
+static int embedded_read(void *self, struct record *record, struct error *err)
+{
+    struct embedded *e = self;
+    size_t count = e->plan->input_count;
+    for (size_t tried = 0; tried < count; tried++) {
+        if (e->turn_left == 0) {
+            e->turn = (e->turn + 1) % count;
+            e->turn_left = TURN_LENGTH;
+        }
+        *record = (struct record){.input = (int)e->turn};
+        int result = reader_next(e->inputs[e->turn].reader, record, err);
+        e->turn_left = result > 0 ? e->turn_left - 1 : 0;
+        if (result != 0)
+            return result;
+    }
+    return 0;
+}
+
+static bool embedded_mark_end(void *self, struct error *err)
+{
+    struct embedded *e = self;
+    if (!refresh_inputs(e, err))
+        return false;
+    for (size_t i = 0; i < e->plan->input_count; i++)
+        e->inputs[i].mark = reader_end(e->inputs[i].reader);
+    return true;
+}
+
+static bool embedded_at_end(const void *self)
+{
+    const struct embedded *e = self;
+    for (size_t i = 0; i < e->plan->input_count; i++)
+        if (reader_offset(e->inputs[i].reader) < e->inputs[i].mark)
+            return false;
+    return true;
+}
+
+static size_t embedded_record_limit(const void *self, int output)
+{
+    const struct embedded *e = self;
+    return e->plan->outputs[output].max_record;
+}
+
+static enum engine_event embedded_commit(void *self, const struct changes *changes,
+                                         struct error *err)
+{
+    struct embedded *e = self;
+    int64_t now = clock_wall();
+    bool appended = false;
+    bool ok = store_begin(e->store, err);
+    for (size_t i = 0; ok && i < changes->output_count; i++) {
+        if (changes->outputs[i].count > 0) {
+            ok = writer_append(e->writers[i], &changes->outputs[i], now, err);
+            appended = true;
+        }
+    }
+    ok = ok && store_apply(e->store, e->plan, changes, err) && store_commit(e->store, err) &&
+         (!appended || bell_ring(e->plan->storage, e->plan->id, err));
+    return ok ? ENGINE_COMMITTED : ENGINE_FAILED;
+}
+
+static bool embedded_lag(void **session, const struct stage_plan *plan, struct store *store,
+                         int64_t *lag, struct error *err)
+{
+    (void)session;
+    bool ok = true;
+    for (size_t i = 0; ok && i < plan->input_count; i++) {
+        struct topic_reader *reader = reader_new(plan->storage, &plan->inputs[i]);
+        int64_t offset = 0;
+        ok = find_position(plan, store, i, reader, &offset, err);
+        *lag += MAX(reader_end(reader) - offset, 0);
+        reader_free(reader);
+    }
+    return ok;
+}
+
+/* `bell` is NULL unless following. */
+static bool visit_records(struct topic_reader *reader, struct bell *bell, record_visitor *visit,
+                          void *context, struct error *err)
+{
+    for (;;) {
+        struct record record = {0};
+        int result = reader_next(reader, &record, err);
+        if (result < 0)
+            return false;
+        if ((result == 0 && !bell) || !visit(context, result > 0 ? &record : NULL))
+            return true;
+        if (result == 0) {
+            (void)poll(&(struct pollfd){.fd = bell_fd(bell), .events = POLLIN}, 1, FOLLOW_WAIT_MS);
+            if (bell_take(bell) && !reader_refresh(reader, err))
+                return false;
+        }
+    }
+}
+
+static bool embedded_records(void **session, const struct storage *storage,
+                             const struct topic *topic, struct inspect_range range,
+                             record_visitor *visit, void *context, struct error *err)
+{
+    (void)session;
+    struct bell *bell = NULL;
+    if (range.follow) {
+        char *name = mem_format("%d", (int)getpid()); /* no stage's id is a number */
+        bell = bell_open(storage, name, topic, 1, err);
+        free(name);
+        if (!bell)
+            return false;
+    }
+    struct topic_reader *reader = reader_new(storage, topic);
+    int64_t first = 0;
+    bool ok = reader_refresh(reader, err) && reader_first(reader, &first, err) &&
+              reader_seek(reader, MAX(first, reader_end(reader) - range.last), err) &&
+              visit_records(reader, bell, visit, context, err);
+    reader_free(reader);
+    bell_close(bell);
+    return ok;
+}
+
+const struct backend embedded_backend = {
+    .store_mode = STORE_DURABLE,
+    .open = embedded_open,
+    .close = embedded_close,
+    .fd = embedded_fd,
+    .poll = embedded_poll,
+    .shards = embedded_shards,
+    .read = embedded_read,
+    .mark_end = embedded_mark_end,
+    .at_end = embedded_at_end,
+    .record_limit = embedded_record_limit,
+    .commit = embedded_commit,
+    .lag = embedded_lag,
+    .records = embedded_records,
+};

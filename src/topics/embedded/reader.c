@@ -1,0 +1,220 @@
+#include "topics/embedded/reader.h"
+
+#include "base/file.h"
+#include "base/pack.h"
+#include "base/units.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdlib.h>
+
+enum {
+    READ_AHEAD = KIB(16)
+};
+
+struct topic_reader {
+    const struct storage *storage;
+    const struct topic *topic;
+    char *folder;
+    struct store *store; /* NULL until the writing stage has made one */
+    struct head head;
+    int64_t wanted; /* the offset of the next record to give */
+
+    int fd; /* of the segment being read */
+    char *path;
+    int64_t segment;
+    int64_t sealed_length; /* its length once it is not the last; else 0 */
+    int64_t next_frame;    /* where in it the next frame starts */
+    int64_t next_first;    /* the offset that that frame must start with */
+
+    struct buf window; /* bytes of the segment, from `window_start` */
+    int64_t window_start;
+    struct unpacker records; /* what is left of the current frame */
+    int64_t time;
+};
+
+struct topic_reader *reader_new(const struct storage *storage, const struct topic *topic)
+{
+    struct topic_reader *r = mem_zeroed(1, sizeof *r);
+    r->storage = storage;
+    r->topic = topic;
+    r->folder = segment_folder(storage, topic);
+    r->fd = -1;
+    return r;
+}
+
+void reader_free(struct topic_reader *r)
+{
+    if (!r)
+        return;
+    store_close(r->store);
+    file_release(&r->fd);
+    buf_free(&r->window);
+    free(r->path);
+    free(r->folder);
+    free(r);
+}
+
+bool reader_refresh(struct topic_reader *r, struct error *err)
+{
+    if (!r->store)
+        r->store = store_open(r->storage, r->topic->stage, STORE_READ, err);
+    return r->store ? head_load(r->store, r->topic, &r->head, err) : err->code == ENOENT;
+}
+
+int64_t reader_end(const struct topic_reader *r)
+{
+    return r->head.next;
+}
+
+int64_t reader_offset(const struct topic_reader *r)
+{
+    return r->wanted;
+}
+
+bool reader_first(struct topic_reader *r, int64_t *offset, struct error *err)
+{
+    size_t count = 0;
+    int64_t *segments = segment_list(r->folder, &count, err);
+    if (!segments)
+        return false;
+    *offset = MIN(count > 0 ? segments[0] : r->head.segment, r->head.segment);
+    free(segments);
+    return true;
+}
+
+bool reader_seek(struct topic_reader *r, int64_t offset, struct error *err)
+{
+    if (offset > r->head.next)
+        return error_set(err,
+                         "the position in %s is record %" PRId64 ", but the topic ends at %" PRId64
+                         "; restore the whole state directory from one backup",
+                         r->folder, offset, r->head.next);
+    size_t count = 0;
+    int64_t *segments = segment_list(r->folder, &count, err);
+    if (!segments)
+        return false;
+    while (count > 0 && segments[count - 1] > MIN(offset, r->head.segment))
+        count--;
+    r->next_first = count > 0 ? segments[count - 1] : 0;
+    free(segments);
+    if (count == 0 && r->head.length > 0)
+        return error_set(err, "%s no longer holds record %" PRId64 "; restore it from a backup",
+                         r->folder, offset);
+    file_release(&r->fd);
+    r->records = (struct unpacker){0};
+    r->wanted = offset;
+    return true;
+}
+
+static bool damaged(const struct topic_reader *r, struct error *err)
+{
+    return error_set(err, "%s is damaged at byte %" PRId64 "; restore it from a backup", r->path,
+                     r->next_frame);
+}
+
+static int64_t committed_length(const struct topic_reader *r)
+{
+    return r->segment == r->head.segment ? r->head.length : r->sealed_length;
+}
+
+/* Reads no further than the committed length: a restarted writer replaces what lies beyond. */
+static bool fetch(struct topic_reader *r, int64_t start, size_t size, struct slice *bytes,
+                  struct error *err)
+{
+    int64_t available = committed_length(r) - start;
+    if (available < (int64_t)size)
+        return damaged(r, err);
+    if (start < r->window_start ||
+        start + (int64_t)size > r->window_start + (int64_t)r->window.size) {
+        r->window.size = 0;
+        r->window_start = start;
+        size_t count = MIN(size + READ_AHEAD, (size_t)available);
+        if (!file_read_at(r->fd, &r->window, count, start, r->path, err))
+            return false;
+        if (r->window.size < size)
+            return damaged(r, err);
+    }
+    *bytes = (struct slice){r->window.data + (start - r->window_start), size};
+    return true;
+}
+
+static bool note_if_sealed(struct topic_reader *r, struct error *err)
+{
+    if (r->segment == r->head.segment || r->sealed_length > 0)
+        return true;
+    struct file_facts facts;
+    if (!file_describe(r->fd, r->path, &facts, err))
+        return false;
+    r->sealed_length = facts.size;
+    return true;
+}
+
+static bool open_segment(struct topic_reader *r, struct error *err)
+{
+    file_release(&r->fd);
+    free(r->path);
+    r->segment = r->next_first;
+    r->path = segment_path(r->folder, r->segment);
+    r->sealed_length = r->next_frame = 0;
+    r->window.size = 0;
+    r->fd = open(r->path, O_RDONLY | O_CLOEXEC);
+    if (r->fd < 0)
+        return error_system(err, "cannot open %s", r->path);
+    struct slice header = SLICE_NONE;
+    if (!note_if_sealed(r, err) || !fetch(r, 0, SEGMENT_HEADER_SIZE, &header, err))
+        return false;
+    r->next_frame = SEGMENT_HEADER_SIZE;
+    return segment_check_header(header, r->path, err);
+}
+
+/* Moves on by one frame, and makes it current if it holds the wanted record. */
+static bool read_frame(struct topic_reader *r, struct error *err)
+{
+    if (r->fd >= 0 && !note_if_sealed(r, err))
+        return false;
+    if ((r->fd < 0 || r->next_frame == committed_length(r)) && !open_segment(r, err))
+        return false;
+    struct slice bytes = SLICE_NONE;
+    if (!fetch(r, r->next_frame, FRAME_HEADER_SIZE, &bytes, err))
+        return false;
+    struct frame frame = frame_unpack(bytes);
+    if (frame.first != r->next_first || frame.count == 0)
+        return damaged(r, err);
+    if (frame.first + frame.count > r->wanted) {
+        if (!fetch(r, r->next_frame + FRAME_HEADER_SIZE, frame.size, &bytes, err))
+            return false;
+        if (frame_checksum(&frame, bytes) != frame.checksum)
+            return damaged(r, err);
+        r->records = (struct unpacker){.rest = bytes};
+        r->time = frame.time;
+        for (int64_t offset = frame.first; offset < r->wanted; offset++) {
+            unpack_slice(&r->records);
+            unpack_slice(&r->records);
+        }
+    }
+    r->next_first += frame.count;
+    r->next_frame += FRAME_HEADER_SIZE + (int64_t)frame.size;
+    return true;
+}
+
+int reader_next(struct topic_reader *r, struct record *record, struct error *err)
+{
+    if (r->wanted >= r->head.next) {
+        r->records = (struct unpacker){0};
+        buf_reset(&r->window, KIB(256));
+        return 0;
+    }
+    while (r->records.rest.size == 0)
+        if (!read_frame(r, err))
+            return -1;
+    record->key = unpack_slice(&r->records);
+    record->value = unpack_slice(&r->records);
+    record->time = r->time;
+    record->offset = r->wanted++;
+    if (!r->records.overrun)
+        return 1;
+    damaged(r, err);
+    return -1;
+}

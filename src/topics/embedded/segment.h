@@ -1,0 +1,47 @@
+/* The files of an embedded topic; docs/formats.md gives their layout.
+ *
+ * A topic is a folder of segments, each named after the offset of its first record. A segment is
+ * a header and then frames; a frame is a checksummed run of records. What counts as committed is
+ * the topic's head, a mark in its stage's store. Bytes past the head mean nothing. */
+#ifndef ETL_TOPICS_EMBEDDED_SEGMENT_H
+#define ETL_TOPICS_EMBEDDED_SEGMENT_H
+
+#include "topics/store.h"
+
+enum {
+    SEGMENT_HEADER_SIZE = 16,
+    FRAME_HEADER_SIZE = 32,
+};
+
+struct head {
+    int64_t next;    /* the offset that the next record will get */
+    int64_t segment; /* the last segment */
+    int64_t length;  /* its committed length; 0 if the topic has never been written */
+};
+
+MUST_CHECK bool head_load(struct store *store, const struct topic *topic, struct head *head,
+                          struct error *err);
+MUST_CHECK bool head_save(struct store *store, const struct topic *topic, struct head head,
+                          struct error *err);
+
+/* The caller frees these three. The list is in ascending order. */
+char *segment_folder(const struct storage *storage, const struct topic *topic);
+char *segment_path(const char *folder, int64_t segment);
+int64_t *segment_list(const char *folder, size_t *count, struct error *err);
+
+void segment_pack_header(struct buf *out);
+MUST_CHECK bool segment_check_header(struct slice header, const char *path, struct error *err);
+
+struct frame {
+    uint64_t checksum;
+    int64_t first; /* the offset of its first record */
+    int64_t time;
+    uint32_t count;
+    uint32_t size; /* of the records that follow the header */
+};
+
+uint64_t frame_checksum(const struct frame *frame, struct slice records);
+void frame_pack(struct buf *out, const struct frame *frame);
+struct frame frame_unpack(struct slice header);
+
+#endif

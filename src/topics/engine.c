@@ -1,0 +1,261 @@
+#include "topics/engine.h"
+
+#include "base/file.h"
+#include "topics/committer.h"
+
+#include <assert.h>
+#include <errno.h>
+#include <stdlib.h>
+#include <sys/epoll.h>
+
+/* How long the stage's last owner may take to finish dying. */
+enum {
+    LOCK_WAIT_MS = 15000
+};
+
+struct engine {
+    const struct backend *backend;
+    void *self;
+    struct committer *committer;
+    int lock_fd;
+    int poll_fd;
+
+    /* State is looked up in `pending`, then in `submitted`, then through `reader`. */
+    struct changes pending;
+    struct changes submitted;
+    struct store *reader;
+    struct store *writer;
+    struct buf scratch;
+    bool committing; /* `submitted` is the commit thread's */
+    bool doomed;     /* that commit found the shards lost; ENGINE_REVOKED is on its way */
+};
+
+static bool take_lock(struct engine *e, const struct stage_plan *plan, struct error *err)
+{
+    char *folder = store_folder(plan->storage, plan->id);
+    char *path = file_join(folder, "lock");
+    if (file_make_folders(folder, 0700, err))
+        e->lock_fd = file_lock(path, LOCK_WAIT_MS, err);
+    if (e->lock_fd < 0 && err->code == EAGAIN)
+        error_set(err, "another process still holds %s; end it, then try again", path);
+    free(path);
+    free(folder);
+    return e->lock_fd >= 0;
+}
+
+static bool join_descriptors(struct engine *e, struct error *err)
+{
+    struct epoll_event readable = {.events = EPOLLIN};
+    e->poll_fd = epoll_create1(EPOLL_CLOEXEC);
+    return (e->poll_fd >= 0 &&
+            epoll_ctl(e->poll_fd, EPOLL_CTL_ADD, e->backend->fd(e->self), &readable) == 0 &&
+            epoll_ctl(e->poll_fd, EPOLL_CTL_ADD, committer_fd(e->committer), &readable) == 0) ||
+           error_system(err, "cannot watch the engine");
+}
+
+static bool open_parts(struct engine *e, const struct stage_plan *plan, struct error *err)
+{
+    if (!take_lock(e, plan, err))
+        return false;
+    e->writer = store_open(plan->storage, plan->id, e->backend->store_mode, err);
+    if (!e->writer)
+        return false;
+    e->reader = store_open(plan->storage, plan->id, STORE_READ, err);
+    if (!e->reader)
+        return false;
+    e->self = e->backend->open(plan, e->writer, err);
+    if (!e->self)
+        return false;
+    e->committer = committer_start(e->backend, e->self, err);
+    return e->committer && join_descriptors(e, err);
+}
+
+struct engine *engine_open(const struct stage_plan *plan, struct error *err)
+{
+    struct engine *e = mem_zeroed(1, sizeof *e);
+    e->backend = backend_for(plan->storage);
+    e->lock_fd = e->poll_fd = -1;
+    changes_init(&e->pending, plan->output_count);
+    changes_init(&e->submitted, plan->output_count);
+    if (open_parts(e, plan, err))
+        return e;
+    engine_close(e);
+    return NULL;
+}
+
+void engine_close(struct engine *e)
+{
+    if (!e)
+        return;
+    committer_stop(e->committer);
+    if (e->self)
+        e->backend->close(e->self);
+    store_close(e->reader);
+    store_close(e->writer);
+    changes_free(&e->pending);
+    changes_free(&e->submitted);
+    buf_free(&e->scratch);
+    file_release(&e->poll_fd);
+    file_release(&e->lock_fd);
+    free(e);
+}
+
+int engine_fd(const struct engine *e)
+{
+    return e->poll_fd;
+}
+
+enum engine_event engine_poll(struct engine *e, struct error *err)
+{
+    enum engine_event event = ENGINE_QUIET;
+    if (e->committing && committer_collect(e->committer, &event, err)) {
+        e->committing = false;
+        e->doomed = event != ENGINE_COMMITTED;
+    }
+    if (event == ENGINE_QUIET)
+        event = e->backend->poll(e->self, e->committing, err);
+    if (event == ENGINE_REVOKED) {
+        changes_clear(&e->pending);
+        e->doomed = false;
+    }
+    if (event == ENGINE_COMMITTED || event == ENGINE_REVOKED)
+        changes_clear(&e->submitted);
+    if (event != ENGINE_QUIET)
+        store_refresh(e->reader);
+    return event;
+}
+
+void engine_rest(struct engine *e)
+{
+    store_refresh(e->reader);
+}
+
+size_t engine_shards(const struct engine *e, const int **shards)
+{
+    return e->backend->shards(e->self, shards);
+}
+
+int engine_read(struct engine *e, struct record *record, struct error *err)
+{
+    return e->backend->read(e->self, record, err);
+}
+
+bool engine_mark_end(struct engine *e, struct error *err)
+{
+    return e->backend->mark_end(e->self, err);
+}
+
+bool engine_at_end(const struct engine *e)
+{
+    return e->backend->at_end(e->self);
+}
+
+size_t engine_record_limit(const struct engine *e, int output)
+{
+    return e->backend->record_limit(e->self, output);
+}
+
+void engine_emit(struct engine *e, int output, struct slice key, struct slice value)
+{
+    changes_emit(&e->pending, output, key, value);
+}
+
+void engine_advance(struct engine *e, int shard, int input, int partition, int64_t next_offset)
+{
+    changes_advance(&e->pending, (struct position){shard, input, partition, next_offset});
+}
+
+bool engine_get(struct engine *e, int shard, enum space space, struct slice key,
+                struct slice *value, struct error *err)
+{
+    struct state_change entry = {shard, space, key, SLICE_NONE};
+    bool ok = changes_find(&e->pending, &entry, &e->scratch) ||
+              changes_find(&e->submitted, &entry, &e->scratch) || store_get(e->reader, &entry, err);
+    *value = entry.value;
+    return ok;
+}
+
+/* Lays one set of uncommitted changes over the entries that it is given, in order. */
+struct overlay {
+    struct state_change *list;
+    size_t next, end;
+    state_visitor *visit;
+    void *context;
+    bool stopped;
+};
+
+static struct overlay overlay_of(const struct changes *changes, const struct state_change *from,
+                                 state_visitor *visit, void *context)
+{
+    struct overlay o = {.visit = visit, .context = context};
+    size_t count = 0;
+    o.list = changes_sorted(changes, &count);
+    for (size_t i = 0; i < count; i++)
+        if (o.list[i].shard == from->shard && o.list[i].space == from->space &&
+            slice_compare(o.list[i].key, from->key) >= 0)
+            o.list[o.end++] = o.list[i];
+    return o;
+}
+
+static bool overlay_pass(struct overlay *o, struct slice key, struct slice value)
+{
+    if (!o->stopped && value.data)
+        o->stopped = !o->visit(o->context, key, value);
+    return !o->stopped;
+}
+
+static bool overlay_visit(void *context, struct slice key, struct slice value)
+{
+    struct overlay *o = context;
+    for (; o->next < o->end && slice_compare(o->list[o->next].key, key) < 0; o->next++)
+        overlay_pass(o, o->list[o->next].key, o->list[o->next].value);
+    if (o->next < o->end && slice_equal(o->list[o->next].key, key))
+        value = o->list[o->next++].value;
+    return overlay_pass(o, key, value);
+}
+
+static void overlay_finish(struct overlay *o)
+{
+    for (; o->next < o->end; o->next++)
+        overlay_pass(o, o->list[o->next].key, o->list[o->next].value);
+    free(o->list);
+}
+
+bool engine_scan(struct engine *e, int shard, enum space space, struct slice first,
+                 state_visitor *visit, void *context, struct error *err)
+{
+    struct state_change from = {shard, space, first, SLICE_NONE};
+    struct overlay top = overlay_of(&e->pending, &from, visit, context);
+    struct overlay middle = overlay_of(&e->submitted, &from, overlay_visit, &top);
+    bool ok = store_scan(e->reader, shard, space, first, overlay_visit, &middle, err);
+    top.stopped |= !ok;
+    overlay_finish(&middle);
+    overlay_finish(&top);
+    return ok;
+}
+
+void engine_put(struct engine *e, int shard, enum space space, struct slice key, struct slice value)
+{
+    changes_put(&e->pending, (struct state_change){shard, space, key, value});
+}
+
+size_t engine_pending(const struct engine *e)
+{
+    return e->pending.size;
+}
+
+bool engine_committing(const struct engine *e)
+{
+    return e->committing || e->doomed;
+}
+
+void engine_commit(struct engine *e)
+{
+    assert(!engine_committing(e));
+    struct changes empty = e->submitted;
+    e->submitted = e->pending;
+    e->pending = empty;
+    e->committing = true;
+    store_refresh(e->reader);
+    committer_submit(e->committer, &e->submitted);
+}

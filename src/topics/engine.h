@@ -1,0 +1,75 @@
+/* A stage's view of its topics and state, the same on every engine.
+ *
+ * Outputs, state changes and input positions gather in memory, and engine_commit() makes them
+ * durable together or not at all. That is the only write. After any failure the engine is good
+ * only for engine_close(), and opening it again resumes from the last commit.
+ *
+ * One thread uses an engine, and nothing but opening and closing waits on a network or a sync. */
+#ifndef ETL_TOPICS_ENGINE_H
+#define ETL_TOPICS_ENGINE_H
+
+#include "base/error.h"
+#include "topics/topic.h"
+
+struct engine;
+
+/* Takes the stage's lock and creates what is missing. The plan must outlive the engine. */
+struct engine *engine_open(const struct stage_plan *plan, struct error *err);
+/* Waits for a commit that has begun, and drops what has not. */
+void engine_close(struct engine *e);
+
+enum engine_event {
+    ENGINE_QUIET,     /* nothing more for now */
+    ENGINE_ASSIGNED,  /* this process has its shards, perhaps none, with their state restored */
+    ENGINE_REVOKED,   /* it has lost them, and all that was not committed; ASSIGNED will follow */
+    ENGINE_COMMITTED, /* the commit that was begun is durable */
+    ENGINE_FAILED,
+};
+
+/* Becomes readable when there may be an event, or a record after engine_read() gave none. */
+int engine_fd(const struct engine *e);
+/* Call it after opening and whenever the descriptor is readable, until it gives ENGINE_QUIET. */
+enum engine_event engine_poll(struct engine *e, struct error *err);
+
+/* Call it before waiting for anything. */
+void engine_rest(struct engine *e);
+
+/* The functions below are for the time between ENGINE_ASSIGNED and ENGINE_REVOKED. */
+
+/* The shards that this process holds, in ascending order. */
+size_t engine_shards(const struct engine *e, const int **shards);
+
+/* Gives the next committed input record (1), none for now (0), or fails (-1). The record's bytes
+ * are good until the next engine_read() or engine_poll(). Reading moves no position. */
+int engine_read(struct engine *e, struct record *record, struct error *err);
+
+/* Notes where the inputs end now. engine_at_end() is true once engine_read() has given all
+ * before that mark; ask again after each engine_poll() and each read that gives none. */
+MUST_CHECK bool engine_mark_end(struct engine *e, struct error *err);
+bool engine_at_end(const struct engine *e);
+
+/* The largest key and value, together, that the output takes. */
+size_t engine_record_limit(const struct engine *e, int output);
+void engine_emit(struct engine *e, int output, struct slice key, struct slice value);
+/* After a restart, reading this partition resumes at `next_offset`. */
+void engine_advance(struct engine *e, int shard, int input, int partition, int64_t next_offset);
+
+/* Both see uncommitted changes. `value` is absent if the key has none, and is good until the next
+ * call of any engine function. A visitor must not call the engine. */
+MUST_CHECK bool engine_get(struct engine *e, int shard, enum space space, struct slice key,
+                           struct slice *value, struct error *err);
+/* Visits the keys from `first` on. */
+MUST_CHECK bool engine_scan(struct engine *e, int shard, enum space space, struct slice first,
+                            state_visitor *visit, void *context, struct error *err);
+/* An absent value deletes the key. */
+void engine_put(struct engine *e, int shard, enum space space, struct slice key,
+                struct slice value);
+
+/* About how many bytes wait for the next commit; 0 if there is nothing to commit. */
+size_t engine_pending(const struct engine *e);
+bool engine_committing(const struct engine *e);
+/* Begins a commit of all that is pending, when none is under way. It ends in ENGINE_COMMITTED,
+ * ENGINE_FAILED, or ENGINE_REVOKED with its outcome unknown. Work may go on meanwhile. */
+void engine_commit(struct engine *e);
+
+#endif

@@ -1,0 +1,57 @@
+#include "topics/inspect.h"
+
+#include "topics/backend.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+struct inspector {
+    const struct storage *storage;
+    const struct backend *backend;
+    void *session;
+};
+
+struct inspector *inspect_open(const struct storage *storage)
+{
+    struct inspector *in = mem_zeroed(1, sizeof *in);
+    in->storage = storage;
+    in->backend = backend_for(storage);
+    return in;
+}
+
+void inspect_close(struct inspector *in)
+{
+    if (in && in->session)
+        in->backend->end_session(in->session);
+    free(in);
+}
+
+bool inspect_state(struct inspector *in, const char *stage, enum space space, state_visitor *visit,
+                   void *context, struct error *err)
+{
+    struct store *store = store_open(in->storage, stage, STORE_READ, err);
+    if (!store)
+        return err->code == ENOENT;
+    bool ok = store_scan(store, STORE_EVERY_SHARD, space, SLICE_NONE, visit, context, err);
+    store_close(store);
+    return ok;
+}
+
+bool inspect_lag(struct inspector *in, const struct stage_plan *plan, int64_t *lag,
+                 struct error *err)
+{
+    *lag = 0;
+    if (plan->input_count == 0)
+        return true;
+    struct store *store = store_open(in->storage, plan->id, STORE_READ, err);
+    bool ok =
+        (store || err->code == ENOENT) && in->backend->lag(&in->session, plan, store, lag, err);
+    store_close(store);
+    return ok;
+}
+
+bool inspect_records(struct inspector *in, const struct topic *topic, struct inspect_range range,
+                     record_visitor *visit, void *context, struct error *err)
+{
+    return in->backend->records(&in->session, in->storage, topic, range, visit, context, err);
+}

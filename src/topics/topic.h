@@ -1,0 +1,74 @@
+/* The words that both engines share: topics, records, state, and where a stage keeps them. */
+#ifndef ETL_TOPICS_TOPIC_H
+#define ETL_TOPICS_TOPIC_H
+
+#include "base/buf.h"
+
+#include <jansson.h>
+
+/* Stage and output names begin with a letter, so no named output can be taken for the main one. */
+#define TOPIC_MAIN "_out"
+#define TOPIC_DEAD "dead"
+
+/* One output of one stage. */
+struct topic {
+    const char *stage;  /* the id of the stage that writes it */
+    const char *output; /* TOPIC_MAIN, TOPIC_DEAD or a named output */
+    const char *name;   /* its name on Kafka */
+    int partitions;     /* on Kafka, if it has to be created */
+    int64_t retention;  /* milliseconds, or CLOCK_NEVER */
+    size_t max_record;  /* the largest key and value, together, that its stage may write */
+};
+
+/* How a stage's work may be divided into shards, each with its own state and positions. */
+enum scope {
+    SCOPE_SINGLE, /* one shard reads every partition */
+    SCOPE_KEYED,  /* records with the same key must meet in one shard */
+    SCOPE_ANY,    /* no record depends on another */
+};
+
+/* Where a topology is stored. */
+struct storage {
+    const char *topology;
+    const char *state_dir;
+    bool kafka;
+    const char *brokers;
+    int replication;          /* 0 for the broker's default */
+    const json_t *properties; /* strings for librdkafka, by name; or NULL */
+};
+
+/* What an engine needs to know of a stage. All of it is borrowed, for as long as it is in use. */
+struct stage_plan {
+    const struct storage *storage;
+    const char *id;
+    enum scope scope;
+    bool start_at_latest; /* where to begin in an input that has no position yet */
+    const struct topic *inputs;
+    size_t input_count;
+    const struct topic *outputs;
+    size_t output_count;
+};
+
+struct record {
+    struct slice key;   /* may be absent */
+    struct slice value; /* absent for a tombstone */
+    int64_t time;       /* when it was stored: the same on every delivery */
+    int64_t offset;     /* ascends within a partition, not always by one */
+    int partition;
+    int input; /* index into the plan's inputs */
+    int shard;
+    bool filler; /* no record, only offsets up to this one that hold none */
+};
+
+/* A stage's state is several maps from bytes to bytes. The numbers are stored: never change one. */
+enum space {
+    SPACE_STAGE = 1,    /* the stage loop's own: counts, the last run */
+    SPACE_KEYS = 2,     /* what an operator knows of each record key */
+    SPACE_OPERATOR = 3, /* an operator's other notes */
+    SPACE_DEAD = 4,     /* what became of dead letters */
+};
+
+/* Is given entries in the order of their keys' bytes, and returns false to end the scan. */
+typedef bool state_visitor(void *context, struct slice key, struct slice value);
+
+#endif
