@@ -5,11 +5,15 @@ AM_CFLAGS = -std=c11 -pthread -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototy
 LDADD = libetl.a $(KAFKA_LIBS) $(YAML_LIBS) $(JANSSON_LIBS) $(SQLITE_LIBS) $(XXHASH_LIBS) \
 	$(EV_LIBS)
 
+ARFLAGS = cr
+
 bin_PROGRAMS =
 check_PROGRAMS =
 noinst_LIBRARIES = libetl.a
 libetl_a_SOURCES =
 
 include src/base/local.mk
+include src/protocol/local.mk
+include src/config/local.mk
 include src/topics/local.mk
 include src/topics/kafka/local.mk

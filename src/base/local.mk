@@ -3,12 +3,20 @@ libetl_a_SOURCES += \
 	src/base/backoff.h \
 	src/base/buf.c \
 	src/base/buf.h \
+	src/base/channel.c \
+	src/base/channel.h \
 	src/base/clock.c \
 	src/base/clock.h \
 	src/base/error.c \
 	src/base/error.h \
+	src/base/field.c \
+	src/base/field.h \
 	src/base/file.c \
 	src/base/file.h \
+	src/base/jscan.c \
+	src/base/jscan.h \
+	src/base/jwalk.c \
+	src/base/jwalk.h \
 	src/base/log.c \
 	src/base/log.h \
 	src/base/map.c \
@@ -18,6 +26,8 @@ libetl_a_SOURCES += \
 	src/base/pack.h \
 	src/base/random.c \
 	src/base/random.h \
+	src/base/spawn.c \
+	src/base/spawn.h \
 	src/base/spec.h \
 	src/base/text.c \
 	src/base/text.h \

@@ -1,0 +1,264 @@
+/* Links stages by their topics. */
+#include "base/clock.h"
+#include "base/spec.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "config/stage.h"
+#include "config/topology.h"
+
+#include <stdlib.h>
+
+enum {
+    EMITS = ROLE_SOURCE | ROLE_PROCESSOR,
+    READS = ROLE_PROCESSOR | ROLE_SINK,
+    /* Room in a dead letter for all but its record. */
+    LETTER_OVERHEAD = KIB(256),
+};
+
+static json_t *parse_topic(struct checker *c, const struct option *option, const struct node *node)
+{
+    json_t *value = option_text(c, option, node);
+    const char *name = json_string_value(value);
+    if (!name || (strlen(name) <= 180 && name[0] != '.' &&
+                  !name[strspn(name, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
+                                     "0123456789._-")]))
+        return value;
+    json_decref(value);
+    return option_expected(c, option, node, "up to 180 letters, digits, '.', '_' or '-'");
+}
+
+const struct option stage_link_options[] = {
+    {"from", option_list, .item = option_text, .min = 1, .roles = READS, .essential = true},
+    {"id", option_name, .essential = true},
+    {"topic", parse_topic, .roles = EMITS, .essential = true},
+    {"partitions", option_int, .min = 1, .max = 10000, .roles = EMITS},
+    {"start_at", option_word, "earliest", .words = "earliest|latest", .roles = READS},
+    {"retention", option_duration, "7d", .min = 1, .words = "forever", .roles = EMITS},
+    {"max_record", option_size, "16MiB", .min = 16, .max = MIB(256)},
+    {0},
+};
+
+struct graph {
+    json_t *stages;
+    const struct draft *drafts;
+    const json_t *top;
+    json_t *indexes; /* of drafts, by stage name */
+    char *visits;
+};
+
+static const struct draft *draft_of(const struct graph *g, const char *stage)
+{
+    return &g->drafts[spec_int(g->indexes, stage)];
+}
+
+static struct place place_of_input(const struct draft *d, size_t index)
+{
+    const struct node *from = node_get(d->entry->value, "from");
+    return from && from->type == NODE_LIST && index < from->count ? from->items[index].value->place
+                                                                  : draft_place(d, "from");
+}
+
+/* A dead letter holds a record that the stage read or wrote, escaped. */
+static int64_t letter_limit(const struct graph *g, const json_t *options)
+{
+    int64_t largest = spec_int(options, "max_record");
+    size_t i = 0;
+    json_t *from = NULL;
+    json_array_foreach(json_object_get(options, "from"), i, from) {
+        const char *text = json_string_value(from);
+        char *stage = slice_string((struct slice){text, strcspn(text, ".")});
+        const json_t *upstream = json_object_get(json_object_get(g->stages, stage), "options");
+        largest = MAX(largest, spec_int(upstream, "max_record"));
+        free(stage);
+    }
+    return 2 * largest + LETTER_OVERHEAD;
+}
+
+static json_t *make_topic(const struct graph *g, const json_t *spec, const char *output)
+{
+    const json_t *options = json_object_get(spec, "options");
+    bool is_main = strcmp(output, TOPOLOGY_MAIN) == 0;
+    bool is_dead = strcmp(output, TOPOLOGY_DEAD) == 0;
+    const char *topology = spec_string(g->top, "name");
+    struct buf name = {0};
+    if (spec_string(options, "topic") && !is_dead)
+        buf_add(&name, spec_slice(options, "topic"));
+    else
+        buf_format(&name, "%s.%s", topology ? topology : "", spec_string(spec, "id"));
+    if (!is_main)
+        buf_format(&name, ".%s", output);
+    json_int_t partitions = spec_int(options, "partitions");
+    if (partitions == 0)
+        partitions = MAX(spec_int(json_object_get(g->top, "kafka"), "partitions"), 1);
+    json_t *topic = json_pack(
+        "{ss ss ss sI sI sI}", "stage", spec_string(spec, "id"), "output", output, "name",
+        buf_string(&name), "partitions", is_dead ? (json_int_t)1 : partitions, "retention",
+        (json_int_t)(is_dead ? CLOCK_NEVER : spec_int(options, "retention")), "max_record",
+        (json_int_t)(is_dead ? letter_limit(g, options) : spec_int(options, "max_record")));
+    buf_free(&name);
+    return topic;
+}
+
+/* `owners` maps what is taken to the stage that took it. */
+static bool claim(const struct draft *d, json_t *owners, const char *option, const char *value)
+{
+    const char *owner = spec_string(owners, value);
+    if (owner)
+        option_fail(d->checker, draft_place(d, option),
+                    "this stage has the same %s as '%s'; give each its own", option, owner);
+    json_object_set_new(owners, value, json_string(d->entry->key->text.data));
+    return !owner;
+}
+
+static void add_outputs(const struct graph *g, json_t *spec, const struct draft *d, json_t *topics)
+{
+    json_t *names = json_array();
+    if (d->role != ROLE_SINK)
+        json_array_append_new(names, json_string(TOPOLOGY_MAIN));
+    json_array_extend(names, json_object_get(d->options, "outputs"));
+    json_array_append_new(names, json_string(TOPOLOGY_DEAD));
+    json_t *outputs = json_array();
+    size_t i = 0;
+    json_t *name = NULL;
+    json_array_foreach(names, i, name) {
+        json_t *topic = make_topic(g, spec, json_string_value(name));
+        if (topics && !claim(d, topics, "topic", spec_string(topic, "name")))
+            topics = NULL;
+        json_array_append_new(outputs, topic);
+    }
+    json_object_set_new(spec, "outputs", outputs);
+    json_decref(names);
+}
+
+json_t *topology_find_output(const json_t *stages, const char *text, struct error *err)
+{
+    const char *dot = strchr(text, '.');
+    char *name = slice_string(dot ? slice_between(text, dot) : slice_of(text));
+    const json_t *spec = topology_find_stage(stages, name, err);
+    json_t *found = NULL;
+    struct buf others = {0};
+    size_t i = 0;
+    json_t *topic = NULL;
+    json_array_foreach(json_object_get(spec, "outputs"), i, topic) {
+        bool is_main = spec_is(topic, "output", TOPOLOGY_MAIN);
+        if (dot ? !is_main && spec_is(topic, "output", dot + 1) : is_main)
+            found = topic;
+        buf_format(&others, "%s%s%s%s", i ? ", " : "", name, is_main ? "" : ".",
+                   is_main ? "" : spec_string(topic, "output"));
+    }
+    if (spec && !found && dot)
+        error_set(err, "'%s' has no output '%s'; it has %s", name, dot + 1, buf_string(&others));
+    else if (spec && !found)
+        error_set(err, "'%s' is a sink and has no output; name the stage before it", name);
+    buf_free(&others);
+    free(name);
+    return found;
+}
+
+json_t *topology_find_stage(const json_t *stages, const char *name, struct error *err)
+{
+    json_t *spec = json_object_get(stages, name);
+    if (spec)
+        return spec;
+    struct suggestion nearest = {.word = name};
+    const char *known = NULL;
+    json_object_foreach((json_t *)stages, known, spec)
+        text_suggest(&nearest, known);
+    if (nearest.best)
+        error_set(err, "unknown stage '%s'; did you mean '%s'?", name, nearest.best);
+    else
+        error_set(err, "unknown stage '%s'; name one that the topology has", name);
+    return NULL;
+}
+
+static void add_inputs(const struct graph *g, json_t *spec, const struct draft *d)
+{
+    json_t *inputs = json_array();
+    json_object_set_new(spec, "inputs", inputs);
+    if (d->role != ROLE_SOURCE && !json_object_get(d->options, "from"))
+        option_fail(d->checker, d->entry->key->place, "%s '%s' reads nothing; add 'from: STAGE'",
+                    stage_role_name(d->role), spec_string(spec, "name"));
+    const json_t *list = json_object_get(d->options, "from");
+    for (size_t i = 0; i < json_array_size(list); i++) {
+        const char *from = json_string_value(json_array_get(list, i));
+        struct error err;
+        json_t *topic = topology_find_output(g->stages, from, &err);
+        for (size_t j = 0; topic && j < json_array_size(inputs); j++) {
+            if (spec_is(json_array_get(inputs, j), "from", from)) {
+                error_set(&err, "'%s' is listed twice; remove one", from);
+                topic = NULL;
+            }
+        }
+        if (topic)
+            json_array_append_new(inputs, json_pack("{ss ss% sO}", "from", from, "upstream", from,
+                                                    strcspn(from, "."), "topic", topic));
+        else
+            option_fail(d->checker, place_of_input(d, i), "%s", err.text);
+    }
+}
+
+enum visit {
+    UNSEEN,
+    ON_PATH,
+    CLEAR
+};
+
+/* The way downstream from a stage to where the search began. */
+struct trail {
+    const char *stage;
+    const struct trail *reader;
+};
+
+static void report_cycle(const struct draft *d, size_t input, const char *upstream,
+                         const struct trail *trail)
+{
+    struct buf path = {0};
+    buf_format(&path, "%s", upstream);
+    for (; trail; trail = strcmp(trail->stage, upstream) == 0 ? NULL : trail->reader)
+        buf_format(&path, " -> %s", trail->stage);
+    option_fail(d->checker, place_of_input(d, input),
+                "records would go round in a cycle (%s); remove one of these links",
+                buf_string(&path));
+    buf_free(&path);
+}
+
+static void find_cycles(struct graph *g, const struct trail *trail)
+{
+    char *visit = &g->visits[spec_int(g->indexes, trail->stage)];
+    if (*visit != UNSEEN)
+        return;
+    *visit = ON_PATH;
+    size_t i = 0;
+    json_t *input = NULL;
+    json_array_foreach(json_object_get(json_object_get(g->stages, trail->stage), "inputs"), i,
+                       input) {
+        const char *upstream = spec_string(input, "upstream");
+        if (g->visits[spec_int(g->indexes, upstream)] == ON_PATH)
+            report_cycle(draft_of(g, trail->stage), i, upstream, trail);
+        else
+            find_cycles(g, &(struct trail){upstream, trail});
+    }
+    *visit = CLEAR;
+}
+
+void graph_link(json_t *stages, const struct draft *drafts, const json_t *top)
+{
+    struct graph g = {stages, drafts, top, json_object(), mem_zeroed(json_object_size(stages), 1)};
+    json_t *ids = json_object();
+    json_t *topics = json_object();
+    const char *name = NULL;
+    json_t *spec = NULL;
+    json_object_foreach(stages, name, spec) {
+        json_object_set_new(g.indexes, name, json_integer((json_int_t)json_object_size(g.indexes)));
+        const struct draft *d = draft_of(&g, name);
+        add_outputs(&g, spec, d, claim(d, ids, "id", spec_string(spec, "id")) ? topics : NULL);
+    }
+    json_object_foreach(stages, name, spec)
+        add_inputs(&g, spec, draft_of(&g, name));
+    json_object_foreach(stages, name, spec)
+        find_cycles(&g, &(struct trail){name, NULL});
+    json_decref(topics);
+    json_decref(ids);
+    json_decref(g.indexes);
+    free(g.visits);
+}

@@ -1,0 +1,20 @@
+/* Checks one stage of a topology, and then how all are linked. For config/ only. */
+#ifndef ETL_CONFIG_STAGE_H
+#define ETL_CONFIG_STAGE_H
+
+#include "config/kind.h"
+
+/* What says where a stage's records come from and are kept. */
+extern const struct option stage_link_options[];
+
+/* Fills in `d->options`, and gives the stage's kind, or NULL if it has none. */
+const struct kind *stage_check(struct draft *d, const struct catalog *catalog);
+/* Finds the mistakes in `defaults`, also where no stage takes an option. */
+void stage_check_defaults(struct checker *c, const struct node *defaults,
+                          const struct catalog *catalog);
+const char *stage_role_name(enum role role);
+
+/* Adds "inputs" and "outputs" to each spec in `stages`; `drafts` are in the same order. */
+void graph_link(json_t *stages, const struct draft *drafts, const json_t *top);
+
+#endif

@@ -1,0 +1,227 @@
+#include "config/topology.h"
+
+#include "base/file.h"
+#include "base/log.h"
+#include "base/spec.h"
+#include "base/text.h"
+#include "base/units.h"
+#include "config/stage.h"
+
+#include <stdlib.h>
+
+enum {
+    LARGEST_FILE = MIB(4),
+    MOST_STAGES = 1000,
+};
+
+static json_t *parse_properties(struct checker *c, const struct option *option,
+                                const struct node *node)
+{
+    if (node->type != NODE_MAP)
+        return option_expected(c, option, node, "a map of librdkafka's properties");
+    json_t *values = json_object();
+    for (size_t i = 0; i < node->count; i++)
+        option_read(c, &(struct option){node->items[i].key->text.data, .parse = option_bytes},
+                    node->items[i].value, values);
+    return values;
+}
+
+static json_t *parse_brokers(struct checker *c, const struct option *option,
+                             const struct node *node)
+{
+    json_t *list = option_list(c, option, node);
+    if (!list)
+        return NULL;
+    struct buf joined = {0};
+    for (size_t i = 0; i < json_array_size(list); i++)
+        buf_format(&joined, "%s%s", i ? "," : "", json_string_value(json_array_get(list, i)));
+    json_t *value = json_string(buf_string(&joined));
+    buf_free(&joined);
+    json_decref(list);
+    return value;
+}
+
+static const struct option kafka_options[] = {
+    {"brokers", parse_brokers, .item = option_bytes, .min = 1},
+    {"partitions", option_int, "1", .min = 1, .max = 10000},
+    {"replication", option_int, .min = 1, .max = 100},
+    {"properties", .parse = parse_properties},
+    {0},
+};
+
+static const struct option top_options[] = {
+    {"name", option_name, .essential = true},
+    {"state_dir", option_path, .essential = true},
+    {"kafka", option_group, .members = kafka_options},
+    {0},
+};
+
+static const struct {
+    const char *name;
+    enum role role;
+} sections[] = {
+    {"sources", ROLE_SOURCE},
+    {"processors", ROLE_PROCESSOR},
+    {"sinks", ROLE_SINK},
+    {"defaults", 0},
+};
+
+static void read_top_entry(struct checker *c, const struct pair *entry, json_t *top)
+{
+    const char *name = entry->key->text.data;
+    struct suggestion nearest = {.word = name};
+    for (size_t i = 0; i < COUNT_OF(sections); i++) {
+        text_suggest(&nearest, sections[i].name);
+        if (strcmp(name, sections[i].name) != 0)
+            continue;
+        if (entry->value->type != NODE_MAP && entry->value->type != NODE_NULL)
+            option_expected(c, &(struct option){.name = name}, entry->value, "a map from %s",
+                            sections[i].role ? "names to stages" : "options to values");
+        return;
+    }
+    const struct option *option = option_find(top_options, name, 0);
+    for (const struct option *o = top_options; o->name; o++)
+        text_suggest(&nearest, o->name);
+    if (option)
+        option_read(c, option, entry->value, top);
+    else if (strncmp(name, "x-", 2) != 0)
+        option_unknown(c, entry->key, nearest.best);
+}
+
+static const struct node *map_at(const struct node *root, const char *key)
+{
+    const struct node *node = node_get(root, key);
+    return node && node->type == NODE_MAP ? node : NULL;
+}
+
+static void check_properties(struct checker *c, const struct node *root, const json_t *top,
+                             const struct catalog *catalog)
+{
+    const struct node *written = map_at(map_at(root, "kafka"), "properties");
+    const json_t *values = json_object_get(json_object_get(top, "kafka"), "properties");
+    for (size_t i = 0; written && i < written->count; i++) {
+        const struct node *key = written->items[i].key;
+        const char *value = spec_string(values, key->text.data);
+        struct error err;
+        if (value && !catalog->check_property(key->text.data, value, &err)) {
+            log_hide(c->hidden);
+            char *masked = log_mask(err.text);
+            option_fail(c, key->place, "%s", masked);
+            free(masked);
+        }
+    }
+}
+
+/* Whether the draft became a spec. */
+static bool add_stage(struct topology *t, struct draft *d, const struct catalog *catalog)
+{
+    const struct node *key = d->entry->key;
+    const char *name = key->text.data;
+    const json_t *twin = json_object_get(t->stages, name);
+    if (!option_is_name(name))
+        option_fail(d->checker, key->place,
+                    "'%s' cannot name a stage; use a letter, then up to 63 letters, digits, '_' "
+                    "or '-'",
+                    name);
+    if (twin)
+        option_fail(d->checker, key->place, "there is already a %s named '%s'; rename one",
+                    spec_string(twin, "role"), name);
+    d->options = json_object();
+    const struct kind *kind = stage_check(d, catalog);
+    const char *id = spec_string(d->options, "id");
+    json_t *spec = json_pack("{ss ss ss ss? ss so}", "name", name, "id", id ? id : name, "role",
+                             stage_role_name(d->role), "kind", kind ? kind->name : NULL, "folder",
+                             t->folder, "options", d->options);
+    if (twin)
+        json_decref(spec);
+    else
+        json_object_set_new(t->stages, name, spec);
+    return !twin;
+}
+
+static void read_stages(struct topology *t, struct checker *c, const struct node *root,
+                        const struct catalog *catalog)
+{
+    const struct node *defaults = map_at(root, "defaults");
+    if (defaults)
+        stage_check_defaults(c, defaults, catalog);
+    struct draft *drafts = mem_zeroed(MOST_STAGES, sizeof *drafts);
+    size_t count = 0;
+    for (size_t s = 0; sections[s].role; s++) {
+        const struct node *section = map_at(root, sections[s].name);
+        for (size_t i = 0; section && i < section->count; i++) {
+            if (count == MOST_STAGES) {
+                option_fail(c, section->items[i].key->place,
+                            "a topology has at most %d stages; split it", MOST_STAGES);
+                break;
+            }
+            drafts[count] = (struct draft){c,
+                                           c->need_values ? &t->absences : NULL,
+                                           sections[s].role,
+                                           &section->items[i],
+                                           defaults,
+                                           NULL};
+            count += add_stage(t, &drafts[count], catalog);
+        }
+    }
+    if (count == 0)
+        option_fail(c, root->place, "the topology has no stages; add 'sources:' with one");
+    graph_link(t->stages, drafts, t->top);
+    free(drafts);
+}
+
+static void read_root(struct topology *t, const struct node *root, const struct catalog *catalog,
+                      enum topology_use use)
+{
+    struct checker c = {&t->problems, t->folder, t->hidden, use == TOPOLOGY_RUN};
+    if (root->type != NODE_MAP) {
+        option_fail(&c, root->type == NODE_NULL ? (struct place){1, 1} : root->place,
+                    "%s; a topology begins with 'name: NAME' and 'sources:'",
+                    root->type == NODE_NULL ? "the file is empty" : "this is not a map");
+        return;
+    }
+    for (size_t i = 0; i < root->count; i++)
+        read_top_entry(&c, &root->items[i], t->top);
+    option_fill(&c, top_options, 0, t->top);
+    if (!node_find(root, "name"))
+        option_fail(&c, root->place, "the topology has no name; add 'name: NAME'");
+    const struct node *brokers = node_get(map_at(root, "kafka"), "brokers");
+    json_t *kafka = json_object_get(t->top, "kafka");
+    if (brokers && !(brokers->type == NODE_TEXT && spec_is(kafka, "brokers", brokers->text.data)))
+        json_object_set_new(kafka, "brokers_private", json_true());
+    check_properties(&c, root, t->top, catalog);
+    read_stages(t, &c, root, catalog);
+}
+
+bool topology_load(struct topology *t, const char *path, const struct catalog *catalog,
+                   enum topology_use use, struct error *err)
+{
+    *t = (struct topology){.top = json_object(), .stages = json_object(), .hidden = json_object()};
+    struct buf text = {0};
+    char *folder = file_folder(path);
+    bool ok = file_load(path, LARGEST_FILE, &text, err) &&
+              ((t->folder = realpath(folder, NULL)) || error_system(err, "cannot find %s", folder));
+    if (ok && !text_is_utf8(slice_of(t->folder)))
+        ok = error_set(err, "the name of the folder %s is not UTF-8; rename it", t->folder);
+    if (ok) {
+        struct document document;
+        document_parse(&document, &text, &t->problems);
+        if (document.root)
+            read_root(t, document.root, catalog, use);
+        document_free(&document);
+    }
+    free(folder);
+    buf_free(&text);
+    return ok;
+}
+
+void topology_free(struct topology *t)
+{
+    free(t->folder);
+    json_decref(t->top);
+    json_decref(t->stages);
+    json_decref(t->hidden);
+    problems_free(&t->problems);
+    problems_free(&t->absences);
+    *t = (struct topology){0};
+}

@@ -1,0 +1,42 @@
+/* A topology file, checked.
+ *
+ * Each stage becomes a spec, a JSON object that holds all that its adapter needs:
+ *
+ *   name, id, role, kind, folder, options
+ *   inputs:  [{from, upstream, topic}]
+ *   outputs: [topic]   the main output unless it is a sink, named outputs, then dead letters
+ *
+ * where a topic is {stage, output, name, partitions, retention, max_record}. */
+#ifndef ETL_CONFIG_TOPOLOGY_H
+#define ETL_CONFIG_TOPOLOGY_H
+
+#include "config/kind.h"
+
+#define TOPOLOGY_MAIN "_out"
+#define TOPOLOGY_DEAD "dead"
+
+enum topology_use {
+    TOPOLOGY_INSPECT, /* variables may be unset, unless they say where things are stored */
+    TOPOLOGY_RUN,     /* every value is needed, and programs are looked for */
+};
+
+struct topology {
+    char *folder;
+    json_t *top;    /* the top-level options: name, state_dir, kafka */
+    json_t *stages; /* specs by name: sources, processors, then sinks, as the file has them */
+    json_t *hidden; /* for log_hide() */
+    struct problems problems;
+    struct problems absences; /* programs and files that are not there now */
+};
+
+/* Fails only if the file cannot be read. With `problems`, the rest is incomplete. Either way the
+ * caller frees the topology. */
+MUST_CHECK bool topology_load(struct topology *t, const char *path, const struct catalog *catalog,
+                              enum topology_use use, struct error *err);
+void topology_free(struct topology *t);
+
+/* Both lend their result. An output is STAGE or STAGE.OUTPUT, and gives a topic. */
+json_t *topology_find_stage(const json_t *stages, const char *name, struct error *err);
+json_t *topology_find_output(const json_t *stages, const char *text, struct error *err);
+
+#endif

@@ -1,0 +1,11 @@
+libetl_a_SOURCES += \
+	src/protocol/codec.c \
+	src/protocol/codec.h \
+	src/protocol/codec_json.c \
+	src/protocol/framer.c \
+	src/protocol/framer.h \
+	src/protocol/logline.c \
+	src/protocol/logline.h \
+	src/protocol/splitter.c \
+	src/protocol/splitter.h \
+	src/protocol/splitter_json.c
