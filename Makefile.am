@@ -17,3 +17,5 @@ include src/protocol/local.mk
 include src/config/local.mk
 include src/topics/local.mk
 include src/topics/kafka/local.mk
+include src/operators/local.mk
+include src/adapters/local.mk

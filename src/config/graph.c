@@ -28,7 +28,8 @@ static json_t *parse_topic(struct checker *c, const struct option *option, const
 }
 
 const struct option stage_link_options[] = {
-    {"from", option_list, .item = option_text, .min = 1, .roles = READS, .essential = true},
+    {"from", option_list, .item = option_text, .not_empty = true, .roles = READS, .essential = true},
+    {"key", option_list, .item = option_field, .not_empty = true},
     {"id", option_name, .essential = true},
     {"topic", parse_topic, .roles = EMITS, .essential = true},
     {"partitions", option_int, .min = 1, .max = 10000, .roles = EMITS},
@@ -44,6 +45,7 @@ struct graph {
     const json_t *top;
     json_t *indexes; /* of drafts, by stage name */
     char *visits;
+    enum keys *keys; /* of each stage's outputs, once it has been visited */
 };
 
 static const struct draft *draft_of(const struct graph *g, const char *stage)
@@ -222,28 +224,55 @@ static void report_cycle(const struct draft *d, size_t input, const char *upstre
     buf_free(&path);
 }
 
-static void find_cycles(struct graph *g, const struct trail *trail)
+static enum keys keys_of_input(const struct graph *g, const json_t *input)
 {
-    char *visit = &g->visits[spec_int(g->indexes, trail->stage)];
-    if (*visit != UNSEEN)
+    enum keys keys = g->keys[spec_int(g->indexes, spec_string(input, "upstream"))];
+    return keys == KEYS_AS_INPUT ||
+                   spec_is(json_object_get(input, "topic"), "output", TOPOLOGY_DEAD)
+               ? KEYS_SOME
+               : keys;
+}
+
+/* Visits all that is upstream first, to find cycles and to learn which records have keys. */
+static void visit(struct graph *g, const struct trail *trail)
+{
+    int64_t index = spec_int(g->indexes, trail->stage);
+    if (g->visits[index] != UNSEEN)
         return;
-    *visit = ON_PATH;
+    g->visits[index] = ON_PATH;
+    const struct draft *d = &g->drafts[index];
+    const json_t *inputs = json_object_get(json_object_get(g->stages, trail->stage), "inputs");
+    enum keys inherited = KEYS_SOME;
     size_t i = 0;
     json_t *input = NULL;
-    json_array_foreach(json_object_get(json_object_get(g->stages, trail->stage), "inputs"), i,
-                       input) {
+    json_array_foreach(inputs, i, input) {
         const char *upstream = spec_string(input, "upstream");
         if (g->visits[spec_int(g->indexes, upstream)] == ON_PATH)
-            report_cycle(draft_of(g, trail->stage), i, upstream, trail);
+            report_cycle(d, i, upstream, trail);
         else
-            find_cycles(g, &(struct trail){upstream, trail});
+            visit(g, &(struct trail){upstream, trail});
+        enum keys keys = keys_of_input(g, input);
+        json_object_set_new(input, "keyed", json_boolean(keys == KEYS_ALL));
+        inherited = i == 0 || keys == inherited ? keys : KEYS_SOME;
+        if (keys == KEYS_NONE && d->without_keys)
+            option_fail(d->checker, place_of_input(d, i), "the records of '%s' have no key, %s",
+                        upstream, d->without_keys);
     }
-    *visit = CLEAR;
+    g->keys[index] = json_object_get(d->options, "key") ? KEYS_ALL
+                     : d->keys == KEYS_AS_INPUT         ? inherited
+                                                        : d->keys;
+    g->visits[index] = CLEAR;
 }
 
 void graph_link(json_t *stages, const struct draft *drafts, const json_t *top)
 {
-    struct graph g = {stages, drafts, top, json_object(), mem_zeroed(json_object_size(stages), 1)};
+    size_t count = json_object_size(stages);
+    struct graph g = {stages,
+                      drafts,
+                      top,
+                      json_object(),
+                      mem_zeroed(count, 1),
+                      mem_zeroed(count, sizeof(enum keys))};
     json_t *ids = json_object();
     json_t *topics = json_object();
     const char *name = NULL;
@@ -256,9 +285,10 @@ void graph_link(json_t *stages, const struct draft *drafts, const json_t *top)
     json_object_foreach(stages, name, spec)
         add_inputs(&g, spec, draft_of(&g, name));
     json_object_foreach(stages, name, spec)
-        find_cycles(&g, &(struct trail){name, NULL});
+        visit(&g, &(struct trail){name, NULL});
     json_decref(topics);
     json_decref(ids);
     json_decref(g.indexes);
     free(g.visits);
+    free(g.keys);
 }

@@ -5,6 +5,14 @@
 #include "base/error.h"
 #include "config/option.h"
 
+/* Whether records have keys, as far as the file shows. */
+enum keys {
+    KEYS_AS_INPUT,
+    KEYS_NONE,
+    KEYS_SOME,
+    KEYS_ALL,
+};
+
 /* A stage whose options have been read, for its kind to check as a whole. An option whose value
  * is wrong or unknown is JSON null. The names in the option "outputs" become its named outputs. */
 struct draft {
@@ -14,6 +22,9 @@ struct draft {
     const struct pair *entry;
     const struct node *defaults;
     json_t *options;
+    /* For the kind to set. */
+    enum keys keys;           /* of its outputs, where the option "key" is not set */
+    const char *without_keys; /* the problem if an input has none; or NULL */
 };
 
 /* Whether the stage itself has the option, and not only through `defaults`. */

@@ -127,7 +127,7 @@ json_t *option_list(struct checker *c, const struct option *option, const struct
 {
     bool is_list = node->type == NODE_LIST;
     size_t count = is_list ? node->count : 1;
-    if (count == 0 && option->min > 0)
+    if (count == 0 && option->not_empty)
         return option_fail(c, node->place, "'%s' is empty; list at least one", option->name);
     json_t *values = json_array();
     for (size_t i = 0; i < count; i++) {

@@ -37,6 +37,7 @@ struct option {
     const char *words;    /* the choices, between '|'; for a duration, the word for no end */
     const struct option *members;
     option_parser *item; /* for option_list */
+    bool not_empty; /* for option_list */
     bool essential;      /* every command needs its value */
 };
 
@@ -45,7 +46,7 @@ option_parser option_bool, option_int, option_size, option_duration, option_word
 option_parser option_text, option_name, option_path, option_bytes;
 /* One field path, such as meta.id. */
 option_parser option_field;
-/* One `item` or a list of them, with at least `min`; always an array. */
+/* One `item` or a list of them, always an array. */
 option_parser option_list;
 option_parser option_command;
 /* A map of `members`. With `words`, plain text is short for the first member. */

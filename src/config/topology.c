@@ -42,7 +42,7 @@ static json_t *parse_brokers(struct checker *c, const struct option *option,
 }
 
 static const struct option kafka_options[] = {
-    {"brokers", parse_brokers, .item = option_bytes, .min = 1},
+    {"brokers", parse_brokers, .item = option_bytes, .not_empty = true},
     {"partitions", option_int, "1", .min = 1, .max = 10000},
     {"replication", option_int, .min = 1, .max = 100},
     {"properties", .parse = parse_properties},
@@ -155,12 +155,11 @@ static void read_stages(struct topology *t, struct checker *c, const struct node
                             "a topology has at most %d stages; split it", MOST_STAGES);
                 break;
             }
-            drafts[count] = (struct draft){c,
-                                           c->need_values ? &t->absences : NULL,
-                                           sections[s].role,
-                                           &section->items[i],
-                                           defaults,
-                                           NULL};
+            drafts[count] = (struct draft){.checker = c,
+                                           .absences = c->need_values ? &t->absences : NULL,
+                                           .role = sections[s].role,
+                                           .entry = &section->items[i],
+                                           .defaults = defaults};
             count += add_stage(t, &drafts[count], catalog);
         }
     }

@@ -3,7 +3,7 @@
  * Each stage becomes a spec, a JSON object that holds all that its adapter needs:
  *
  *   name, id, role, kind, folder, options
- *   inputs:  [{from, upstream, topic}]
+ *   inputs:  [{from, upstream, topic, keyed}]
  *   outputs: [topic]   the main output unless it is a sink, named outputs, then dead letters
  *
  * where a topic is {stage, output, name, partitions, retention, max_record}. */

@@ -1,0 +1,38 @@
+/* What a stage has done, kept in its state so that it commits with the work. Each shard has its
+ * own, as a JSON object. */
+#ifndef ETL_ADAPTERS_COUNTS_H
+#define ETL_ADAPTERS_COUNTS_H
+
+#include "topics/inspect.h"
+
+#define COUNTS_KEY SLICE_LITERAL("counts")
+
+enum counter {
+    COUNT_IN,
+    COUNT_OUT,
+    COUNT_DROPPED,
+    COUNT_DEAD, /* dead letters that have been neither retried nor dropped */
+    COUNT_RESTARTS,
+    COUNT_LETTERS, /* all that there have been; numbers them */
+    COUNTERS,
+};
+
+/* Zeroed, it is that of a new stage. */
+struct counts {
+    int64_t of[COUNTERS];
+    int64_t last_success; /* wall time, or 0 */
+    char *last_error;     /* or NULL */
+};
+
+void counts_add(struct counts *sum, const struct counts *more);
+void counts_add_json(struct counts *sum, const json_t *more);
+/* Adds what is stored under COUNTS_KEY. */
+void counts_add_stored(struct counts *sum, struct slice stored);
+json_t *counts_json(const struct counts *c);
+void counts_free(struct counts *c);
+
+/* Adds up a stage's committed counts. */
+MUST_CHECK bool counts_inspect(struct counts *sum, struct inspector *in, const char *stage,
+                               struct error *err);
+
+#endif

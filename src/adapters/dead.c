@@ -1,0 +1,198 @@
+/* Writes dead letters, keeps track of their keys, and feeds back those that are to be tried
+ * again. letter.h has the formats. */
+#include "adapters/letter.h"
+#include "adapters/stage.h"
+#include "base/clock.h"
+#include "base/log.h"
+#include "base/pack.h"
+#include "base/spec.h"
+#include "base/text.h"
+
+#include <stdlib.h>
+#include <xxhash.h>
+
+enum {
+    FILTER_BYTES = 1 << 17,
+    /* A longer key is in the letter, but is not the key of its record in the topic. */
+    LONGEST_TOPIC_KEY = 4096,
+};
+
+static bool filter_key(struct host *h, struct slice key, bool add)
+{
+    uint8_t **filter = &h->tenure.dead_keys;
+    if (!*filter && !add)
+        return false;
+    if (!*filter)
+        *filter = mem_zeroed(FILTER_BYTES, 1);
+    uint64_t hash = XXH3_64bits(key.data, key.size);
+    uint8_t *byte = &(*filter)[hash / 8 % FILTER_BYTES];
+    *byte |= (uint8_t)(add << hash % 8);
+    return *byte >> hash % 8 & 1;
+}
+
+static bool load_key(void *context, struct slice key, struct slice value)
+{
+    (void)value;
+    return key.data[0] == LETTER_KEY && filter_key(context, slice_from(key, 1), true);
+}
+
+bool dead_open(struct host *h, struct error *err)
+{
+    for (size_t i = 0; i < h->tenure.shard_count; i++) {
+        struct shard *shard = &h->tenure.shards[i];
+        shard->has_queue = shard->counts.of[COUNT_LETTERS] > 0;
+        if (!engine_scan(h->engine, shard->number, SPACE_DEAD,
+                         letter_state_key(&h->scratch, LETTER_KEY, SLICE_NONE), load_key, h, err))
+            return false;
+    }
+    return true;
+}
+
+/* With `failed`, begins to track the key; without, notes its success if it is tracked. */
+static void track_key(struct host *h, const struct slot *s, bool failed)
+{
+    const struct record *r = &s->ticket.record;
+    if (!r->key.data || r->key.size > LONGEST_TOPIC_KEY || !filter_key(h, r->key, failed))
+        return;
+    struct slice key = letter_state_key(&h->scratch, LETTER_KEY, r->key);
+    struct slice known = SLICE_NONE;
+    if (!host_get(h, &s->ticket, SPACE_DEAD, key, &known) || failed == (known.data != NULL))
+        return;
+    struct buf value = {0};
+    pack_u64(&value, failed ? 0 : (uint64_t)stage_shard(h, r->shard)->counts.of[COUNT_LETTERS]);
+    if (!slice_equal(known, buf_slice(&value)))
+        engine_put(h->engine, r->shard, SPACE_DEAD, key, buf_slice(&value));
+    buf_free(&value);
+}
+
+void dead_note_success(struct host *h, const struct slot *s)
+{
+    track_key(h, s, false);
+}
+
+static json_t *compose(struct host *h, const struct slot *s, const struct casualty *c,
+                       const char *reason, int64_t serial)
+{
+    const struct record *r = &s->ticket.record;
+    json_t *letter = json_pack("{ss ss so si so}", "stage", h->name, "time",
+                               clock_format(clock_wall()).text, "reason",
+                               text_json(slice_of(reason)), "attempts", MAX(s->history.attempts, 1),
+                               "stderr", text_json(buf_slice(&s->history.log)));
+    letter_set_bytes(letter, "key", c->emitted && h->needs.whole_rounds ? SLICE_NONE : r->key);
+    letter_set_bytes(letter, "record", c->value);
+    json_object_set_new(letter, "number", json_sprintf("%d-%lld", r->shard, (long long)serial));
+    if (s->ticket.from) {
+        h->scratch.size = 0;
+        host_identify(h, &s->ticket, &h->scratch);
+        json_object_set_new(letter, "from", json_string(s->ticket.from));
+        json_object_set_new(letter, "id", text_json(buf_slice(&h->scratch)));
+    }
+    if (c->emitted)
+        json_object_set_new(letter, "emitted", json_true());
+    if (c->with_input)
+        letter_set_bytes(letter, "input", r->value);
+    if (c->full_size > c->value.size) {
+        json_object_set_new(letter, "cut", json_true());
+        json_object_set_new(letter, "size", json_integer((json_int_t)c->full_size));
+    }
+    return letter;
+}
+
+void dead_write(struct host *h, const struct slot *s, const struct casualty *c)
+{
+    const struct record *r = &s->ticket.record;
+    struct shard *shard = stage_shard(h, r->shard);
+    char *reason = log_mask(c->reason);
+    json_t *letter = compose(h, s, c, reason, shard->counts.of[COUNT_LETTERS]++);
+    shard->counts.of[COUNT_DEAD]++;
+    shard->counts_changed = true;
+
+    int output = (int)h->plan.output_count - 1;
+    struct slice key = r->key.size > LONGEST_TOPIC_KEY ? SLICE_NONE : r->key;
+    size_t limit = engine_record_limit(h->engine, output);
+    struct buf text = {0};
+    letter_write(letter, limit - MIN(key.size, limit), &text);
+    engine_emit(h->engine, output, key, buf_slice(&text));
+    track_key(h, s, true);
+    stage_note_error(h, reason);
+    if (stage_may_complain(h))
+        log_say(LOG_WARN, h->name, "dead letter%s%.*s: %s", key.data ? " with key " : "",
+                (int)MIN(key.size, 100), key.data ? key.data : "", reason);
+    buf_free(&text);
+    json_decref(letter);
+    free(reason);
+}
+
+static bool first_queued(void *context, struct slice key, struct slice value)
+{
+    if (key.data[0] == LETTER_QUEUED)
+        *(json_t **)context = letter_read(value);
+    return false;
+}
+
+/* A letter that holds an input goes to the operator again. One that holds only an output is
+ * emitted again, which helps once `key` has been put right. */
+static struct slot *revive(struct host *h, json_t *letter, int shard)
+{
+    struct buf key = {0};
+    struct buf value = {0};
+    bool has_input = json_object_get(letter, "input") != NULL;
+    struct record record = {
+        .key = letter_bytes(letter, "key", &key),
+        .value = letter_bytes(letter, has_input ? "input" : "record", &value),
+        .input = -1,
+        .shard = shard,
+    };
+    struct slot *s = window_add(&h->tenure.window, &record);
+    buf_free(&key);
+    buf_free(&value);
+    s->letter = letter;
+    s->ticket.from = spec_string(letter, "from");
+    if (spec_bool(letter, "emitted") && !has_input) {
+        host_emit(h, &s->ticket, &(struct output){.value = s->ticket.record.value});
+        window_move(&h->tenure.window, s, SLOT_DONE);
+    }
+    return s;
+}
+
+static bool is_in_window(const struct host *h, const json_t *letter)
+{
+    const struct slot *s = h->tenure.window.head;
+    while (s && !json_equal(json_object_get(s->letter, "number"), json_object_get(letter, "number")))
+        s = s->next;
+    return s != NULL;
+}
+
+struct slot *dead_next(struct host *h)
+{
+    for (size_t i = 0; i < h->tenure.shard_count; i++) {
+        struct shard *shard = &h->tenure.shards[i];
+        while (shard->has_queue) {
+            json_t *letter = NULL;
+            struct error err;
+            if (!engine_scan(h->engine, shard->number, SPACE_DEAD,
+                             letter_queue_key(&h->scratch, shard->queue_reached), first_queued,
+                             &letter, &err))
+                host_abort(h, &err);
+            int number = 0;
+            int64_t serial = 0;
+            shard->has_queue = letter && letter_number(letter, &number, &serial);
+            shard->queue_reached = serial + 1;
+            /* Each request sends the search back to the start. */
+            if (shard->has_queue && (serial > shard->queue_highest || !is_in_window(h, letter))) {
+                shard->queue_highest = MAX(shard->queue_highest, serial);
+                return revive(h, letter, shard->number);
+            }
+            json_decref(letter);
+        }
+    }
+    return NULL;
+}
+
+void dead_dequeue(struct host *h, const struct slot *s)
+{
+    int shard = 0;
+    int64_t serial = 0;
+    letter_number(s->letter, &shard, &serial);
+    engine_put(h->engine, shard, SPACE_DEAD, letter_queue_key(&h->scratch, serial), SLICE_NONE);
+}

@@ -1,0 +1,72 @@
+#include "adapters/kinds.h"
+
+#include "adapters/module/module.h"
+#include "adapters/schedule.h"
+#include "base/spec.h"
+#include "topics/properties.h"
+
+static const struct kind *const kinds[] = {
+    &run_source_kind.kind,     &file_source_kind.kind, &run_processor_kind.kind,
+    &pipe_processor_kind.kind, &key_filter_kind.kind,  &run_sink_kind.kind,
+    &pipe_sink_kind.kind,      &file_sink_kind.kind,   NULL,
+};
+
+static const struct option backoff_members[] = {
+    {"min", option_duration, "200ms", .min = 1},
+    {"max", option_duration, .min = 1},
+    {0},
+};
+
+#define ON_ERROR "dead_letter|drop|retry|stop"
+
+static const struct option loop_options[] = {
+    {"retries", option_int, "3", .max = 1000000},
+    {"backoff", option_group, .members = backoff_members},
+    {"on_error", option_word, "dead_letter", .words = ON_ERROR, .roles = ROLE_PROCESSOR},
+    {"on_error", option_word, "retry", .words = ON_ERROR, .roles = ROLE_SINK | ROLE_SOURCE},
+    {"failure_streak", option_int, "5", .max = 1000, .roles = ROLE_PROCESSOR | ROLE_SINK},
+    {"stop_timeout", option_duration, .fallback = "10s"},
+    {"every", option_duration, .min = 1, .roles = ROLE_SOURCE},
+    {"cron", schedule_parse_cron, .roles = ROLE_SOURCE},
+    {"timezone", schedule_parse_timezone, .roles = ROLE_SOURCE},
+    {0},
+};
+
+/* The default of each end gives way to the other end, if only that is set. */
+static void check_backoff(struct draft *d)
+{
+    const int64_t usual_min = 200;
+    const int64_t usual_max = 60000;
+    json_t *backoff = json_object_get(d->options, "backoff");
+    int64_t min = spec_int(backoff, "min");
+    if (!json_object_get(backoff, "max"))
+        json_object_set_new(backoff, "max", json_integer(MAX(min, usual_max)));
+    int64_t max = spec_int(backoff, "max");
+    if (max > 0 && min > max && min != usual_min)
+        option_fail(d->checker, draft_place(d, "backoff"), "'min' is above 'max'; swap them");
+    if (max > 0)
+        json_object_set_new(backoff, "min", json_integer(MIN(min, max)));
+}
+
+static void check_any(struct draft *d)
+{
+    check_backoff(d);
+    if (d->role != ROLE_SOURCE)
+        return;
+    schedule_check(d);
+    if (spec_is(d->options, "on_error", "dead_letter") || spec_is(d->options, "on_error", "drop"))
+        draft_refuse(d, "on_error", "of a source is retry or stop: a run that fails has no record");
+}
+
+const struct catalog kinds_catalog = {kinds, loop_options, check_any, properties_check};
+
+const struct operator_kind *kinds_find(const json_t *spec)
+{
+    enum role role = spec_is(spec, "role", "source") ? ROLE_SOURCE
+                     : spec_is(spec, "role", "sink") ? ROLE_SINK
+                                                     : ROLE_PROCESSOR;
+    for (const struct kind *const *k = kinds; *k; k++)
+        if ((*k)->role == role && spec_is(spec, "kind", (*k)->name))
+            return (const struct operator_kind *)*k;
+    return NULL;
+}

@@ -1,0 +1,58 @@
+/* The socket between an adapter and its supervisor, which is the adapter's descriptor 3.
+ *
+ * Down, first the orders:
+ *   {stage, storage, hidden, mode, start, restarts, error}
+ *   `stage` is a spec of config/topology.h, `storage` is as in plan.h. `mode` is "start", "run",
+ *   "drain" (a run that polls no source) or "repair" (no operator is opened). `start` is the same
+ *   for all adapters of one supervisor. `restarts` and `error` tell of adapters that died.
+ * then any of:
+ *   {op: "drain"}  all upstream has finished; end when the input is worked off
+ *   {op: "stop"}
+ *   {op: "repair", ticket, request}
+ *
+ * Up:
+ *   {op: "log", level, text}
+ *   {op: "up", counts}                       the first time that it has its shards
+ *   {op: "state", state, module_pids, error} whenever that changes
+ *   {op: "progress"}                         once, when it has committed some work
+ *   {op: "reply", ticket, reply}
+ *   {op: "end", outcome, error}
+ *   `outcome` is "stopped", "drained", "failing" (a run gives up on it), "fatal" (the topology
+ *   must stop) or "error" (it should be started again). */
+#ifndef ETL_ADAPTERS_LINK_H
+#define ETL_ADAPTERS_LINK_H
+
+#include "base/channel.h"
+
+#include <ev.h>
+#include <pthread.h>
+
+enum {
+    LINK_FD = 3
+};
+
+struct host;
+
+struct link {
+    struct channel channel;
+    pthread_mutex_t sending;
+    struct host *host;
+    ev_io on_order;
+    ev_signal on_signals[3];
+    json_t *last_state;
+    bool told_progress;
+};
+
+/* Waits for the orders, which the caller frees, and from then on sends the log up. NULL if there
+ * is no supervisor. */
+json_t *link_open(struct link *l);
+void link_close(struct link *l);
+
+/* Passes later orders, and signals to stop, to stage_obey(). */
+void link_listen(struct link *l, struct ev_loop *loop, struct host *host);
+
+/* These take the reference. */
+void link_send(struct link *l, json_t *message);
+void link_send_state(struct link *l, json_t *state);
+
+#endif

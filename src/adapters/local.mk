@@ -1,0 +1,1 @@
+libetl_a_SOURCES += \

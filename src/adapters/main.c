@@ -1,0 +1,32 @@
+/* etl-adapter: runs one stage for the supervisor. */
+#include "adapters/link.h"
+#include "adapters/schedule.h"
+#include "adapters/stage.h"
+
+#include <signal.h>
+#include <stdio.h>
+#include <sys/prctl.h>
+
+int main(void)
+{
+    mem_adopt_jansson();
+    /* Writes report these as errors, which name the file. */
+    (void)signal(SIGPIPE, SIG_IGN);
+    (void)signal(SIGXFSZ, SIG_IGN);
+    /* A module's orphans are reaped here, so that its group is seen to empty. */
+    (void)prctl(PR_SET_CHILD_SUBREAPER, 1);
+    struct link link;
+    json_t *orders = link_open(&link);
+    struct ev_loop *loop = orders ? ev_default_loop(EVFLAG_NOENV | EVBACKEND_POLL) : NULL;
+    int status = 2;
+    if (loop) {
+        schedule_use_timezone(json_object_get(json_object_get(orders, "stage"), "options"));
+        status = stage_run(loop, &link, orders);
+        ev_loop_destroy(loop);
+    } else {
+        (void)fputs("etl-adapter is started by etlctl; see etlctl --help\n", stderr);
+    }
+    link_close(&link);
+    json_decref(orders);
+    return status;
+}

@@ -1,0 +1,122 @@
+/* When a source runs. What is stored is {began, start} of the last run that succeeded, so that a
+ * restart neither polls early nor repeats the one run of a `start`. */
+#include "adapters/schedule.h"
+#include "adapters/stage.h"
+#include "base/clock.h"
+#include "base/log.h"
+#include "base/spec.h"
+
+#include <stdlib.h>
+
+#define LAST_RUN SLICE_LITERAL("last_run")
+
+enum {
+    /* The wall clock can be set, and goes on while the machine sleeps. */
+    LONGEST_SLEEP_MS = 30000,
+    /* A run that lasted this long was working, as an endless source does, before it failed. */
+    HEALTHY_RUN_MS = 60000,
+};
+
+static void store_run(struct host *h, int64_t began, const json_t *start)
+{
+    json_t *run = json_pack("{sI sO?}", "began", (json_int_t)began, "start", start);
+    char *text = json_dumps(run, JSON_COMPACT);
+    host_put(h, NULL, SPACE_STAGE, LAST_RUN, slice_of(text));
+    free(text);
+    json_decref(run);
+}
+
+bool polls_open(struct host *h, struct error *err)
+{
+    struct polls *p = &h->tenure.polls;
+    struct slice stored = SLICE_NONE;
+    if (!engine_get(h->engine, h->tenure.shards->number, SPACE_STAGE, LAST_RUN, &stored, err))
+        return false;
+    json_t *run = stored.data ? json_loadb(stored.data, stored.size, 0, NULL) : NULL;
+    bool ran = json_equal(json_object_get(run, "start"), json_object_get(h->orders, "start"));
+    int64_t now = clock_wall();
+    if (!spec_is(h->orders, "mode", "start")) {
+        p->finished = ran || !spec_is(h->orders, "mode", "run");
+    } else if (schedule_next(h->options, now) == CLOCK_NEVER) {
+        p->due = ran ? CLOCK_NEVER : now;
+    } else if (run) {
+        p->due = schedule_next(h->options, MIN(spec_int(run, "began"), now));
+    } else if (spec_string(h->options, "cron")) {
+        /* It waits for its first time, and makes that up if it is down then. */
+        p->due = schedule_next(h->options, now);
+        store_run(h, now, NULL);
+    }
+    json_decref(run);
+    return true;
+}
+
+void polls_tick(struct host *h)
+{
+    struct polls *p = &h->tenure.polls;
+    while (host_has_room(h) && dead_next(h))
+        results_settle(h);
+    if (p->running || p->finished)
+        return;
+    int64_t now = clock_wall();
+    if (now < p->due && !p->asked) {
+        if (p->due != CLOCK_NEVER)
+            host_wake(h, h->now + MIN(p->due - now, LONGEST_SLEEP_MS));
+        return;
+    }
+    p->running = true;
+    p->asked = false;
+    p->began = now;
+    if (p->failures > 0)
+        host_count_restart(h);
+    h->kind->trigger(h->tenure.self);
+}
+
+bool polls_are_failing(struct host *h)
+{
+    const struct polls *p = &h->tenure.polls;
+    if (p->failures <= h->tenure.blame.policy.retries)
+        return false;
+    int64_t left = p->running ? p->began + HEALTHY_RUN_MS - clock_wall() : CLOCK_NEVER;
+    if (p->running && left > 0)
+        host_wake(h, h->now + left);
+    return left > 0 || h->tenure.shards->counts.last_success < p->began;
+}
+
+static void run_failed(struct host *h, const struct failure *why)
+{
+    struct polls *p = &h->tenure.polls;
+    const struct policy *policy = &h->tenure.blame.policy;
+    bool once = !spec_is(h->orders, "mode", "start");
+    int64_t now = clock_wall();
+    if (!once && now - p->began >= HEALTHY_RUN_MS &&
+        h->tenure.shards->counts.last_success >= p->began)
+        p->failures = 0;
+    p->failures += p->failures < INT32_MAX;
+    log_say(LOG_WARN, h->name, "%s", why->reason);
+    stage_note_error(h, why->reason);
+    p->due = MIN(now + backoff_delay(policy->backoff, p->failures, stage_moment().noise),
+                 once ? CLOCK_NEVER : schedule_next(h->options, now));
+    if (p->failures - 1 != policy->retries)
+        return;
+    log_say(LOG_ERROR, h->name, "failing: the run is past its retries");
+    h->tenure.blame.must_stop = policy->on_error == ON_ERROR_STOP;
+    p->finished = once;
+}
+
+void host_end_run(struct host *h, const struct failure *why)
+{
+    struct polls *p = &h->tenure.polls;
+    host_wake(h, h->now);
+    if (why && h->phase == PHASE_WORKING)
+        run_failed(h, why);
+    p->running = false;
+    if (why)
+        return;
+    if (p->failures > h->tenure.blame.policy.retries)
+        log_say(LOG_INFO, h->name, "working again");
+    p->failures = 0;
+    p->finished = !spec_is(h->orders, "mode", "start");
+    p->due = schedule_next(h->options, p->began);
+    store_run(h, p->began, json_object_get(h->orders, "start"));
+    h->tenure.shards->succeeded = h->tenure.shards->counts_changed = true;
+}

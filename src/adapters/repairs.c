@@ -1,0 +1,138 @@
+/* Changes that a user asks for. Each is made by the stage's owner, and commits like any work.
+ * A request is {action, ...}; a reply is {error} or what the action has to say. */
+#include "adapters/letter.h"
+#include "adapters/stage.h"
+#include "base/pack.h"
+#include "base/spec.h"
+#include "base/text.h"
+
+#include <stdlib.h>
+
+static json_t *refuse(const char *why)
+{
+    return json_pack("{ss}", "error", why);
+}
+
+static json_t *repair_poll(struct host *h, const json_t *request)
+{
+    (void)request;
+    if (!spec_is(h->orders, "mode", "start"))
+        return refuse("sources are polled only under 'etlctl start'");
+    h->tenure.polls.asked = true;
+    return json_pack("{sb}", "queued", h->tenure.polls.running);
+}
+
+/* The record that has failed, or else the one that is being worked on, that has waited longest. */
+static struct slot *find_obstacle(const struct window *w)
+{
+    struct slot *s = w->head;
+    while (s && (s->state == SLOT_DONE || !(s->history.attempts || s->history.deferrals)))
+        s = s->next;
+    return s ? s : w->head;
+}
+
+static json_t *repair_skip(struct host *h, const json_t *request)
+{
+    struct tenure *t = &h->tenure;
+    struct slot *s = find_obstacle(&t->window);
+    if (!s && !t->self)
+        s = intake_read_first(h);
+    if (!s)
+        return t->self || intake_is_exhausted(h) ? refuse("it is not stuck on any record") : NULL;
+    (void)request;
+    if (s->state == SLOT_TAKEN && s->holder->count > 1) {
+        /* Which of its records holds the round up shows once they go one at a time. */
+        for (size_t i = 0; i < s->holder->count; i++)
+            if (s->holder->tickets[i])
+                slot_of(s->holder->tickets[i])->history.limit = 1;
+        h->kind->recall(t->self, &s->ticket);
+        return refuse("several records were being worked on at once; they now go one at a time, "
+                      "so run this again when the stage is stuck");
+    }
+    if (s->state == SLOT_TAKEN)
+        h->kind->recall(t->self, &s->ticket);
+    json_t *reply = json_pack("{so}", "key", text_json(s->ticket.record.key));
+    char *reason = s->history.reason ? mem_format("skipped by hand: %s", s->history.reason)
+                                     : mem_string("skipped by hand");
+    struct buf log = s->history.log;
+    s->history.log = (struct buf){0};
+    s->history.attempts -= s->history.attempts > 0;
+    blame_reject(&t->blame, s, &(struct failure){.reason = reason, .log = buf_slice(&log)});
+    blame_pardon(&t->blame);
+    t->halted = false;
+    results_settle(h);
+    buf_free(&log);
+    free(reason);
+    return reply;
+}
+
+/* Gives what became of the letter, which is the name of a count in the reply. */
+static const char *settle_letter(struct host *h, const json_t *letter, bool retry, bool force)
+{
+    int number = 0;
+    int64_t serial = 0;
+    struct shard *shard = letter_number(letter, &number, &serial) ? stage_shard(h, number) : NULL;
+    if (!shard)
+        return "elsewhere";
+    const struct ticket place = {.record.shard = number};
+    struct slice value = SLICE_NONE;
+    struct slice gone = letter_state_key(&h->scratch, LETTER_GONE, spec_slice(letter, "number"));
+    if (!host_get(h, &place, SPACE_DEAD, gone, &value) || value.data)
+        return "gone";
+    if (retry && spec_bool(letter, "cut") && !json_object_get(letter, "input"))
+        return "cut";
+    struct buf bytes = {0};
+    struct slice key = letter_bytes(letter, "key", &bytes);
+    bool superseded =
+        retry && !force && key.data &&
+        host_get(h, &place, SPACE_DEAD, letter_state_key(&h->key, LETTER_KEY, key), &value) &&
+        (int64_t)unpack_u64(&(struct unpacker){.rest = value}) > serial;
+    buf_free(&bytes);
+    if (superseded)
+        return "held";
+    engine_put(h->engine, number, SPACE_DEAD, gone, slice_of(retry ? "retried" : "dropped"));
+    shard->counts.of[COUNT_DEAD]--;
+    shard->counts.of[COUNT_DROPPED] += !retry;
+    shard->counts_changed = true;
+    if (retry) {
+        char *text = json_dumps(letter, JSON_COMPACT);
+        engine_put(h->engine, number, SPACE_DEAD, letter_queue_key(&h->scratch, serial),
+                   slice_of(text));
+        free(text);
+        shard->has_queue = true;
+        shard->queue_reached = 0;
+    }
+    return "done";
+}
+
+static json_t *repair_letters(struct host *h, const json_t *request)
+{
+    json_t *reply = json_object();
+    size_t i = 0;
+    const json_t *letter = NULL;
+    json_array_foreach(json_object_get(request, "letters"), i, letter) {
+        const char *fate = settle_letter(h, letter, spec_is(request, "action", "retry"),
+                                         spec_bool(request, "force"));
+        json_object_set_new(reply, fate, json_integer(spec_int(reply, fate) + 1));
+    }
+    return reply;
+}
+
+json_t *repairs_make(struct host *h, const json_t *request)
+{
+    static const struct {
+        const char *action;
+        json_t *(*make)(struct host *h, const json_t *request);
+    } repairs[] = {
+        {"poll", repair_poll},
+        {"skip", repair_skip},
+        {"retry", repair_letters},
+        {"drop", repair_letters},
+    };
+    if (h->phase == PHASE_STANDBY)
+        return refuse("another host runs this stage; run the command there");
+    for (size_t i = 0; i < COUNT_OF(repairs); i++)
+        if (spec_is(request, "action", repairs[i].action))
+            return repairs[i].make(h, request);
+    return refuse("the running topology is older than this command; restart it");
+}

@@ -1,0 +1,295 @@
+/* What an operator gives back. A ticket's effects wait in its slot, packed, until it settles. */
+#include "adapters/stage.h"
+#include "base/clock.h"
+#include "base/field.h"
+#include "base/log.h"
+#include "base/pack.h"
+#include "base/spec.h"
+#include "base/units.h"
+#include "protocol/framer.h"
+
+#include <stdlib.h>
+
+/* Each effect is its kind, a number, and two slices. */
+enum effect {
+    EFFECT_OUTPUT, /* output, key, value */
+    EFFECT_PUT,    /* space, key, value */
+    EFFECT_LETTER, /* full size, reason with its NUL, value */
+};
+
+static void add_effect(struct ticket *t, enum effect kind, uint64_t number, struct slice first,
+                       struct slice second)
+{
+    struct buf *effects = &slot_of(t)->effects;
+    pack_u64(effects, number << 8 | kind);
+    pack_slice(effects, first);
+    pack_slice(effects, second);
+}
+
+void host_identify(const struct host *h, const struct ticket *t, struct buf *id)
+{
+    const json_t *letter = ((const struct slot *)t)->letter;
+    const struct record *r = &t->record;
+    if (letter) {
+        buf_add(id, spec_slice(letter, json_object_get(letter, "id") ? "id" : "number"));
+        return;
+    }
+    /* The time keeps ids apart when offsets begin again, as after a reset. */
+    const struct topic *input = &h->plan.inputs[r->input];
+    bool is_main = strcmp(input->output, TOPIC_MAIN) == 0;
+    buf_format(id, "%s%s%s-%d-%lld-%llx", input->stage, is_main ? "" : ".",
+               is_main ? "" : input->output, r->partition, (long long)r->offset,
+               (unsigned long long)r->time);
+}
+
+int host_output(const struct host *h, struct slice name)
+{
+    for (size_t i = 1; i + 1 < h->plan.output_count; i++)
+        if (slice_equal(name, slice_of(h->plan.outputs[i].output)))
+            return (int)i;
+    return -1;
+}
+
+static bool check_size(struct host *h, int output, size_t size, size_t key_size, struct error *err)
+{
+    const struct topic *topic = &h->plan.outputs[output];
+    if (size > topic->max_record)
+        return error_set(err, "the record is %zu bytes long, and 'max_record' is %s", size,
+                         units_size((int64_t)topic->max_record).text);
+    size_t limit = engine_record_limit(h->engine, output);
+    return size + key_size <= limit ||
+           error_set(err, "the record and its key are %zu bytes long, and topic %s takes %zu",
+                     size + key_size, topic->name, limit);
+}
+
+void host_emit(struct host *h, struct ticket *t, const struct output *o)
+{
+    struct error err;
+    size_t size = MAX(o->full_size, o->value.size);
+    struct slice key = o->has_key ? o->key : t->record.key;
+    bool ok = !o->problem && check_size(h, o->index, size, 0, &err);
+    if (ok && h->key_paths && !o->has_key) {
+        ok = field_key(&h->key, o->value, h->key_paths, &err);
+        key = buf_slice(&h->key);
+    }
+    if (ok && check_size(h, o->index, size, key.size, &err)) {
+        add_effect(t, EFFECT_OUTPUT, (uint64_t)o->index, key, o->value);
+        return;
+    }
+    const char *reason = o->problem ? o->problem : err.text;
+    struct slice value = o->value;
+    size_t limit = h->plan.outputs[o->index].max_record;
+    if (size > limit)
+        value.size = MIN(value.size, MIN(limit, FRAMER_HEAD));
+    add_effect(t, EFFECT_LETTER, size, (struct slice){reason, strlen(reason) + 1}, value);
+}
+
+static int shard_of(const struct host *h, const struct ticket *t)
+{
+    return t ? t->record.shard : h->tenure.shards->number;
+}
+
+bool host_get(struct host *h, const struct ticket *t, enum space space, struct slice key,
+              struct slice *value)
+{
+    struct error err;
+    bool ok = engine_get(h->engine, shard_of(h, t), space, key, value, &err);
+    if (!ok)
+        host_abort(h, &err);
+    return ok;
+}
+
+void host_put(struct host *h, struct ticket *t, enum space space, struct slice key,
+              struct slice value)
+{
+    if (t)
+        add_effect(t, EFFECT_PUT, space, key, value);
+    else
+        engine_put(h->engine, shard_of(h, t), space, key, value);
+}
+
+struct sweeping {
+    struct sweep *cursor;
+    size_t left;
+    bool more;
+    stale_test *stale;
+    void *context;
+    struct buf doomed;
+};
+
+static bool sweep_entry(void *context, struct slice key, struct slice value)
+{
+    struct sweeping *s = context;
+    s->more = s->left-- == 0;
+    if (s->more)
+        buf_add(&s->cursor->next, key);
+    else if (s->stale(s->context, key, value))
+        pack_slice(&s->doomed, key);
+    return !s->more;
+}
+
+bool host_sweep(struct host *h, enum space space, struct sweep *cursor, size_t most,
+                stale_test *stale, void *context)
+{
+    struct sweeping s = {cursor, most, false, stale, context, {0}};
+    struct buf first = cursor->next;
+    cursor->next = (struct buf){0};
+    int shard = h->tenure.shards[cursor->shard].number;
+    struct error err;
+    if (!engine_scan(h->engine, shard, space, buf_slice(&first), sweep_entry, &s, &err))
+        host_abort(h, &err);
+    for (struct unpacker u = {.rest = buf_slice(&s.doomed)}; u.rest.size > 0;)
+        engine_put(h->engine, shard, space, unpack_slice(&u), SLICE_NONE);
+    buf_free(&s.doomed);
+    buf_free(&first);
+    if (!s.more)
+        cursor->shard = (cursor->shard + 1) % h->tenure.shard_count;
+    return s.more || cursor->shard > 0;
+}
+
+struct tally {
+    int64_t outputs, letters;
+};
+
+static struct tally apply_effects(struct host *h, const struct slot *s)
+{
+    struct tally made = {0};
+    for (struct unpacker u = {.rest = buf_slice(&s->effects)}; u.rest.size > 0;) {
+        bool is_first = u.rest.size == s->effects.size;
+        uint64_t head = unpack_u64(&u);
+        struct slice first = unpack_slice(&u);
+        struct slice second = unpack_slice(&u);
+        uint64_t number = head >> 8;
+        if ((head & 0xFF) == EFFECT_OUTPUT) {
+            engine_emit(h->engine, (int)number, first, second);
+            made.outputs++;
+        } else if ((head & 0xFF) == EFFECT_PUT) {
+            engine_put(h->engine, s->ticket.record.shard, (enum space)number, first, second);
+        } else {
+            bool is_sole_result = is_first && u.rest.size == 0 && !h->needs.whole_rounds;
+            dead_write(h, s,
+                       &(struct casualty){first.data, second, number, true,
+                                          is_sole_result && s->ticket.from});
+            made.letters++;
+        }
+    }
+    return made;
+}
+
+static void settle(struct host *h, struct slot *s)
+{
+    struct shard *shard = stage_shard(h, s->ticket.record.shard);
+    int64_t *count = shard->counts.of;
+    bool is_input = s->lane || s->letter;
+    if (s->verdict == VERDICT_OK) {
+        struct tally made = apply_effects(h, s);
+        made.outputs += stage_is(h, ROLE_SINK);
+        count[COUNT_OUT] += made.outputs;
+        count[COUNT_DROPPED] += is_input && made.outputs + made.letters == 0;
+        count[COUNT_IN] += is_input ? 0 : made.outputs + made.letters;
+        if (made.letters == 0 && s->lane)
+            dead_note_success(h, s);
+        shard->succeeded |= is_input || made.outputs > 0;
+    } else if (s->verdict == VERDICT_DEAD) {
+        dead_write(h, s, &(struct casualty){s->history.reason, s->ticket.record.value, 0, false, false});
+    } else {
+        count[COUNT_DROPPED]++;
+        if (stage_may_complain(h))
+            log_say(LOG_WARN, h->name, "dropped a record: %s", s->history.reason);
+    }
+    count[COUNT_IN] += s->lane != NULL;
+    shard->counts_changed |= is_input || s->effects.size > 0;
+    if (s->letter)
+        dead_dequeue(h, s);
+    h->tenure.unsaved += s->bytes.size + 1;
+    lanes_settle(&h->tenure.lanes, s);
+    window_remove(&h->tenure.window, s);
+}
+
+void results_settle(struct host *h)
+{
+    struct window *w = &h->tenure.window;
+    bool in_order = h->ordered && !stage_is(h, ROLE_SOURCE);
+    struct slot *next = NULL;
+    for (struct slot *s = w->head; s && w->counts[SLOT_DONE] > 0; s = next) {
+        next = s->next;
+        if (s->state == SLOT_DONE)
+            settle(h, s);
+        else if (in_order)
+            break;
+    }
+}
+
+void host_finish(struct host *h, struct ticket *t)
+{
+    struct blame *b = &h->tenure.blame;
+    bool was_failing = blame_is_failing(b);
+    blame_success(b, slot_of(t));
+    if (was_failing && !blame_is_failing(b))
+        log_say(LOG_INFO, h->name, "working again");
+    results_settle(h);
+}
+
+void host_reject(struct host *h, struct ticket *t, const struct failure *why)
+{
+    blame_reject(&h->tenure.blame, slot_of(t), why);
+    results_settle(h);
+    host_wake(h, h->now);
+}
+
+void host_defer(struct host *h, struct ticket *t, int64_t after, const char *reason)
+{
+    if (stage_may_complain(h))
+        log_say(LOG_WARN, h->name, "the module asks to try a record again later: %s", reason);
+    stage_note_error(h, reason);
+    blame_defer(&h->tenure.blame, slot_of(t), after, stage_moment());
+    host_wake(h, h->now);
+}
+
+void host_release(struct host *h, struct round *round)
+{
+    for (size_t i = 0; i < round->count; i++)
+        if (round->tickets[i])
+            blame_defer(&h->tenure.blame, slot_of(round->tickets[i]), 0, stage_moment());
+    round_clear(round);
+}
+
+void host_fail(struct host *h, struct round *round, const struct failure *why)
+{
+    if (h->phase != PHASE_WORKING) {
+        host_release(h, round);
+        return;
+    }
+    struct blame *b = &h->tenure.blame;
+    bool was_failing = blame_is_failing(b);
+    if (stage_may_complain(h))
+        log_say(LOG_WARN, h->name, "%s", why->reason);
+    stage_note_error(h, why->reason);
+    blame_failure(b, round, why, stage_moment());
+    round_clear(round);
+    if (!was_failing && blame_is_failing(b))
+        log_say(LOG_ERROR, h->name, "failing: %s, so records are held back and it keeps trying",
+                b->outage  ? "too many records in a row fail"
+                : b->stuck ? "a record is past its retries"
+                           : "the module does not stay up");
+    results_settle(h);
+    host_wake(h, h->now);
+}
+
+void host_recovered(struct host *h)
+{
+    h->tenure.blame.stalls = 0;
+    h->tenure.blame.hopeless &= blame_is_failing(&h->tenure.blame);
+}
+
+struct ticket *host_begin(struct host *h)
+{
+    struct slot *s = window_add(&h->tenure.window, &(struct record){.shard = shard_of(h, NULL)});
+    window_move(&h->tenure.window, s, SLOT_TAKEN);
+    return &s->ticket;
+}
+
+void host_discard(struct host *h, struct ticket *t)
+{
+    window_remove(&h->tenure.window, slot_of(t));
+}

@@ -1,0 +1,158 @@
+/* A running stage: the parts of the loop, and what they call in each other. For adapters/ only.
+ *
+ *   stage.c    the life cycle and the commit
+ *   intake.c   which records the operator gets
+ *   results.c  what the operator gives back, up to settling
+ *   dead.c     dead letters and their other tries
+ *   polls.c    the runs of a source
+ *   repairs.c  changes that a user asks for */
+#ifndef ETL_ADAPTERS_STAGE_H
+#define ETL_ADAPTERS_STAGE_H
+
+#include "adapters/blame.h"
+#include "adapters/counts.h"
+#include "adapters/lanes.h"
+#include "operators/operator.h"
+
+#include <ev.h>
+
+enum phase {
+    PHASE_UNASSIGNED,
+    PHASE_STANDBY, /* another host has the work */
+    PHASE_WORKING,
+    PHASE_STOPPING,
+    PHASE_ENDED,
+};
+
+struct shard {
+    int number;
+    struct counts counts;
+    bool counts_changed, succeeded;
+    bool has_queue;        /* of dead letters to try again */
+    int64_t queue_reached; /* the serial from which they are yet to be read */
+    int64_t queue_highest; /* of those that have been */
+};
+
+struct polls {
+    bool running, asked, finished;
+    int failures;
+    int64_t began; /* the last run, by the wall clock */
+    int64_t due;   /* the next, by the wall clock */
+};
+
+/* All that lasts for one assignment of shards. Zeroed, there is none. */
+struct tenure {
+    void *self; /* the operator */
+    struct shard *shards;
+    size_t shard_count;
+    struct window window;
+    struct lanes lanes;
+    struct blame blame;
+    struct polls polls;
+    uint8_t *dead_keys; /* a Bloom filter of the keys that have dead letters; or NULL */
+    size_t unsaved;     /* bytes of records settled since the last commit began */
+    bool end_marked;
+    bool halted;
+};
+
+struct host {
+    struct ev_loop *loop;
+    const json_t *orders; /* see link.h */
+    const json_t *spec, *options;
+    const char *name;
+    const struct operator_kind *kind;
+    struct needs needs;
+    bool ordered;
+    int workers;
+    const json_t *key_paths;
+    const char **input_names;
+    struct storage storage;
+    struct stage_plan plan;
+    struct engine *engine;
+    struct link *link;
+
+    enum phase phase;
+    struct tenure tenure;
+    bool draining, reported_for_duty, worked;
+    const char *outcome; /* see link.h */
+    struct error error;  /* for the outcome "error" */
+    json_t *repairs;     /* asked for, and not yet made */
+    json_t *replies;     /* to those that are made, for when they have committed */
+
+    int64_t now; /* steady, as of this turn */
+    int64_t wake_at;
+    int64_t last_commit;
+    int reads_left;      /* in this turn */
+    int64_t rate_gap;    /* microseconds between records; 0 for no limit */
+    int64_t rate_due;
+    int64_t quiet_until; /* see stage_may_complain() */
+    int complaints;
+    struct buf key, scratch;
+
+    ev_prepare on_turn;
+    ev_io on_engine;
+    ev_timer on_wake;
+};
+
+static inline bool stage_is(const struct host *h, enum role role)
+{
+    return h->kind->kind.role == role;
+}
+
+/* stage.c */
+
+/* Runs the stage that `orders` describes until it ends, and gives the exit status. */
+int stage_run(struct ev_loop *loop, struct link *link, const json_t *orders);
+/* An order from the supervisor, after the first. */
+void stage_obey(struct host *h, const json_t *order);
+/* Winds down, commits what is finished, and ends with this outcome unless there is one already. */
+void stage_end(struct host *h, const char *outcome);
+struct shard *stage_shard(struct host *h, int number);
+void stage_note_error(struct host *h, const char *reason);
+/* Keeps a flood of warnings about single records out of the log. */
+bool stage_may_complain(struct host *h);
+struct moment stage_moment(void);
+
+/* intake.c */
+
+/* Whether all that a drain has to do has been read. */
+bool intake_is_exhausted(struct host *h);
+
+/* Reads a record for a stage that has no operator to ask for one; NULL if there is none yet. */
+struct slot *intake_read_first(struct host *h);
+
+/* results.c */
+
+/* Settles every slot that is done and whose turn it is. */
+void results_settle(struct host *h);
+
+/* dead.c */
+
+struct casualty {
+    const char *reason;
+    struct slice value;
+    size_t full_size;
+    bool emitted, with_input;
+};
+
+MUST_CHECK bool dead_open(struct host *h, struct error *err);
+void dead_write(struct host *h, const struct slot *s, const struct casualty *c);
+/* For a slot that settles with no dead letter of its own. */
+void dead_note_success(struct host *h, const struct slot *s);
+/* Adds the next letter that is to be tried again to the window; NULL if there is none. */
+struct slot *dead_next(struct host *h);
+void dead_dequeue(struct host *h, const struct slot *s);
+
+/* polls.c */
+
+MUST_CHECK bool polls_open(struct host *h, struct error *err);
+void polls_tick(struct host *h);
+/* An endless source never succeeds, so a run that lasts and publishes counts too. */
+bool polls_are_failing(struct host *h);
+
+/* repairs.c */
+
+/* Makes the repair, for the next commit, and gives the reply; or NULL to be asked again later. */
+json_t *repairs_make(struct host *h, const json_t *request);
+
+#endif

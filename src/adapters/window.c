@@ -1,0 +1,114 @@
+#include "adapters/window.h"
+
+#include "base/units.h"
+
+#include <assert.h>
+#include <stdlib.h>
+
+enum {
+    MOST_BYTES = MIB(64),
+    MOST_SPARE = 8192,
+    LARGEST_SPARE_BUFFER = KIB(1),
+};
+
+static void chain(struct window *w, struct slot *s)
+{
+    struct slot **last = map_add(&w->last_of_key, s->ticket.record.key, sizeof(struct slot *));
+    s->key_before = *last;
+    if (*last)
+        (*last)->key_after = s;
+    *last = s;
+}
+
+static void unchain(struct window *w, struct slot *s)
+{
+    if (s->key_before)
+        s->key_before->key_after = s->key_after;
+    if (s->key_after)
+        s->key_after->key_before = s->key_before;
+    else if (s->key_before)
+        *(struct slot **)map_find(&w->last_of_key, s->ticket.record.key) = s->key_before;
+    else
+        map_remove(&w->last_of_key, s->ticket.record.key);
+}
+
+struct slot *window_add(struct window *w, const struct record *record)
+{
+    struct slot *s = w->spare ? w->spare : mem_zeroed(1, sizeof *s);
+    w->spare_count -= s == w->spare;
+    w->spare = s->next;
+    *s = (struct slot){
+        .ticket.record = *record, .prev = w->tail, .bytes = s->bytes, .effects = s->effects};
+    char *copy = buf_reserve(&s->bytes, record->key.size + record->value.size);
+    buf_add(&s->bytes, record->key);
+    buf_add(&s->bytes, record->value);
+    s->ticket.record.key.data = record->key.data ? copy : NULL;
+    s->ticket.record.value.data = record->value.data ? copy + record->key.size : NULL;
+    *(w->tail ? &w->tail->next : &w->head) = s;
+    w->tail = s;
+    w->counts[SLOT_WAITING]++;
+    w->bytes += slot_weight(s);
+    if (w->chain_keys && record->key.data)
+        chain(w, s);
+    return s;
+}
+
+void window_move(struct window *w, struct slot *s, enum slot_state state)
+{
+    assert(s->state != SLOT_DONE);
+    w->counts[s->state]--;
+    w->counts[state]++;
+    s->state = state;
+    s->holder = NULL;
+    if (state == SLOT_WAITING || state == SLOT_SUSPECT)
+        buf_reset(&s->effects, LARGEST_SPARE_BUFFER);
+    if (state == SLOT_DONE)
+        w->bytes += s->effects.size;
+}
+
+static void slot_free(struct slot *s)
+{
+    buf_free(&s->bytes);
+    buf_free(&s->effects);
+    free(s);
+}
+
+void window_remove(struct window *w, struct slot *s)
+{
+    if (w->chain_keys && s->ticket.record.key.data)
+        unchain(w, s);
+    *(s->prev ? &s->prev->next : &w->head) = s->next;
+    *(s->next ? &s->next->prev : &w->tail) = s->prev;
+    w->counts[s->state]--;
+    w->bytes -= slot_weight(s) + (s->state == SLOT_DONE ? s->effects.size : 0);
+    json_decref(s->letter);
+    free(s->history.reason);
+    buf_free(&s->history.log);
+    if (w->spare_count == MOST_SPARE) {
+        slot_free(s);
+        return;
+    }
+    buf_reset(&s->bytes, LARGEST_SPARE_BUFFER);
+    buf_reset(&s->effects, LARGEST_SPARE_BUFFER);
+    s->next = w->spare;
+    w->spare = s;
+    w->spare_count++;
+}
+
+bool window_is_full(const struct window *w)
+{
+    return w->bytes >= MOST_BYTES;
+}
+
+void window_free(struct window *w)
+{
+    while (w->head)
+        window_remove(w, w->head);
+    while (w->spare) {
+        struct slot *s = w->spare;
+        w->spare = s->next;
+        slot_free(s);
+    }
+    map_free(&w->last_of_key);
+    *w = (struct window){0};
+}

@@ -1,0 +1,129 @@
+/* The stage loop, as an operator sees it.
+ *
+ * A ticket stands for one input record. What is emitted or put under it counts only when it is
+ * finished, and then commits with the record's position. No commit begins during a call of an
+ * operator's function or watcher, so all that one call finishes commits together. */
+#ifndef ETL_OPERATORS_HOST_H
+#define ETL_OPERATORS_HOST_H
+
+#include "base/error.h"
+#include "topics/topic.h"
+
+struct host;
+struct ev_loop;
+
+struct ev_loop *host_loop(const struct host *h);
+const json_t *host_spec(const struct host *h);
+const char *host_name(const struct host *h);
+const struct stage_plan *host_plan(const struct host *h);
+/* A file of the operator's own in the stage's folder. The caller frees the path. */
+char *host_path(const struct host *h, const char *name);
+
+/* Has `work` called again by this time on the steady clock. The request lasts until then, or
+ * until the next call of `work`. */
+void host_wake(struct host *h, int64_t when);
+/* The environment is broken: nothing more commits, and the stage starts afresh. */
+void host_abort(struct host *h, const struct error *err);
+
+/* Taking records */
+
+struct ticket {
+    struct record record;
+    const char *from;
+    int attempt; /* from 1 */
+};
+
+/* Tickets that are worked on together. A zeroed round is empty. An operator sets an entry to NULL
+ * when it has given that ticket back. */
+struct round {
+    struct ticket **tickets;
+    size_t count;
+    size_t capacity;
+    size_t bytes;
+    size_t limit;
+};
+
+/* Adds what records may be worked on now, up to `most` in all. Returns true if waiting for more
+ * would be no use. */
+bool host_fill(struct host *h, struct round *round, size_t most);
+void round_clear(struct round *round);
+void round_free(struct round *round);
+
+/* Appends a text that is the same on every delivery of the record, and for no other. */
+void host_identify(const struct host *h, const struct ticket *t, struct buf *id);
+
+/* Results */
+
+struct output {
+    int index; /* 0 for the main output */
+    struct slice value;
+    size_t full_size; /* if more than `value` has: that is only the head */
+    struct slice key;
+    bool has_key;        /* else the key is the `key` option's, or the ticket's */
+    const char *problem; /* why it is a dead letter; or NULL */
+};
+
+/* The index of a named output, or -1. */
+int host_output(const struct host *h, struct slice name);
+/* One that is too long, or lacks its key field, becomes a dead letter. */
+void host_emit(struct host *h, struct ticket *t, const struct output *output);
+
+/* State belongs to the ticket's shard. With no ticket, as in a source, it is the first shard's
+ * and a change counts at once. Reading sees the changes of tickets whose turn to commit has come.
+ * A read that fails has aborted the stage. Otherwise these are as in engine.h. */
+MUST_CHECK bool host_get(struct host *h, const struct ticket *t, enum space space, struct slice key,
+                         struct slice *value);
+void host_put(struct host *h, struct ticket *t, enum space space, struct slice key,
+              struct slice value);
+
+/* Visits up to `most` entries in each shard, from where `cursor` was left, and deletes those for
+ * which `stale` is true. Returns false after the last, with the cursor back at the start. */
+struct sweep {
+    size_t shard;
+    struct buf next;
+};
+typedef bool stale_test(void *context, struct slice key, struct slice value);
+bool host_sweep(struct host *h, enum space space, struct sweep *cursor, size_t most,
+                stale_test *stale, void *context);
+
+/* Giving tickets back. Each of these ends the operator's use of them. */
+
+struct failure {
+    const char *reason;
+    struct slice log; /* the module's last lines */
+    bool blameless;   /* no record can be at fault */
+    /* Whether the records are taken in order, and if so how many were seen to be done with. */
+    bool in_order;
+    size_t answered;
+};
+
+void host_finish(struct host *h, struct ticket *t);
+/* A dead letter at once. */
+void host_reject(struct host *h, struct ticket *t, const struct failure *why);
+/* To be tried again in `after` milliseconds, or after a backoff if that is -1, at no charge. */
+void host_defer(struct host *h, struct ticket *t, int64_t after, const char *reason);
+/* These two clear the round. One that fails may be empty. */
+void host_fail(struct host *h, struct round *round, const struct failure *why);
+void host_release(struct host *h, struct round *round);
+
+/* Health */
+
+/* False while the stage backs off. */
+bool host_may_start(struct host *h);
+void host_count_restart(struct host *h);
+/* A module that had failed to stay up now does. */
+void host_recovered(struct host *h);
+/* No answer can be trusted: the stage is failing, and gets no records until it is restarted. */
+void host_halt(struct host *h, const char *reason);
+
+/* Sources */
+
+/* False while enough waits to be committed. `work` is called when that changes. */
+bool host_has_room(const struct host *h);
+/* A ticket with no record, to emit under; then finish or discard it. */
+struct ticket *host_begin(struct host *h);
+void host_discard(struct host *h, struct ticket *t);
+/* `why` is NULL if the run succeeded. A run that a stop cuts short needs no end. */
+void host_end_run(struct host *h, const struct failure *why);
+
+#endif

@@ -1,0 +1,163 @@
+/* `key_filter`: passes what is new. For each key it keeps the time of the last pass and that
+ * record's digest. */
+#include "base/clock.h"
+#include "base/field.h"
+#include "base/pack.h"
+#include "base/spec.h"
+#include "operators/operator.h"
+
+#include <stdlib.h>
+
+enum {
+    ROUND_SIZE = 256,
+    SWEEP_STEP = 2000,
+    SHORTEST_SWEEP_GAP_MS = 10000,
+    LONGEST_SWEEP_GAP_MS = 3600000,
+};
+
+struct filter {
+    struct host *host;
+    bool pass_changed;
+    const json_t *by, *key_paths, *ignore;
+    int64_t ttl;
+    struct round round;
+    struct buf key, entry;
+    struct sweep sweep;
+    int64_t next_sweep;
+    int64_t now;
+};
+
+static const struct option members[] = {
+    {"pass", option_word, "new", .words = "new|changed"},
+    {"by", option_list, .item = option_field, .not_empty = true},
+    {"ignore", option_list, .item = option_field},
+    {"ttl", option_duration, "forever", .min = 1, .words = "forever"},
+    {0},
+};
+
+static const struct option options[] = {
+    {"key_filter", option_group, .members = members, .words = "short"},
+    {0},
+};
+
+static void filter_check(struct draft *d)
+{
+    const json_t *own = json_object_get(d->options, "key_filter");
+    bool finds_key = json_object_get(own, "by") || json_object_get(d->options, "key");
+    if (spec_is(own, "pass", "changed") && !finds_key)
+        d->without_keys = "which 'changed' needs; set 'key' there, or write "
+                          "'key_filter: {pass: changed, by: FIELD}'";
+    if (json_object_get(own, "by"))
+        d->keys = KEYS_ALL;
+}
+
+static struct needs filter_needs(const json_t *spec)
+{
+    const json_t *own = json_object_get(json_object_get(spec, "options"), "key_filter");
+    return (struct needs){.scope = json_object_get(own, "by") ? SCOPE_SINGLE : scope_by_key(spec)};
+}
+
+static void *filter_open(struct host *host, const json_t *all, struct error *err)
+{
+    (void)err;
+    const json_t *own = json_object_get(all, "key_filter");
+    struct filter *f = mem_zeroed(1, sizeof *f);
+    *f = (struct filter){
+        .host = host,
+        .pass_changed = spec_is(own, "pass", "changed"),
+        .by = json_object_get(own, "by"),
+        .key_paths = json_object_get(all, "key"),
+        .ignore = json_object_get(own, "ignore"),
+        .ttl = spec_int(own, "ttl"),
+    };
+    return f;
+}
+
+static void filter_close(void *self)
+{
+    struct filter *f = self;
+    round_free(&f->round);
+    buf_free(&f->key);
+    buf_free(&f->entry);
+    buf_free(&f->sweep.next);
+    free(f);
+}
+
+static bool has_expired(void *context, struct slice key, struct slice entry)
+{
+    (void)key;
+    const struct filter *f = context;
+    return f->now >= clock_after((int64_t)unpack_u64(&(struct unpacker){.rest = entry}), f->ttl);
+}
+
+/* Leaves `*key` absent if the whole record has to stand for it. */
+static bool find_key(struct filter *f, const struct record *record, struct slice *key,
+                     struct error *err)
+{
+    const json_t *paths = f->by ? f->by : record->key.data ? NULL : f->key_paths;
+    if (paths && !field_key(&f->key, record->value, paths, err))
+        return false;
+    *key = paths ? buf_slice(&f->key) : record->key;
+    return key->data || !f->pass_changed ||
+           error_set(err, "the record has no key, which 'changed' needs; set 'by'");
+}
+
+static void judge(struct filter *f, struct ticket *t)
+{
+    struct slice key = SLICE_NONE;
+    struct error err;
+    if (!find_key(f, &t->record, &key, &err)) {
+        host_reject(f->host, t, &(struct failure){.reason = err.text});
+        return;
+    }
+    struct digest digest = field_digest(t->record.value, f->ignore);
+    struct slice print = {(const char *)digest.bytes, sizeof digest.bytes};
+    struct slice known = SLICE_NONE;
+    if (!host_get(f->host, t, SPACE_KEYS, key.data ? key : print, &known))
+        return;
+    if (!known.data || has_expired(f, key, known) ||
+        (f->pass_changed && !slice_equal(slice_from(known, MIN(known.size, 8)), print))) {
+        f->entry.size = 0;
+        pack_u64(&f->entry, (uint64_t)f->now);
+        buf_add(&f->entry, print);
+        host_put(f->host, t, SPACE_KEYS, key.data ? key : print, buf_slice(&f->entry));
+        host_emit(f->host, t,
+                  &(struct output){.value = t->record.value,
+                                   .key = key,
+                                   .has_key = !t->record.key.data && !f->key_paths});
+    }
+    host_finish(f->host, t);
+}
+
+/* Expired keys would pass anyway; this frees their space. */
+static void sweep(struct filter *f)
+{
+    if (clock_steady() >= f->next_sweep && host_has_room(f->host) &&
+        !host_sweep(f->host, SPACE_KEYS, &f->sweep, SWEEP_STEP, has_expired, f))
+        f->next_sweep =
+            clock_steady() + MIN(MAX(f->ttl, SHORTEST_SWEEP_GAP_MS), LONGEST_SWEEP_GAP_MS);
+    if (host_has_room(f->host))
+        host_wake(f->host, f->next_sweep);
+}
+
+static void filter_work(void *self)
+{
+    struct filter *f = self;
+    do {
+        f->now = clock_wall();
+        round_clear(&f->round);
+        host_fill(f->host, &f->round, ROUND_SIZE);
+        for (size_t i = 0; i < f->round.count; i++)
+            judge(f, f->round.tickets[i]);
+    } while (f->round.count > 0);
+    if (f->ttl != CLOCK_NEVER)
+        sweep(f);
+}
+
+const struct operator_kind key_filter_kind = {
+    .kind = {"key_filter", ROLE_PROCESSOR, {options}, filter_check},
+    .needs = filter_needs,
+    .open = filter_open,
+    .close = filter_close,
+    .work = filter_work,
+};

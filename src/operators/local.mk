@@ -1,0 +1,13 @@
+libetl_a_SOURCES += \
+	src/operators/feed.c \
+	src/operators/feed.h \
+	src/operators/file_reader.c \
+	src/operators/file_reader.h \
+	src/operators/file_sink.c \
+	src/operators/file_source.c \
+	src/operators/host.h \
+	src/operators/intent.c \
+	src/operators/intent.h \
+	src/operators/key_filter.c \
+	src/operators/operator.c \
+	src/operators/operator.h

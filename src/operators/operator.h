@@ -1,0 +1,50 @@
+/* An operator is what a stage does to records. The stage loop owns everything else: reading,
+ * order, retries, schedules and the commit. host.h is the loop as an operator sees it. */
+#ifndef ETL_OPERATORS_OPERATOR_H
+#define ETL_OPERATORS_OPERATOR_H
+
+#include "config/kind.h"
+#include "operators/host.h"
+
+/* How records may be handed to an operator. */
+struct needs {
+    enum scope scope;
+    bool one_per_key;  /* a key's next record waits until this one's state can be read */
+    bool whole_rounds; /* outputs belong to a round, not a record, so it must commit as one */
+};
+
+/* Only `needs`, `open`, `close` and `work` are required, and for a source `trigger`. */
+struct operator_kind {
+    struct kind kind;
+    struct needs (*needs)(const json_t *spec);
+
+    void *(*open)(struct host *host, const json_t *options, struct error *err);
+    /* Lets go of everything at once, tickets included, and calls no host function. */
+    void (*close)(void *self);
+
+    /* Called whenever anything may have changed. Takes records, or makes them, without waiting. */
+    void (*work)(void *self);
+    /* Begins a run of a source, which ends in host_end_run(). */
+    void (*trigger)(void *self);
+    /* Asks it to wind down, and says whether it has. Called until it does. */
+    bool (*stop)(void *self);
+
+    /* Gives back, with host_release(), the round that holds the ticket. Required of an operator
+     * that keeps tickets from one call to the next. */
+    void (*recall)(void *self, const struct ticket *t);
+
+    /* Makes effects outside the engine durable, just before each commit. */
+    bool (*prepare)(void *self, struct error *err);
+
+    /* Adds the ids of its processes, and says whether it is resting with none. */
+    bool (*describe)(const void *self, json_t *pids);
+};
+
+extern const struct operator_kind file_source_kind, file_sink_kind, key_filter_kind;
+
+/* Needs for a kind that must run as one instance. */
+struct needs needs_single(const json_t *spec);
+/* SCOPE_KEYED if every record that the stage reads has a key, else SCOPE_SINGLE. */
+enum scope scope_by_key(const json_t *spec);
+
+#endif
