@@ -1,12 +1,9 @@
 #include "topics/committer.h"
 
 #include "base/file.h"
+#include "topics/thread.h"
 
-#include <errno.h>
-#include <pthread.h>
-#include <signal.h>
 #include <stdlib.h>
-#include <sys/eventfd.h>
 
 struct committer {
     const struct backend *backend;
@@ -41,22 +38,10 @@ static void *serve(void *argument)
         c->ended = true;
         c->outcome = outcome;
         c->error = err;
-        (void)eventfd_write(c->ended_fd, 1); /* fails only if the counter overflows */
+        thread_wake(c->ended_fd);
     }
     pthread_mutex_unlock(&c->lock);
     return NULL;
-}
-
-/* Signals are for the thread that runs the event loop. */
-static int start_thread(struct committer *c)
-{
-    sigset_t all;
-    sigset_t before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    int result = pthread_create(&c->thread, NULL, serve, c);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    return result;
 }
 
 struct committer *committer_start(const struct backend *backend, void *self, struct error *err)
@@ -65,16 +50,12 @@ struct committer *committer_start(const struct backend *backend, void *self, str
     *c = (struct committer){
         .backend = backend,
         .self = self,
-        .ended_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
+        .ended_fd = thread_open_waker(err),
         .lock = PTHREAD_MUTEX_INITIALIZER,
         .wanted = PTHREAD_COND_INITIALIZER,
     };
-    if (c->ended_fd >= 0) {
-        errno = start_thread(c);
-        if (errno == 0)
-            return c;
-    }
-    error_system(err, "cannot start the commit thread");
+    if (c->ended_fd >= 0 && thread_start(&c->thread, serve, c, err))
+        return c;
     file_release(&c->ended_fd);
     free(c);
     return NULL;
@@ -111,8 +92,7 @@ bool committer_collect(struct committer *c, enum engine_event *outcome, struct e
     pthread_mutex_lock(&c->lock);
     bool ended = c->ended;
     if (ended) {
-        eventfd_t count = 0;
-        (void)eventfd_read(c->ended_fd, &count);
+        thread_wait(c->ended_fd, 0);
         c->ended = false;
         *outcome = c->outcome;
         *err = c->error;

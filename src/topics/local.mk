@@ -8,8 +8,11 @@ libetl_a_SOURCES += \
 	src/topics/engine.h \
 	src/topics/inspect.c \
 	src/topics/inspect.h \
+	src/topics/properties.h \
 	src/topics/store.c \
 	src/topics/store.h \
+	src/topics/thread.c \
+	src/topics/thread.h \
 	src/topics/topic.h \
 	src/topics/embedded/bell.c \
 	src/topics/embedded/bell.h \

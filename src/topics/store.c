@@ -12,7 +12,7 @@
 
 #define STORE_FORMAT 1
 #define QUOTE(x) #x
-#define NUMBER(x) QUOTE(x)
+#define SET_FORMAT(number) "PRAGMA user_version = " QUOTE(number) ";"
 
 enum {
     /* Others hold locks for long only while they recover the log or close the last handle. */
@@ -25,18 +25,13 @@ enum {
 static const char schema[] =
     "PRAGMA synchronous = OFF;"
     "BEGIN;"
-    "PRAGMA user_version = " NUMBER(STORE_FORMAT) ";"
-                                                  "CREATE TABLE state(shard INTEGER, space "
-                                                  "INTEGER, key BLOB, value BLOB NOT NULL,"
-                                                  "  PRIMARY KEY(shard, space, key)) WITHOUT ROWID;"
-                                                  "CREATE TABLE positions(stage TEXT, output TEXT, "
-                                                  "partition INTEGER, shard INTEGER NOT NULL,"
-                                                  "  next INTEGER NOT NULL, PRIMARY KEY(stage, "
-                                                  "output, partition)) WITHOUT ROWID;"
-                                                  "CREATE TABLE marks(name TEXT PRIMARY KEY, value "
-                                                  "BLOB NOT NULL) WITHOUT ROWID;"
-                                                  "COMMIT;"
-                                                  "PRAGMA journal_mode = WAL;";
+    "CREATE TABLE state(shard INTEGER, space INTEGER, key BLOB, value BLOB NOT NULL,"
+    "  PRIMARY KEY(shard, space, key)) WITHOUT ROWID;"
+    "CREATE TABLE positions(stage TEXT, output TEXT, partition INTEGER, shard INTEGER NOT NULL,"
+    "  next INTEGER NOT NULL, PRIMARY KEY(stage, output, partition)) WITHOUT ROWID;"
+    "CREATE TABLE marks(name TEXT PRIMARY KEY, value BLOB NOT NULL) WITHOUT ROWID;"
+    "COMMIT;"
+    "PRAGMA journal_mode = WAL;" SET_FORMAT(STORE_FORMAT);
 
 enum statement {
     BEGIN_READ,

@@ -62,6 +62,7 @@ struct record {
 
 /* A stage's state is several maps from bytes to bytes. The numbers are stored: never change one. */
 enum space {
+    SPACE_ENGINE = 0,   /* the engine's own; not for its callers */
     SPACE_STAGE = 1,    /* the stage loop's own: counts, the last run */
     SPACE_KEYS = 2,     /* what an operator knows of each record key */
     SPACE_OPERATOR = 3, /* an operator's other notes */

@@ -1,0 +1,248 @@
+#include "topics/kafka/client.h"
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "topics/properties.h"
+#include "topics/thread.h"
+
+#include <assert.h>
+#include <inttypes.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <time.h>
+
+enum {
+    /* librdkafka logs with syslog's levels, whose names clash with those of base/log.h. */
+    SYSLOG_WARNING = 4,
+    SYSLOG_DEBUG = 7,
+    /* It repeats a lasting failure every 30 s, so an older one is over. */
+    TROUBLE_LIFE_MS = 45000,
+    CLOSE_WAIT_SECONDS = 2,
+    FIRST_VERSION_WITH_SOUND_SCRAM = 0x020601ff,
+};
+
+struct client {
+    rd_kafka_t *handle;
+    char *brokers;
+    char *stage;
+    atomic_bool answered;
+
+    pthread_mutex_t lock; /* guards what follows */
+    char trouble[512];    /* why a connection last failed */
+    int64_t trouble_ends;
+};
+
+static const struct setting shared_defaults[] = {
+    {"client.id", "etlctl"},
+    {"socket.nagle.disable", "true"},
+    {"socket.keepalive.enable", "true"},
+    {"socket.connection.setup.timeout.ms", "8000"},
+    {"reconnect.backoff.ms", "20"},
+    {"reconnect.backoff.max.ms", "1000"},
+    {"topic.metadata.refresh.fast.interval.ms", "50"},
+    {"allow.auto.create.topics", "false"},
+    {NULL, NULL},
+};
+
+void client_set(rd_kafka_conf_t *conf, const char *name, const char *value)
+{
+    char reason[256];
+    rd_kafka_conf_res_t result = rd_kafka_conf_set(conf, name, value, reason, sizeof reason);
+    assert(result == RD_KAFKA_CONF_OK);
+    (void)result;
+}
+
+void client_set_number(rd_kafka_conf_t *conf, const char *name, int64_t value)
+{
+    char text[24];
+    (void)snprintf(text, sizeof text, "%" PRId64, value);
+    client_set(conf, name, text);
+}
+
+int64_t client_get_number(const rd_kafka_conf_t *conf, const char *name)
+{
+    char text[24] = "";
+    size_t size = sizeof text;
+    rd_kafka_conf_res_t result = rd_kafka_conf_get(conf, name, text, &size);
+    assert(result == RD_KAFKA_CONF_OK);
+    (void)result;
+    return strtoll(text, NULL, 10);
+}
+
+static void set_all(rd_kafka_conf_t *conf, const struct setting *settings)
+{
+    for (; settings && settings->name; settings++)
+        client_set(conf, settings->name, settings->value);
+}
+
+rd_kafka_conf_t *client_configure(const struct storage *storage, const struct setting *defaults,
+                                  struct error *err)
+{
+    rd_kafka_conf_t *conf = rd_kafka_conf_new();
+    client_set(conf, "bootstrap.servers", storage->brokers);
+    set_all(conf, shared_defaults);
+    set_all(conf, defaults);
+    const char *name = NULL;
+    json_t *value = NULL;
+    json_object_foreach((json_t *)storage->properties, name, value) {
+        if (!properties_check(name, json_string_value(value), err)) {
+            rd_kafka_conf_destroy(conf);
+            return NULL;
+        }
+        client_set(conf, name, json_string_value(value));
+    }
+    return conf;
+}
+
+/* Runs on librdkafka's threads. */
+static void on_log(const rd_kafka_t *handle, int level, const char *facility, const char *text)
+{
+    struct client *c = handle ? rd_kafka_opaque(handle) : NULL;
+    /* Every client gets all of the user's properties, so some are bound not to apply. */
+    if (!c || strcmp(facility, "CONFWARN") == 0)
+        return;
+    if (level == SYSLOG_DEBUG) {
+        log_say(LOG_DEBUG, c->stage, "Kafka: %s", text);
+        return;
+    }
+    if (strcmp(facility, "FAIL") == 0) {
+        pthread_mutex_lock(&c->lock);
+        (void)snprintf(c->trouble, sizeof c->trouble, "%s", text);
+        c->trouble_ends = clock_steady() + TROUBLE_LIFE_MS;
+        pthread_mutex_unlock(&c->lock);
+    }
+    if (level <= SYSLOG_WARNING && c->answered)
+        log_say(LOG_WARN, c->stage, "Kafka: %s", text);
+}
+
+/* Each of these is also logged, or fails a call. Without a callback they would be logged twice. */
+static void on_error(rd_kafka_t *handle, int code, const char *reason, void *opaque)
+{
+    (void)handle, (void)code, (void)reason, (void)opaque;
+}
+
+static void *destroy(void *argument)
+{
+    struct client *c = argument;
+    if (c->handle)
+        rd_kafka_destroy_flags(c->handle, RD_KAFKA_DESTROY_F_NO_CONSUMER_CLOSE);
+    pthread_mutex_destroy(&c->lock);
+    free(c->brokers);
+    free(c->stage);
+    free(c);
+    return NULL;
+}
+
+struct client *client_open(const struct storage *storage, const char *stage, rd_kafka_type_t type,
+                           rd_kafka_conf_t *conf, struct error *err)
+{
+    struct client *c = mem_zeroed(1, sizeof *c);
+    c->brokers = mem_string(storage->brokers);
+    c->stage = stage ? mem_string(stage) : NULL;
+    pthread_mutex_init(&c->lock, NULL);
+    client_set(conf, "log.thread.name", "false");
+    rd_kafka_conf_set_opaque(conf, c);
+    rd_kafka_conf_set_log_cb(conf, on_log);
+    rd_kafka_conf_set_error_cb(conf, on_error);
+    char reason[512];
+    c->handle = rd_kafka_new(type, conf, reason, sizeof reason);
+    if (c->handle)
+        return c;
+    error_set(err, "cannot make a Kafka client: %s; check kafka.properties", reason);
+    rd_kafka_conf_destroy(conf);
+    destroy(c);
+    return NULL;
+}
+
+/* Destroying a handle can hang, in a name lookup for one, so it is left to a thread that can be
+ * abandoned. */
+void client_close(struct client *c)
+{
+    if (!c)
+        return;
+    pthread_t thread;
+    struct error unused;
+    if (!thread_start(&thread, destroy, c, &unused)) {
+        destroy(c);
+        return;
+    }
+    struct timespec deadline;
+    clock_gettime(CLOCK_REALTIME, &deadline);
+    deadline.tv_sec += CLOSE_WAIT_SECONDS;
+    if (pthread_timedjoin_np(thread, NULL, &deadline) != 0)
+        pthread_detach(thread);
+}
+
+rd_kafka_t *client_handle(const struct client *c)
+{
+    return c->handle;
+}
+
+void client_watch_queue(rd_kafka_queue_t *queue, int waker)
+{
+    const uint64_t one = 1;
+    rd_kafka_queue_io_event_enable(queue, waker, &one, sizeof one);
+}
+
+void client_note_answer(struct client *c)
+{
+    c->answered = true;
+}
+
+static const char *fix_for_trouble(const char *trouble)
+{
+    if (strstr(trouble, "SCRAM") && rd_kafka_version() < FIRST_VERSION_WITH_SOUND_SCRAM)
+        return "check the credentials in kafka.properties, and note that SCRAM with Kafka 4 needs "
+               "librdkafka 2.6.1 or later";
+    if (strstr(trouble, "SASL") || strstr(trouble, "SSL"))
+        return "check the credentials and security settings in kafka.properties";
+    return "check that it is running, and that kafka.brokers is right";
+}
+
+static bool fail_to_reach(struct client *c, const char *detail, struct error *err)
+{
+    pthread_mutex_lock(&c->lock);
+    const char *cause = clock_steady() < c->trouble_ends ? c->trouble : detail;
+    error_set(err, "no answer from Kafka at %s: %s; %s", c->brokers, cause, fix_for_trouble(cause));
+    pthread_mutex_unlock(&c->lock);
+    return false;
+}
+
+bool client_fail(struct client *c, rd_kafka_resp_err_t code, const char *detail, struct error *err)
+{
+    char fatal[512];
+    rd_kafka_resp_err_t fatal_code = rd_kafka_fatal_error(c->handle, fatal, sizeof fatal);
+    if (fatal_code) {
+        code = fatal_code;
+        detail = fatal;
+    }
+    if (!detail || !*detail)
+        detail = rd_kafka_err2str(code);
+
+    switch (code) {
+    case RD_KAFKA_RESP_ERR__TRANSPORT:
+    case RD_KAFKA_RESP_ERR__ALL_BROKERS_DOWN:
+    case RD_KAFKA_RESP_ERR__TIMED_OUT:
+    case RD_KAFKA_RESP_ERR__TIMED_OUT_QUEUE:
+    case RD_KAFKA_RESP_ERR__MSG_TIMED_OUT:
+        return fail_to_reach(c, detail, err);
+    case RD_KAFKA_RESP_ERR_TOPIC_AUTHORIZATION_FAILED:
+    case RD_KAFKA_RESP_ERR_GROUP_AUTHORIZATION_FAILED:
+    case RD_KAFKA_RESP_ERR_TRANSACTIONAL_ID_AUTHORIZATION_FAILED:
+    case RD_KAFKA_RESP_ERR_CLUSTER_AUTHORIZATION_FAILED:
+        return error_set(
+            err,
+            "%s; this Kafka user needs rights to the stage's topics, and to the groups "
+            "and transactional ids that begin with the topology's name",
+            detail);
+    case RD_KAFKA_RESP_ERR__FENCED:
+    case RD_KAFKA_RESP_ERR_FENCED_INSTANCE_ID:
+        return error_set(err,
+                         "%s; either this process stalled for longer than a transaction may last, "
+                         "or another runs on a copy of its state directory and needs its own",
+                         detail);
+    default:
+        return error_set(err, "%s", detail);
+    }
+}

@@ -1,0 +1,209 @@
+#include "topics/kafka/layout.h"
+
+#include "base/clock.h"
+#include "base/units.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+enum {
+    /* Brokers drop a request over 100 MiB, and librdkafka a response over 100 MB. */
+    LARGEST_RECORD = MIB(90),
+    /* The limit on a message is one on a batch too, so it is not lowered for small records. */
+    SMALLEST_MESSAGE_LIMIT = MIB(1),
+};
+
+struct number {
+    char text[24];
+};
+
+static struct number number_of(int64_t value)
+{
+    struct number n;
+    (void)snprintf(n.text, sizeof n.text, "%" PRId64, value);
+    return n;
+}
+
+static struct number message_limit_for(size_t record)
+{
+    record = MAX(MIN(record, (size_t)LARGEST_RECORD), (size_t)SMALLEST_MESSAGE_LIMIT);
+    return number_of((int64_t)record + LAYOUT_FRAMING);
+}
+
+char *layout_group(const struct stage_plan *plan)
+{
+    return mem_format("%s.%s", plan->storage->topology, plan->id);
+}
+
+/* Gives the topic's real number of partitions, or -1. */
+static int provide(const struct layout *l, struct client *c, const char *name, int partitions,
+                   const struct setting *settings, struct error *err)
+{
+    int found = cluster_count_partitions(c, name, err);
+    if (found != 0)
+        return found;
+    if (!cluster_create_topic(c, name, MAX(partitions, 1), l->plan->storage->replication, settings,
+                              err))
+        return -1;
+    rd_kafka_topic_t *ready = cluster_open_topic(c, name, err);
+    if (!ready)
+        return -1;
+    rd_kafka_topic_destroy(ready);
+    found = cluster_count_partitions(c, name, err);
+    if (found == 0)
+        error_set(err, "the topic %s was created, but not all brokers know of it; try again", name);
+    return found > 0 ? found : -1;
+}
+
+static int provide_topic(const struct layout *l, struct client *c, const struct topic *topic,
+                         struct error *err)
+{
+    bool forever = topic->retention == CLOCK_NEVER || strcmp(topic->output, TOPIC_DEAD) == 0;
+    struct number retention = number_of(forever ? -1 : topic->retention);
+    struct number limit = message_limit_for(topic->max_record);
+    const struct setting settings[] = {
+        {"cleanup.policy", "delete"},
+        {"retention.ms", retention.text},
+        {"retention.bytes", "-1"},
+        {"max.message.bytes", limit.text},
+        {NULL, NULL},
+    };
+    return provide(l, c, topic->name, topic->partitions, settings, err);
+}
+
+/* Gives the largest record that a topic takes, and lowers the batch limit to fit it. */
+static size_t admit(struct layout *l, const struct topic_facts *facts)
+{
+    int64_t room = MAX(facts->max_message - LAYOUT_FRAMING, 1);
+    l->batch_limit = MIN(l->batch_limit, room);
+    return (size_t)MIN(room, LARGEST_RECORD);
+}
+
+static bool provide_inputs(struct layout *l, struct client *c, struct error *err)
+{
+    const struct stage_plan *plan = l->plan;
+    for (size_t i = 0; i < plan->input_count; i++) {
+        for (size_t earlier = 0; earlier < i; earlier++)
+            if (strcmp(plan->inputs[earlier].name, plan->inputs[i].name) == 0)
+                return error_set(err, "two inputs are the one topic %s; give each its own",
+                                 plan->inputs[i].name);
+        l->partitions[i] = provide_topic(l, c, &plan->inputs[i], err);
+        if (l->partitions[i] < 0)
+            return false;
+    }
+    return true;
+}
+
+static bool provide_outputs(struct layout *l, struct client *c, struct error *err)
+{
+    for (size_t i = 0; i < l->plan->output_count; i++) {
+        const struct topic *topic = &l->plan->outputs[i];
+        struct topic_facts facts;
+        if (provide_topic(l, c, topic, err) < 0 ||
+            !cluster_describe_topic(c, topic->name, &facts, err))
+            return false;
+        size_t limit = admit(l, &facts);
+        l->record_limits[i] = MIN(limit, topic->max_record);
+    }
+    return true;
+}
+
+static int count_shards(const struct layout *l)
+{
+    int widest = 1;
+    bool alike = true;
+    for (size_t i = 0; i < l->plan->input_count; i++) {
+        widest = MAX(widest, l->partitions[i]);
+        alike = alike && l->partitions[i] == l->partitions[0];
+    }
+    enum scope scope = l->plan->scope;
+    return scope == SCOPE_ANY || (scope == SCOPE_KEYED && alike) ? widest : 1;
+}
+
+/* A key's state may hold a whole record, and notes beside it. */
+static size_t largest_state(const struct stage_plan *plan)
+{
+    size_t largest = 0;
+    for (size_t i = 0; i < plan->input_count; i++)
+        largest = MAX(largest, plan->inputs[i].max_record);
+    for (size_t i = 0; i < plan->output_count; i++)
+        largest = MAX(largest, plan->outputs[i].max_record);
+    return 2 * MIN(largest, (size_t)LARGEST_RECORD);
+}
+
+static bool provide_changelog(struct layout *l, struct client *c, struct error *err)
+{
+    struct number limit = message_limit_for(largest_state(l->plan));
+    /* Only closed segments are compacted, and a restore reads all that is not. */
+    struct number segment = number_of(MIB(128));
+    const struct setting settings[] = {
+        {"cleanup.policy", "compact"},
+        {"max.message.bytes", limit.text},
+        {"segment.bytes", segment.text},
+        {NULL, NULL},
+    };
+    l->shards = count_shards(l);
+    int stored = provide(l, c, l->changelog, l->shards, settings, err);
+    struct topic_facts facts;
+    if (stored < 0 || !layout_check_shards(l, stored, err) ||
+        !cluster_describe_topic(c, l->changelog, &facts, err))
+        return false;
+    l->state_limit = admit(l, &facts);
+    l->tombstone_life = facts.tombstone_life;
+    return facts.only_compacted ||
+           error_set(err,
+                     "the topic %s would lose state as it ages; set its cleanup.policy=compact",
+                     l->changelog);
+}
+
+bool layout_open(struct layout *l, const struct stage_plan *plan, struct client *c,
+                 struct error *err)
+{
+    *l = (struct layout){
+        .plan = plan,
+        .changelog = mem_format("%s.%s._state", plan->storage->topology, plan->id),
+        .partitions = mem_zeroed(plan->input_count, sizeof *l->partitions),
+        .record_limits = mem_zeroed(plan->output_count, sizeof *l->record_limits),
+        .batch_limit = INT64_MAX,
+    };
+    return provide_inputs(l, c, err) && provide_outputs(l, c, err) && provide_changelog(l, c, err);
+}
+
+void layout_close(struct layout *l)
+{
+    free(l->changelog);
+    free(l->partitions);
+    free(l->record_limits);
+    *l = (struct layout){0};
+}
+
+static bool verify_topic(struct client *c, const char *name, int expected, struct error *err)
+{
+    int found = cluster_count_partitions(c, name, err);
+    if (found == 0)
+        return error_set(err, "the topic %s was deleted while the stage ran", name);
+    if (found > 0 && found != expected)
+        return error_set(err, "the topic %s went from %d to %d partitions while the stage ran",
+                         name, expected, found);
+    return found > 0;
+}
+
+bool layout_verify(const struct layout *l, struct client *c, struct error *err)
+{
+    for (size_t i = 0; i < l->plan->input_count; i++)
+        if (!verify_topic(c, l->plan->inputs[i].name, l->partitions[i], err))
+            return false;
+    return verify_topic(c, l->changelog, l->shards, err);
+}
+
+bool layout_check_shards(const struct layout *l, int stored, struct error *err)
+{
+    return stored == l->shards ||
+           error_set(
+               err,
+               "%s holds the stage's state in %d shard%s, but its inputs' partitions now call "
+               "for %d; go back to the earlier inputs, or give the stage a new id to start "
+               "it afresh",
+               l->changelog, stored, stored == 1 ? "" : "s", l->shards);
+}

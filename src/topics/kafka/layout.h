@@ -1,0 +1,38 @@
+/* A stage's topics as they really are on the cluster, and how its work is divided into shards.
+ * Shard s has partition s of the changelog, and reads each input partition p with p % shards == s.
+ * An open layout does not change, so any thread may read it. */
+#ifndef ETL_TOPICS_KAFKA_LAYOUT_H
+#define ETL_TOPICS_KAFKA_LAYOUT_H
+
+#include "topics/kafka/cluster.h"
+
+enum {
+    /* More than Kafka adds to the key and value of a record that has a batch to itself. */
+    LAYOUT_FRAMING = 256,
+};
+
+struct layout {
+    const struct stage_plan *plan;
+    char *changelog;
+    int shards;
+    int *partitions;        /* of each input */
+    size_t *record_limits;  /* of each output */
+    size_t state_limit;     /* the largest key and value, together, that the changelog takes */
+    int64_t batch_limit;    /* the largest batch that the outputs and the changelog all take */
+    int64_t tombstone_life; /* how long the changelog is sure to remember a deletion */
+};
+
+/* The stage's consumer group. The caller frees it. */
+char *layout_group(const struct stage_plan *plan);
+
+/* Creates the topics that are missing. Call layout_close() even if it fails. */
+MUST_CHECK bool layout_open(struct layout *l, const struct stage_plan *plan, struct client *c,
+                            struct error *err);
+void layout_close(struct layout *l);
+
+/* Fails if the cluster is out of reach, or the partitions are no longer those of the layout. */
+MUST_CHECK bool layout_verify(const struct layout *l, struct client *c, struct error *err);
+/* Fails unless the stage's state was `stored` in as many shards as it needs now. */
+MUST_CHECK bool layout_check_shards(const struct layout *l, int stored, struct error *err);
+
+#endif
