@@ -29,7 +29,8 @@ bool head_load(struct store *store, const struct topic *topic, struct head *head
     head->next = (int64_t)unpack_u64(&u);
     head->segment = (int64_t)unpack_u64(&u);
     head->length = (int64_t)unpack_u64(&u);
-    if (ok && mark.size > 0 && u.overrun)
+    head->stored = mark.size > 0;
+    if (ok && head->stored && u.overrun)
         ok = error_set(err, "the database of stage %s is damaged; restore it from a backup",
                        topic->stage);
     buf_free(&mark);

@@ -17,6 +17,7 @@ struct head {
     int64_t next;    /* the offset that the next record will get */
     int64_t segment; /* the last segment */
     int64_t length;  /* its committed length; 0 if the topic has never been written */
+    bool stored;     /* the store has it, as it does from before the topic's first segment */
 };
 
 MUST_CHECK bool head_load(struct store *store, const struct topic *topic, struct head *head,

@@ -34,8 +34,8 @@ static bool remove_uncommitted_segments(const struct topic_writer *w, struct err
         if (segments[i] <= w->head.segment && w->head.length > 0)
             continue;
         char *path = segment_path(w->folder, segments[i]);
-        /* A commit starts at most one segment, and at the head. */
-        if (segments[i] != w->head.next)
+        /* A commit starts at most one segment, and at a head that is stored. */
+        if (!w->head.stored || segments[i] != w->head.next)
             ok = error_set(err,
                            "%s is newer than its stage's database; restore the whole state "
                            "directory from one backup",
@@ -77,6 +77,7 @@ struct topic_writer *writer_open(const struct storage *storage, const struct top
     w->folder = segment_folder(storage, topic);
     w->fd = -1;
     if (head_load(store, topic, &w->head, err) && remove_uncommitted_segments(w, err) &&
+        (w->head.stored || head_save(store, topic, w->head, err)) &&
         (w->head.length == 0 || open_last_segment(w, err)))
         return w;
     writer_close(w);

@@ -29,7 +29,7 @@ struct client {
     atomic_bool answered;
 
     pthread_mutex_t lock; /* guards what follows */
-    char trouble[512];    /* why a connection last failed */
+    char trouble[512];    /* why a connection, or a request that is retried, last failed */
     int64_t trouble_ends;
 };
 
@@ -106,13 +106,15 @@ static void on_log(const rd_kafka_t *handle, int level, const char *facility, co
         log_say(LOG_DEBUG, c->stage, "Kafka: %s", text);
         return;
     }
-    if (strcmp(facility, "FAIL") == 0) {
+    /* Getting a producer id takes a few tries after any crash, and fails a call if it lasts. */
+    bool retrying = strcmp(facility, "GETPID") == 0;
+    if (retrying || strcmp(facility, "FAIL") == 0) {
         pthread_mutex_lock(&c->lock);
         (void)snprintf(c->trouble, sizeof c->trouble, "%s", text);
         c->trouble_ends = clock_steady() + TROUBLE_LIFE_MS;
         pthread_mutex_unlock(&c->lock);
     }
-    if (level <= SYSLOG_WARNING && c->answered)
+    if (level <= SYSLOG_WARNING && c->answered && !retrying)
         log_say(LOG_WARN, c->stage, "Kafka: %s", text);
 }
 
