@@ -13,3 +13,4 @@ libetl_a_SOURCES =
 include src/base/local.mk
 include src/topics/local.mk
 include src/topics/kafka/local.mk
+include tests/contract/local.mk
