@@ -15,7 +15,8 @@ struct engine;
 
 /* Takes the stage's lock and creates what is missing. The plan must outlive the engine. */
 struct engine *engine_open(const struct stage_plan *plan, struct error *err);
-/* Waits for a commit that has begun, and drops what has not. */
+/* Waits for a commit that has begun, and drops what has not. If Kafka is out of reach, that can
+ * take as long as its transaction.timeout.ms. */
 void engine_close(struct engine *e);
 
 enum engine_event {
@@ -36,11 +37,13 @@ void engine_rest(struct engine *e);
 
 /* The functions below are for the time between ENGINE_ASSIGNED and ENGINE_REVOKED. */
 
-/* The shards that this process holds, in ascending order. */
+/* The shards that this process holds, in ascending order. Changes are for these alone; with none,
+ * the process stands by, and a commit of any change fails. */
 size_t engine_shards(const struct engine *e, const int **shards);
 
 /* Gives the next committed input record (1), none for now (0), or fails (-1). The record's bytes
- * are good until the next engine_read() or engine_poll(). Reading moves no position. */
+ * are good until the next engine_read() or engine_poll(). Reading moves no position. Advance past
+ * fillers too, or the lag never reaches 0. */
 int engine_read(struct engine *e, struct record *record, struct error *err);
 
 /* Notes where the inputs end now. engine_at_end() is true once engine_read() has given all

@@ -12,7 +12,8 @@ struct inspector;
 struct inspector *inspect_open(const struct storage *storage);
 void inspect_close(struct inspector *in);
 
-/* Visits a stage's state as this host has it, one shard after another. */
+/* Visits a stage's state as this host has it, one shard after another. On Kafka, a shard that
+ * another host has taken over shows as it was when it left. */
 MUST_CHECK bool inspect_state(struct inspector *in, const char *stage, enum space space,
                               state_visitor *visit, void *context, struct error *err);
 

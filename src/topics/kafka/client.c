@@ -18,6 +18,7 @@ enum {
     SYSLOG_DEBUG = 7,
     /* It repeats a lasting failure every 30 s, so an older one is over. */
     TROUBLE_LIFE_MS = 45000,
+    COMPLAIN_EVERY_MS = 30000,
     CLOSE_WAIT_SECONDS = 2,
     FIRST_VERSION_WITH_SOUND_SCRAM = 0x020601ff,
 };
@@ -31,6 +32,7 @@ struct client {
     pthread_mutex_t lock; /* guards what follows */
     char trouble[512];    /* why a connection, or a request that is retried, last failed */
     int64_t trouble_ends;
+    int64_t silent_until;
 };
 
 static const struct setting shared_defaults[] = {
@@ -95,6 +97,26 @@ rd_kafka_conf_t *client_configure(const struct storage *storage, const struct se
     return conf;
 }
 
+static void note_trouble(struct client *c, const char *text)
+{
+    pthread_mutex_lock(&c->lock);
+    (void)snprintf(c->trouble, sizeof c->trouble, "%s", text);
+    c->trouble_ends = clock_steady() + TROUBLE_LIFE_MS;
+    pthread_mutex_unlock(&c->lock);
+}
+
+/* One outage fails each of a client's connections, over and over. */
+static bool take_turn_to_complain(struct client *c)
+{
+    pthread_mutex_lock(&c->lock);
+    int64_t now = clock_steady();
+    bool due = now >= c->silent_until;
+    if (due)
+        c->silent_until = now + COMPLAIN_EVERY_MS;
+    pthread_mutex_unlock(&c->lock);
+    return due;
+}
+
 /* Runs on librdkafka's threads. */
 static void on_log(const rd_kafka_t *handle, int level, const char *facility, const char *text)
 {
@@ -106,16 +128,17 @@ static void on_log(const rd_kafka_t *handle, int level, const char *facility, co
         log_say(LOG_DEBUG, c->stage, "Kafka: %s", text);
         return;
     }
-    /* Getting a producer id takes a few tries after any crash, and fails a call if it lasts. */
-    bool retrying = strcmp(facility, "GETPID") == 0;
-    if (retrying || strcmp(facility, "FAIL") == 0) {
-        pthread_mutex_lock(&c->lock);
-        (void)snprintf(c->trouble, sizeof c->trouble, "%s", text);
-        c->trouble_ends = clock_steady() + TROUBLE_LIFE_MS;
-        pthread_mutex_unlock(&c->lock);
-    }
-    if (level <= SYSLOG_WARNING && c->answered && !retrying)
+    bool worth_saying = level <= SYSLOG_WARNING && c->answered;
+    if (strcmp(facility, "GETPID") == 0) {
+        /* Getting a producer id takes a few tries after any crash, and fails a call if it lasts. */
+        note_trouble(c, text);
+    } else if (strcmp(facility, "FAIL") == 0) {
+        note_trouble(c, text);
+        if (worth_saying && take_turn_to_complain(c))
+            log_say(LOG_WARN, c->stage, "Kafka: %s", text);
+    } else if (worth_saying) {
         log_say(LOG_WARN, c->stage, "Kafka: %s", text);
+    }
 }
 
 /* Each of these is also logged, or fails a call. Without a callback they would be logged twice. */
@@ -206,7 +229,8 @@ static bool fail_to_reach(struct client *c, const char *detail, struct error *er
 {
     pthread_mutex_lock(&c->lock);
     const char *cause = clock_steady() < c->trouble_ends ? c->trouble : detail;
-    error_set(err, "no answer from Kafka at %s: %s; %s", c->brokers, cause, fix_for_trouble(cause));
+    error_set(err, "no connection to Kafka at %s: %s; %s", c->brokers, cause,
+              fix_for_trouble(cause));
     pthread_mutex_unlock(&c->lock);
     return false;
 }

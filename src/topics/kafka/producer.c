@@ -97,8 +97,11 @@ static bool init_transactions(struct producer *p, struct error *err)
     if (check(p, rd_kafka_init_transactions(p->handle, CLIENT_PATIENCE_MS)))
         return true;
     *err = p->error;
-    return error_wrap(err, "cannot set up transactions (a cluster of fewer than 3 brokers needs a "
-                           "lower transaction.state.log.replication.factor and .min.isr)");
+    if (p->failure != RD_KAFKA_RESP_ERR__TIMED_OUT)
+        return error_wrap(err, "cannot set up transactions");
+    return error_wrap(err,
+                      "cannot set up transactions (on a cluster of fewer than 3 brokers, lower "
+                      "transaction.state.log.replication.factor and .min.isr)");
 }
 
 struct producer *producer_open(const struct layout *layout, const char *id, struct error *err)
