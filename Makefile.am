@@ -7,7 +7,9 @@ LDADD = libetl.a $(KAFKA_LIBS) $(YAML_LIBS) $(JANSSON_LIBS) $(SQLITE_LIBS) $(XXH
 
 ARFLAGS = cr
 
-bin_PROGRAMS =
+bin_PROGRAMS = etlctl etl-adapter
+etlctl_SOURCES = src/cli/main.c
+etl_adapter_SOURCES = src/adapters/main.c
 check_PROGRAMS =
 noinst_LIBRARIES = libetl.a
 libetl_a_SOURCES =
@@ -19,3 +21,6 @@ include src/topics/local.mk
 include src/topics/kafka/local.mk
 include src/operators/local.mk
 include src/adapters/local.mk
+include src/supervisor/local.mk
+include src/cli/local.mk
+include tests/contract/local.mk

@@ -7,8 +7,8 @@
  *   for all adapters of one supervisor. `restarts` and `error` tell of adapters that died.
  * then any of:
  *   {op: "drain"}  all upstream has finished; end when the input is worked off
- *   {op: "stop"}
  *   {op: "repair", ticket, request}
+ * SIGTERM stops it.
  *
  * Up:
  *   {op: "log", level, text}
@@ -48,7 +48,7 @@ struct link {
 json_t *link_open(struct link *l);
 void link_close(struct link *l);
 
-/* Passes later orders, and signals to stop, to stage_obey(). */
+/* Passes later orders to stage_obey(), and ends the stage on a signal. */
 void link_listen(struct link *l, struct ev_loop *loop, struct host *host);
 
 /* These take the reference. */

@@ -132,9 +132,7 @@ void stage_end(struct host *h, const char *outcome)
 
 void stage_obey(struct host *h, const json_t *order)
 {
-    if (spec_is(order, "op", "stop")) {
-        stage_end(h, "stopped");
-    } else if (spec_is(order, "op", "repair")) {
+    if (spec_is(order, "op", "repair")) {
         json_array_append(h->repairs, (json_t *)order);
     } else if (spec_is(order, "op", "drain") && !h->draining) {
         /* A stage that is failing gets one more try, now that all its input is there. */

@@ -67,7 +67,7 @@ static inline char *buf_reserve(struct buf *b, size_t extra)
 
 static inline void buf_add(struct buf *b, struct slice s)
 {
-    if (s.size > 0)
+    if (s.size > 0 && s.data)
         memcpy(buf_reserve(b, s.size), s.data, s.size);
     b->size += s.size;
 }

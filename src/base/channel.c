@@ -9,7 +9,7 @@
 #include <sys/time.h>
 
 enum {
-    LONGEST_MESSAGE = MIB(16),
+    LONGEST_MESSAGE = MIB(600), /* the largest dead letter fits */
     READ_SIZE = KIB(16),
 };
 
