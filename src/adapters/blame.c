@@ -173,7 +173,8 @@ static void prove(struct blame *b, uint64_t time, bool retry_suspects)
 void blame_success(struct blame *b, struct slot *s)
 {
     b->stalls = 0;
-    /* Earlier records of its key may yet succeed, so a probe ahead must be done again after them. */
+    /* Earlier records of its key may yet succeed, so a probe ahead must be done again after them.
+     */
     if (s->history.probe && s != b->window->head)
         window_move(b->window, s, SLOT_WAITING);
     else

@@ -42,8 +42,8 @@ struct blame {
     int stalls;      /* failures in a row that blame no record */
     int64_t hold_until;
     bool outage;
-    int sweeps;   /* of probes, in this outage */
-    size_t reach; /* the next probe: a suspect if 0, else the waiting record of this rank */
+    int sweeps;    /* of probes, in this outage */
+    size_t reach;  /* the next probe: a suspect if 0, else the waiting record of this rank */
     bool hopeless; /* it was failing already, and has failed again */
     bool must_stop;
 };

@@ -84,8 +84,8 @@ static bool read_range(const char **at, const struct field *f, uint64_t *allowed
 static const char *expand_nickname(const char *text)
 {
     static const char *const nicknames[][2] = {
-        {"@hourly", "0 * * * *"}, {"@daily", "0 0 * * *"},   {"@midnight", "0 0 * * *"},
-        {"@weekly", "0 0 * * 0"}, {"@monthly", "0 0 1 * *"}, {"@yearly", "0 0 1 1 *"},
+        {"@hourly", "0 * * * *"},   {"@daily", "0 0 * * *"},   {"@midnight", "0 0 * * *"},
+        {"@weekly", "0 0 * * 0"},   {"@monthly", "0 0 1 * *"}, {"@yearly", "0 0 1 1 *"},
         {"@annually", "0 0 1 1 *"},
     };
     for (size_t i = 0; i < COUNT_OF(nicknames); i++)

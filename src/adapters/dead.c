@@ -74,10 +74,10 @@ static json_t *compose(struct host *h, const struct slot *s, const struct casual
                        const char *reason, int64_t serial)
 {
     const struct record *r = &s->ticket.record;
-    json_t *letter = json_pack("{ss ss so si so}", "stage", h->name, "time",
-                               clock_format(clock_wall()).text, "reason",
-                               text_json(slice_of(reason)), "attempts", MAX(s->history.attempts, 1),
-                               "stderr", text_json(buf_slice(&s->history.log)));
+    json_t *letter =
+        json_pack("{ss ss so si so}", "stage", h->name, "time", clock_format(clock_wall()).text,
+                  "reason", text_json(slice_of(reason)), "attempts", MAX(s->history.attempts, 1),
+                  "stderr", text_json(buf_slice(&s->history.log)));
     letter_set_bytes(letter, "key", c->emitted && h->needs.whole_rounds ? SLICE_NONE : r->key);
     letter_set_bytes(letter, "record", c->value);
     json_object_set_new(letter, "number", json_sprintf("%d-%lld", r->shard, (long long)serial));
@@ -158,7 +158,8 @@ static struct slot *revive(struct host *h, json_t *letter, int shard)
 static bool is_in_window(const struct host *h, const json_t *letter)
 {
     const struct slot *s = h->tenure.window.head;
-    while (s && !json_equal(json_object_get(s->letter, "number"), json_object_get(letter, "number")))
+    while (s &&
+           !json_equal(json_object_get(s->letter, "number"), json_object_get(letter, "number")))
         s = s->next;
     return s != NULL;
 }

@@ -145,7 +145,8 @@ static void take(struct filling *f, struct slot *s, bool probe)
 static void check_full(struct filling *f)
 {
     const struct round *r = f->round;
-    f->full |= r->count >= f->most || r->bytes >= f->most_bytes || (r->limit && r->count >= r->limit);
+    f->full |=
+        r->count >= f->most || r->bytes >= f->most_bytes || (r->limit && r->count >= r->limit);
     f->closed |= f->full;
 }
 
@@ -154,7 +155,8 @@ static bool is_key_free(const struct filling *f, const struct slot *s)
     const struct slot *before = s->key_before;
     if (!before || before->state == SLOT_SUSPECT)
         return true;
-    return !f->host->needs.one_per_key && (before->state == SLOT_DONE || before->holder == f->round);
+    return !f->host->needs.one_per_key &&
+           (before->state == SLOT_DONE || before->holder == f->round);
 }
 
 /* Takes a waiting record if it may go now. */

@@ -191,7 +191,8 @@ static void settle(struct host *h, struct slot *s)
             dead_note_success(h, s);
         shard->succeeded |= is_input || made.outputs > 0;
     } else if (s->verdict == VERDICT_DEAD) {
-        dead_write(h, s, &(struct casualty){s->history.reason, s->ticket.record.value, 0, false, false});
+        dead_write(h, s,
+                   &(struct casualty){s->history.reason, s->ticket.record.value, 0, false, false});
     } else {
         count[COUNT_DROPPED]++;
         if (stage_may_complain(h))

@@ -27,7 +27,8 @@ static bool zone_exists(const char *name)
     char *path = mem_format("%s/%s", folder ? folder : "/usr/share/zoneinfo", name);
     struct buf zone = {0};
     struct error ignored;
-    bool exists = name[0] != '/' && !strstr(name, "..") && file_load(path, MIB(1), &zone, &ignored) &&
+    bool exists = name[0] != '/' && !strstr(name, "..") &&
+                  file_load(path, MIB(1), &zone, &ignored) &&
                   slice_starts_with(buf_slice(&zone), SLICE_LITERAL("TZif"));
     buf_free(&zone);
     free(path);

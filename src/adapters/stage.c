@@ -201,8 +201,7 @@ static bool begin_tenure(struct host *h, struct error *err)
     if (h->phase == PHASE_WORKING) {
         if (!dead_open(h, err) || (stage_is(h, ROLE_SOURCE) && !polls_open(h, err)))
             return false;
-        if (!spec_is(h->orders, "mode", "repair") &&
-            !(t->self = h->kind->open(h, h->options, err)))
+        if (!spec_is(h->orders, "mode", "repair") && !(t->self = h->kind->open(h, h->options, err)))
             return false;
     }
     if (!h->reported_for_duty)
@@ -213,8 +212,8 @@ static bool begin_tenure(struct host *h, struct error *err)
 static void end_tenure(struct host *h)
 {
     struct tenure *t = &h->tenure;
-    if (t->self )
-        h->kind->close(t->self );
+    if (t->self)
+        h->kind->close(t->self);
     window_free(&t->window);
     lanes_free(&t->lanes);
     for (size_t i = 0; i < t->shard_count; i++)
@@ -279,7 +278,7 @@ static void commit(struct host *h)
         return;
     }
     struct error err;
-    if (t->self && h->kind->prepare && !h->kind->prepare(t->self , & err)) {
+    if (t->self && h->kind->prepare && !h->kind->prepare(t->self, &err)) {
         host_abort(h, &err);
         return;
     }
@@ -307,8 +306,9 @@ static void handle_repairs(struct host *h)
     json_t *reply = NULL;
     while (!h->outcome && (order = json_array_get(h->repairs, 0)) &&
            (reply = repairs_make(h, json_object_get(order, "request")))) {
-        json_array_append_new(h->replies, json_pack("{ss sO so}", "op", "reply", "ticket",
-                                                    json_object_get(order, "ticket"), "reply", reply));
+        json_array_append_new(h->replies,
+                              json_pack("{ss sO so}", "op", "reply", "ticket",
+                                        json_object_get(order, "ticket"), "reply", reply));
         json_array_remove(h->repairs, 0);
         host_wake(h, h->now);
     }
@@ -341,14 +341,14 @@ static void work(struct host *h)
     if (t->self && !h->outcome && json_array_size(h->replies) == 0) {
         if (stage_is(h, ROLE_SOURCE))
             polls_tick(h);
-        h->kind->work(t->self );
+        h->kind->work(t->self);
     }
     decide_to_end(h);
 }
 
 static void wind_down(struct host *h)
 {
-    void *self = h->tenure.self ;
+    void *self = h->tenure.self;
     h->phase = PHASE_STOPPING;
     bool stopped = !self || !h->kind->stop || h->kind->stop(self);
     if (!stopped)
@@ -365,7 +365,7 @@ static void report_state(struct host *h)
 {
     const struct tenure *t = &h->tenure;
     json_t *pids = json_array();
-    bool resting = t->self && h->kind->describe && h->kind->describe(t->self , pids);
+    bool resting = t->self && h->kind->describe && h->kind->describe(t->self, pids);
     if (stage_is(h, ROLE_SOURCE))
         resting = !t->polls.running;
     const char *state = h->phase == PHASE_UNASSIGNED ? "starting"
@@ -374,8 +374,9 @@ static void report_state(struct host *h)
                         : resting                    ? "idle"
                                                      : "running";
     const char *error = t->shard_count > 0 ? t->shards->counts.last_error : NULL;
-    link_send_state(h->link, json_pack("{ss ss so so}", "op", "state", "state", state, "module_pids",
-                                       pids, "error", text_json(error ? slice_of(error) : SLICE_NONE)));
+    link_send_state(h->link,
+                    json_pack("{ss ss so so}", "op", "state", "state", state, "module_pids", pids,
+                              "error", text_json(error ? slice_of(error) : SLICE_NONE)));
 }
 
 static void on_turn(struct ev_loop *loop, ev_prepare *watcher, int events)
@@ -465,9 +466,9 @@ int stage_run(struct ev_loop *loop, struct link *link, const json_t *orders)
     else
         h.outcome = "error";
     bool broken = strcmp(h.outcome, "error") == 0;
-    const char *reason = broken                    ? h.error.text
+    const char *reason = broken                     ? h.error.text
                          : h.tenure.shard_count > 0 ? h.tenure.shards->counts.last_error
-                                                   : NULL;
+                                                    : NULL;
     char *masked = log_mask(reason ? reason : "");
     link_send(link, json_pack("{ss ss so}", "op", "end", "outcome", h.outcome, "error",
                               text_json(reason ? slice_of(masked) : SLICE_NONE)));

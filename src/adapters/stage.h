@@ -82,8 +82,8 @@ struct host {
     int64_t now; /* steady, as of this turn */
     int64_t wake_at;
     int64_t last_commit;
-    int reads_left;      /* in this turn */
-    int64_t rate_gap;    /* microseconds between records; 0 for no limit */
+    int reads_left;   /* in this turn */
+    int64_t rate_gap; /* microseconds between records; 0 for no limit */
     int64_t rate_due;
     int64_t quiet_until; /* see stage_may_complain() */
     int complaints;

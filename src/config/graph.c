@@ -28,7 +28,8 @@ static json_t *parse_topic(struct checker *c, const struct option *option, const
 }
 
 const struct option stage_link_options[] = {
-    {"from", option_list, .item = option_text, .not_empty = true, .roles = READS, .essential = true},
+    {"from", option_list, .item = option_text, .not_empty = true, .roles = READS,
+     .essential = true},
     {"key", option_list, .item = option_field, .not_empty = true},
     {"id", option_name, .essential = true},
     {"topic", parse_topic, .roles = EMITS, .essential = true},

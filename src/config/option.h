@@ -37,7 +37,7 @@ struct option {
     const char *words;    /* the choices, between '|'; for a duration, the word for no end */
     const struct option *members;
     option_parser *item; /* for option_list */
-    bool not_empty; /* for option_list */
+    bool not_empty;      /* for option_list */
     bool essential;      /* every command needs its value */
 };
 

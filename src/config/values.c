@@ -206,7 +206,8 @@ json_t *option_command(struct checker *c, const struct option *option, const str
 {
     if (node->type == NODE_LIST)
         return option_list(
-            c, &(struct option){.name = option->name, .item = parse_argument, .not_empty = true}, node);
+            c, &(struct option){.name = option->name, .item = parse_argument, .not_empty = true},
+            node);
     if (node->type != NODE_TEXT || strlen(node->text.data) != node->text.size ||
         !node->text.data[strspn(node->text.data, " \t\n")])
         return option_expected(c, option, node, "a command%s",

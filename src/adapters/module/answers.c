@@ -139,7 +139,8 @@ void worker_take_reply(void *context, const struct reply *reply)
 {
     struct worker *w = context;
     if (reply->kind == REPLY_NOISE) {
-        log_relay(&(struct log_entry){LOG_INFO, host_name(w->routine->host),
+        log_relay(&(struct log_entry){LOG_INFO,
+                                      host_name(w->routine->host),
                                       {reply->value.data, MIN(reply->value.size, KIB(8))}});
         return;
     }

@@ -24,7 +24,8 @@ static json_t *parse_env(struct checker *c, const struct option *option, const s
         const struct option entry = {.name = name->text.data};
         json_t *expanded = NULL;
         if (name->text.size == 0 || strcspn(entry.name, "= ") < name->text.size)
-            option_fail(c, name->place, "'%s' cannot name a variable; write NAME: value", entry.name);
+            option_fail(c, name->place, "'%s' cannot name a variable; write NAME: value",
+                        entry.name);
         else if ((expanded = option_expand(c, &entry, value, "text, or \"\" for none")))
             json_object_set_new(values, entry.name, json_string(value->text.data));
         json_decref(expanded);
@@ -68,7 +69,8 @@ static void split_words(const char *command, char *words[2])
         command += word.size;
         if (count > 0 || !slice_equal(word, SLICE_LITERAL("exec")))
             words[count++] = slice_string(word);
-        if (count == 1 && (is_among(words[0], shell_words) || command[strspn(command, " ")] == '(')) {
+        if (count == 1 &&
+            (is_among(words[0], shell_words) || command[strspn(command, " ")] == '(')) {
             free(words[0]);
             words[0] = NULL;
             return;
@@ -160,13 +162,12 @@ bool command_start(struct process *p, const struct host *host, const struct laun
     environment_inherit(&env);
     set_own_variables(&env, host, launch, folder);
     char *program = NULL;
-    bool ok =
-        environment_add_options(&env, options, spec_string(spec, "folder"), err) &&
-        (program = spawn_locate(argv[0], environment_get(&env, "PATH"), folder, err)) &&
-        spawn_start(p,
-                    &(struct spawn_request){
-                        argv, program, env.entries, folder, {fds[0], fds[1], fds[2], -1}},
-                    err);
+    bool ok = environment_add_options(&env, options, spec_string(spec, "folder"), err) &&
+              (program = spawn_locate(argv[0], environment_get(&env, "PATH"), folder, err)) &&
+              spawn_start(p,
+                          &(struct spawn_request){
+                              argv, program, env.entries, folder, {fds[0], fds[1], fds[2], -1}},
+                          err);
     free(program);
     free(argv);
     environment_free(&env);

@@ -116,8 +116,9 @@ static bool move_on(struct cursor *c, struct error *err)
 {
     int order = c->has_value ? cursor_compare(buf_slice(&c->next), buf_slice(&c->value)) : 1;
     if (order < 0)
-        return error_set(err, "the cursor fell from %.100s to %.100s; print records in ascending "
-                              "order of '%s', and none below ETL_CURSOR",
+        return error_set(err,
+                         "the cursor fell from %.100s to %.100s; print records in ascending "
+                         "order of '%s', and none below ETL_CURSOR",
                          buf_string(&c->value), buf_string(&c->next), c->path.data);
     if (order > 0) {
         cursor_end(c, true);

@@ -119,8 +119,9 @@ static bool check_limit(const struct deletes *d, struct error *err)
     int64_t before = MAX(d->known, d->vanished);
     double most = json_number_value(limit) * (json_is_real(limit) ? (double)before / 100 : 1);
     return (double)d->vanished <= most ||
-           error_set(err, "%lld of %lld keys have vanished, which is more than 'max_deletes'; if "
-                          "they are really gone, raise it for one run",
+           error_set(err,
+                     "%lld of %lld keys have vanished, which is more than 'max_deletes'; if "
+                     "they are really gone, raise it for one run",
                      (long long)d->vanished, (long long)before);
 }
 

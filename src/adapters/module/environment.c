@@ -12,7 +12,8 @@ static size_t index_of(const struct environment *e, const char *name)
 {
     size_t length = strlen(name);
     size_t i = 0;
-    while (i < e->count && (strncmp(e->entries[i], name, length) != 0 || e->entries[i][length] != '='))
+    while (i < e->count &&
+           (strncmp(e->entries[i], name, length) != 0 || e->entries[i][length] != '='))
         i++;
     return i;
 }

@@ -133,7 +133,8 @@ static void run_check(struct draft *d)
     }
     check_outputs(d);
     d->keys = KEYS_SOME;
-    if (spec_bool(d->options, "state") && !(d->role == ROLE_SINK && json_object_get(d->options, "key")))
+    if (spec_bool(d->options, "state") &&
+        !(d->role == ROLE_SINK && json_object_get(d->options, "key")))
         d->without_keys = "which 'state' needs; set 'key' there";
 }
 
@@ -149,7 +150,9 @@ static struct needs pool_needs(const json_t *spec)
     bool state = spec_bool(options, "state");
     bool rekeyed = spec_is(spec, "role", "sink") && json_object_get(options, "key");
     return (struct needs){
-        .scope = rekeyed ? SCOPE_SINGLE : state ? scope_by_key(spec) : SCOPE_ANY,
+        .scope = rekeyed ? SCOPE_SINGLE
+                 : state ? scope_by_key(spec)
+                         : SCOPE_ANY,
         .one_per_key = state,
         .whole_rounds = spec_is(spec, "kind", "pipe") && spec_is(spec, "role", "processor"),
     };
@@ -173,7 +176,9 @@ static struct routine routine_of(struct host *host, const json_t *options)
     size_t size = (size_t)spec_int(batch, "records");
     if (size == 0 && is_sink)
         size = BATCH_RECORDS;
-    int64_t wait = json_object_get(batch, "wait") ? spec_int(batch, "wait") : size ? BATCH_WAIT_MS : 0;
+    int64_t wait = json_object_get(batch, "wait") ? spec_int(batch, "wait")
+                   : size                         ? BATCH_WAIT_MS
+                                                  : 0;
     size_t in_flight = (size_t)spec_int(options, "in_flight");
     /* A slow record would hold up the others of its round. */
     if (!in_flight && !size && !spec_bool(options, "ordered") && json_object_get(options, "run"))
@@ -185,11 +190,13 @@ static struct routine routine_of(struct host *host, const json_t *options)
         .round_size = size && in_flight ? MIN(size, in_flight) : MAX(size, in_flight),
         .wait = wait,
         .timeout = spec_int(options, "timeout"),
-        .idle_stop = json_object_get(options, "idle_stop") ? spec_int(options, "idle_stop") : CLOCK_NEVER,
+        .idle_stop =
+            json_object_get(options, "idle_stop") ? spec_int(options, "idle_stop") : CLOCK_NEVER,
         .is_sink = is_sink,
         .has_key_option = json_object_get(options, "key"),
         .keeps_state = spec_bool(options, "state"),
-        .unbuffered = spec_is(options, "protocol", "stream") || spec_is(options, "protocol", "line"),
+        .unbuffered =
+            spec_is(options, "protocol", "stream") || spec_is(options, "protocol", "line"),
     };
 }
 

@@ -82,9 +82,9 @@ static void decode(struct worker *w, bool at_end)
 
 static void report_violation(struct worker *w)
 {
-    char *reason = mem_format("%s: it must give exactly one for each %s, and log to stderr",
-                              w->violation,
-                              w->routine->codec->answering == ANSWERS_FOR_ROUND ? "batch" : "record");
+    char *reason =
+        mem_format("%s: it must give exactly one for each %s, and log to stderr", w->violation,
+                   w->routine->codec->answering == ANSWERS_FOR_ROUND ? "batch" : "record");
     host_halt(w->routine->host, reason);
     free(reason);
     w->violation = NULL;
@@ -153,7 +153,8 @@ static void on_end(void *context)
         host_count_restart(w->routine->host);
     if (w->trouble.size == 0)
         explain_end(w, owed);
-    fail(w, !owed || c->unread >= w->request.size || (!c->signalled && says_not_my_record(c->status)));
+    fail(w,
+         !owed || c->unread >= w->request.size || (!c->signalled && says_not_my_record(c->status)));
 }
 
 void worker_init(struct worker *w, const struct routine *routine, int index)
@@ -285,7 +286,8 @@ static void find_work(struct worker *w, bool may_take)
         return;
     if (!child_exists(&w->child) && !starts_each_round(w) && !w->resting && !start(w))
         return;
-    bool full = may_take && host_fill(r->host, &w->round, r->round_size ? r->round_size : w->pace.size);
+    bool full =
+        may_take && host_fill(r->host, &w->round, r->round_size ? r->round_size : w->pace.size);
     if (w->round.count == 0) {
         be_idle(w);
         return;

@@ -48,7 +48,7 @@ struct worker {
     size_t answered, lines, output_bytes;
     size_t next_id;
     int64_t sent_us, heard_us, slowest_us;
-    bool heard; /* an answer, or a sign of life, in the latest output */
+    bool heard;         /* an answer, or a sign of life, in the latest output */
     struct buf trouble; /* why it has failed; empty if it has not */
     bool module_is_fit; /* to be given another round after that */
     const char *violation;

@@ -1,0 +1,70 @@
+/* The commands of etlctl. Each has a file, and a line in main.c's list. */
+#ifndef ETL_CLI_COMMAND_H
+#define ETL_CLI_COMMAND_H
+
+#include "base/error.h"
+
+enum exit_status {
+    STATUS_OK = 0,
+    STATUS_FAILED = 1,
+    STATUS_USAGE = 2,
+    STATUS_NOT_RUNNING = 3,
+    STATUS_DEAD_LETTERS = 4,
+    STATUS_ALREADY_RUNNING = 75,
+};
+
+enum {
+    MOST_FLAGS = 8,
+    MOST_WORDS = 4,
+};
+
+struct flag {
+    const char *name;  /* with its dashes */
+    const char *value; /* what to call its value; NULL if it takes none */
+    const char *help;
+    const char *alias;
+};
+
+#define FLAG_JSON                                                                                  \
+    {                                                                                              \
+        "--json", NULL, "print JSON", NULL                                                         \
+    }
+#define FLAG_STATE_DIR                                                                             \
+    {                                                                                              \
+        "--state-dir", "DIR", "where the topology is stored (or ETL_STATE_DIR)", NULL              \
+    }
+#define FLAG_BROKERS                                                                               \
+    {                                                                                              \
+        "--brokers", "HOST:PORT,...", "use Kafka, at these brokers (or ETL_BROKERS)", NULL         \
+    }
+
+struct command;
+
+struct arguments {
+    const struct command *command;
+    const char *topology;
+    const char *words[MOST_WORDS]; /* NULL past the last */
+    const char *values[MOST_FLAGS];
+};
+
+struct command {
+    const char *name;
+    const char *usage; /* its words, other than the topology */
+    const char *summary;
+    int fewest_words, most_words;
+    bool has_no_topology;
+    struct flag flags[MOST_FLAGS + 1];
+    enum exit_status (*run)(const struct arguments *a);
+};
+
+extern const struct command validate_command, run_command, start_command, stop_command;
+extern const struct command status_command, tail_command, dlq_command, poll_command, skip_command;
+
+/* The flag's value; "" for one that takes none; NULL if it was not given. */
+const char *argument(const struct arguments *a, const char *flag);
+
+/* These say what is wrong on stderr, with hidden values masked, and give the status. */
+PRINTF_LIKE(2, 3) enum exit_status complain(enum exit_status status, const char *format, ...);
+enum exit_status complain_of(const struct error *err);
+
+#endif

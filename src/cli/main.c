@@ -1,0 +1,156 @@
+/* etlctl: reads the command line, and runs a command. */
+#include "base/spawn.h"
+#include "base/text.h"
+#include "cli/command.h"
+
+#include <errno.h>
+#include <stdio.h>
+
+static const struct command *const commands[] = {
+    &validate_command, &run_command,  &start_command, &stop_command, &status_command,
+    &tail_command,     &poll_command, &dlq_command,   &skip_command,
+};
+
+static void print_help(FILE *to)
+{
+    (void)fputs("Usage: etlctl COMMAND [TOPOLOGY] [ARGS]\n\n"
+                "Runs scripts in any language as a pipeline in which every record counts once.\n"
+                "TOPOLOGY is the argument that ends in .yaml or .yml; left out, it is "
+                "./topology.yaml.\n\nCommands:\n",
+                to);
+    for (size_t i = 0; i < COUNT_OF(commands); i++)
+        (void)fprintf(to, "  %-9s %s\n", commands[i]->name, commands[i]->summary);
+    (void)fputs("\n'etlctl COMMAND --help' shows a command's arguments, and 'etlctl --version' the "
+                "version.\nThe manual is in etlctl(1), etl-topology(5) and etl-module(7).\n",
+                to);
+}
+
+static void print_usage(FILE *to, const struct command *c)
+{
+    (void)fprintf(to, "Usage: etlctl %s%s%s%s [FLAGS]\n", c->name,
+                  c->has_no_topology ? "" : " [TOPOLOGY]", *c->usage ? " " : "", c->usage);
+}
+
+static void print_command_help(const struct command *c)
+{
+    print_usage(stdout, c);
+    printf("\n%c%s.\n\n", c->summary[0] - 'a' + 'A', c->summary + 1);
+    for (const struct flag *f = c->flags; f->name; f++) {
+        int width = printf("  %s%s%s %s", f->name, f->alias ? ", " : "", f->alias ? f->alias : "",
+                           f->value ? f->value : "");
+        printf("%*s%s\n", MAX(28 - width, 1), "", f->help);
+    }
+}
+
+static bool is_help(const char *word)
+{
+    return strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0;
+}
+
+static bool names_topology(const char *word)
+{
+    const char *ending = strrchr(word, '.');
+    return ending && (strcmp(ending, ".yaml") == 0 || strcmp(ending, ".yml") == 0);
+}
+
+/* What follows the flag's name in `word`; NULL if the word is not this flag. */
+static const char *match(const char *word, const char *name, bool takes_value)
+{
+    if (!name || strncmp(word, name, strlen(name)) != 0)
+        return NULL;
+    const char *rest = word + strlen(name);
+    return !*rest || (takes_value && (*rest == '=' || name[1] != '-')) ? rest : NULL;
+}
+
+/* Moves `*argv` past the flag's value, if that is a word of its own. */
+static bool read_flag(struct arguments *a, char ***argv, struct error *err)
+{
+    const char *word = **argv;
+    struct suggestion nearest = {.word = word};
+    for (const struct flag *f = a->command->flags; f->name; f++) {
+        const char *rest = match(word, f->name, f->value);
+        rest = rest ? rest : match(word, f->alias, f->value);
+        text_suggest(&nearest, f->name);
+        if (!rest)
+            continue;
+        if (f->value && !*rest && !(rest = *++*argv))
+            return error_set(err, "%s needs a value: %s %s", word, word, f->value);
+        a->values[f - a->command->flags] = rest + (rest != **argv && *rest == '=');
+        return true;
+    }
+    return nearest.best ? error_set(err, "unknown flag %s; did you mean %s?", word, nearest.best)
+                        : error_set(err, "%s takes no flag %s", a->command->name, word);
+}
+
+static bool read_arguments(struct arguments *a, char **argv, struct error *err)
+{
+    const struct command *c = a->command;
+    int count = 0;
+    for (bool flags_end = false; *argv; argv++) {
+        if (!flags_end && strcmp(*argv, "--") == 0) {
+            flags_end = true;
+        } else if (!flags_end && (*argv)[0] == '-' && (*argv)[1]) {
+            if (!read_flag(a, &argv, err))
+                return false;
+        } else if (!a->topology && !c->has_no_topology && names_topology(*argv)) {
+            a->topology = *argv;
+        } else if (count == c->most_words) {
+            return error_set(err, "unexpected argument '%s'%s", *argv,
+                             a->topology || c->has_no_topology
+                                 ? ""
+                                 : "; the name of a topology file ends in .yaml or .yml");
+        } else {
+            a->words[count++] = *argv;
+        }
+    }
+    return count >= c->fewest_words || error_set(err, "%s needs %s", c->name, c->usage);
+}
+
+static enum exit_status dispatch(char **argv)
+{
+    bool wants_help = strcmp(argv[0], "help") == 0 && argv[1];
+    argv += wants_help;
+    struct arguments a = {0};
+    struct suggestion nearest = {.word = argv[0]};
+    for (size_t i = 0; i < COUNT_OF(commands); i++) {
+        text_suggest(&nearest, commands[i]->name);
+        a.command = strcmp(argv[0], commands[i]->name) == 0 ? commands[i] : a.command;
+    }
+    if (!a.command && nearest.best)
+        return complain(STATUS_USAGE, "unknown command '%s'; did you mean '%s'?", argv[0],
+                        nearest.best);
+    if (!a.command)
+        return complain(STATUS_USAGE, "unknown command '%s'; see 'etlctl --help'", argv[0]);
+    for (char **word = argv; *word; word++)
+        wants_help |= is_help(*word);
+    if (wants_help) {
+        print_command_help(a.command);
+        return STATUS_OK;
+    }
+    struct error err;
+    if (read_arguments(&a, argv + 1, &err))
+        return a.command->run(&a);
+    complain_of(&err);
+    print_usage(stderr, a.command);
+    return STATUS_USAGE;
+}
+
+int main(int argc, char **argv)
+{
+    spawn_guard_stdio();
+    mem_adopt_jansson();
+    enum exit_status status = STATUS_OK;
+    if (argc < 2) {
+        print_help(stderr);
+        status = STATUS_USAGE;
+    } else if (is_help(argv[1]) || (argc == 2 && strcmp(argv[1], "help") == 0)) {
+        print_help(stdout);
+    } else if (strcmp(argv[1], "--version") == 0) {
+        puts("etlctl " PACKAGE_VERSION);
+    } else {
+        status = dispatch(argv + 1);
+    }
+    if (fflush(stdout) != 0 || ferror(stdout))
+        status = complain(STATUS_FAILED, "cannot write to stdout: %s", strerror(errno));
+    return (int)status;
+}

@@ -1,0 +1,39 @@
+/* The topology that a command is about, and where it is stored. */
+#ifndef ETL_CLI_SITE_H
+#define ETL_CLI_SITE_H
+
+#include "cli/command.h"
+#include "config/topology.h"
+#include "topics/inspect.h"
+
+enum site_purpose {
+    SITE_STOP,    /* any file will do that says where it is stored */
+    SITE_INSPECT, /* variables may be unset */
+    SITE_READ,    /* the same, but the brokers must be known */
+    SITE_RUN,     /* missing programs draw a warning */
+    SITE_TRY,     /* the same, with no storage */
+    SITE_VALIDATE,
+};
+
+struct site {
+    const struct arguments *arguments;
+    const char *path;
+    struct topology topology;
+    json_t *storage_spec;
+    struct storage storage;
+    struct inspector *inspector;
+};
+
+typedef enum exit_status site_action(struct site *site);
+
+/* Loads the topology and, if that gives no cause for complaint, acts on it. The working directory
+ * is then the topology's. */
+enum exit_status site_with(const struct arguments *a, enum site_purpose purpose, site_action *act);
+
+/* NULL, with a complaint made, if there is none. */
+const json_t *site_stage(const struct site *site, const char *name);
+
+/* Takes the state directory's lock, which lasts until `*lock_fd` is closed. */
+enum exit_status site_claim(const struct site *site, int *lock_fd);
+
+#endif

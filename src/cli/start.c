@@ -1,0 +1,129 @@
+#include "base/channel.h"
+#include "base/file.h"
+#include "base/spec.h"
+#include "base/text.h"
+#include "cli/site.h"
+#include "supervisor/journal.h"
+#include "supervisor/supervisor.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+/* Whether all went well; if not, says why. `on_up` is as in supervisor.h. */
+static bool supervise(struct site *site, void (*on_up)(void *), void *context, struct error *err)
+{
+    const struct supervision supervision = {
+        .stages = site->topology.stages,
+        .storage = site->storage_spec,
+        .hidden = site->topology.hidden,
+        .mode = "start",
+        .shown_from = on_up ? JOURNAL_SILENT : LOG_DEBUG,
+        .on_up = on_up,
+        .context = context,
+    };
+    json_t *result = supervisor_run(&supervision, err);
+    bool ok = result != NULL;
+    const char *name = NULL;
+    json_t *stage = NULL;
+    json_object_foreach(json_object_get(result, "stages"), name, stage) {
+        const char *error = spec_string(stage, "error");
+        if (ok && spec_bool(stage, "failed"))
+            ok = error_set(err, "%s failed: %s", name, error ? error : "see the log");
+    }
+    json_decref(result);
+    return ok;
+}
+
+static void tell_parent(int *fd, const char *error)
+{
+    if (*fd >= 0)
+        (void)channel_send(
+            *fd, json_pack("{so}", "error", text_json(error ? slice_of(error) : SLICE_NONE)));
+    file_release(fd);
+}
+
+static void on_up(void *context)
+{
+    tell_parent(context, NULL);
+}
+
+/* Whoever waits for the end of a pipe that it passed on must not wait for the daemon. */
+static bool leave_caller(int lock_fd, int parent_fd, struct error *err)
+{
+    int nothing = open("/dev/null", O_RDWR);
+    for (int fd = 0; fd <= STDERR_FILENO; fd++)
+        if (nothing < 0 || dup2(nothing, fd) < 0)
+            return error_system(err, "cannot detach");
+    for (int fd = STDERR_FILENO + 1; fd < 1024; fd++)
+        if (fd != lock_fd && fd != parent_fd)
+            (void)close(fd);
+    return setsid() >= 0 || error_system(err, "cannot detach");
+}
+
+static enum exit_status await_daemon(const struct site *site, pid_t pid, int fd)
+{
+    struct channel channel = {.fd = fd};
+    json_t *news = NULL;
+    bool heard = channel_receive(&channel, true, &news) > 0;
+    const char *error = heard ? spec_string(news, "error") : "the supervisor died as it started";
+    enum exit_status status = STATUS_OK;
+    if (error) {
+        (void)waitpid(pid, NULL, 0);
+        status = complain(STATUS_FAILED, "%s", error);
+    } else {
+        (void)complain(STATUS_OK, "%s is running as process %d, and logs to %s/log",
+                       site->storage.topology, (int)pid, site->storage.state_dir);
+    }
+    json_decref(news);
+    channel_close(&channel);
+    return status;
+}
+
+static enum exit_status detach(struct site *site, int *lock_fd)
+{
+    int ends[2];
+    pid_t pid = socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0 ? -1 : fork();
+    if (pid < 0)
+        return complain(STATUS_FAILED, "cannot detach: %s", strerror(errno));
+    if (pid > 0) {
+        file_release(lock_fd);
+        file_release(&ends[1]);
+        return await_daemon(site, pid, ends[0]);
+    }
+    struct error err;
+    bool ok = leave_caller(*lock_fd, ends[1], &err) && supervise(site, on_up, &ends[1], &err);
+    tell_parent(&ends[1], ok ? "it was stopped before every stage was up" : err.text);
+    return ok ? STATUS_OK : STATUS_FAILED;
+}
+
+static enum exit_status start_site(struct site *site)
+{
+    int lock_fd = -1;
+    enum exit_status status = site_claim(site, &lock_fd);
+    struct error err;
+    if (status == STATUS_OK && argument(site->arguments, "--detach"))
+        status = detach(site, &lock_fd);
+    else if (status == STATUS_OK && !supervise(site, NULL, NULL, &err))
+        status = complain_of(&err);
+    file_release(&lock_fd);
+    return status;
+}
+
+static enum exit_status start(const struct arguments *a)
+{
+    return site_with(a, SITE_RUN, start_site);
+}
+
+const struct command start_command = {
+    .name = "start",
+    .usage = "",
+    .summary = "run the topology until it is stopped",
+    .flags = {{"--detach", NULL, "go on in the background, once every stage is up", "-d"},
+              FLAG_STATE_DIR,
+              FLAG_BROKERS},
+    .run = start,
+};

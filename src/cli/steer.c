@@ -1,0 +1,89 @@
+/* The commands that make one request of a stage. */
+#include "base/spec.h"
+#include "cli/output.h"
+#include "cli/site.h"
+#include "supervisor/repairer.h"
+#include "supervisor/state_dir.h"
+
+#include <stdio.h>
+
+/* Gives the reply, or NULL with a complaint made. */
+static json_t *ask(const struct site *site, const json_t *spec, const char *action)
+{
+    struct repairer repairer;
+    struct error err;
+    json_t *reply = NULL;
+    if (repairer_open(&repairer, site->storage_spec, site->topology.hidden, spec, &err))
+        reply = repairer_ask(&repairer, json_pack("{ss}", "action", action), &err);
+    repairer_close(&repairer);
+    if (!reply)
+        complain_of(&err);
+    return reply;
+}
+
+static enum exit_status poll_source(struct site *site)
+{
+    const char *name = site->arguments->words[0];
+    const json_t *spec = site_stage(site, name);
+    if (!spec)
+        return STATUS_USAGE;
+    if (!spec_is(spec, "role", "source"))
+        return complain(STATUS_USAGE, "%s is a %s; only sources are polled", name,
+                        spec_string(spec, "role"));
+    if (!state_dir_is_claimed(site->storage_spec))
+        return complain(STATUS_FAILED, "%s is not running; 'etlctl run' polls every source once",
+                        site->storage.topology);
+    json_t *reply = ask(site, spec, "poll");
+    if (spec_bool(reply, "queued"))
+        complain(STATUS_OK, "%s is in a run; another will follow it", name);
+    json_decref(reply);
+    return reply ? STATUS_OK : STATUS_FAILED;
+}
+
+static enum exit_status skip_record(struct site *site)
+{
+    const char *name = site->arguments->words[0];
+    const json_t *spec = site_stage(site, name);
+    if (!spec)
+        return STATUS_USAGE;
+    if (spec_is(spec, "role", "source"))
+        return complain(STATUS_USAGE, "%s is a source, and has no input to skip", name);
+    json_t *reply = ask(site, spec, "skip");
+    if (!reply)
+        return STATUS_FAILED;
+    printf("skipped a record%s", spec_string(reply, "key") ? " with key " : "");
+    output_text(spec_slice(reply, "key"));
+    printf("; see 'etlctl dlq list %s'\n", name);
+    json_decref(reply);
+    return STATUS_OK;
+}
+
+static enum exit_status run_poll(const struct arguments *a)
+{
+    return site_with(a, SITE_INSPECT, poll_source);
+}
+
+static enum exit_status run_skip(const struct arguments *a)
+{
+    return site_with(a, SITE_READ, skip_record);
+}
+
+const struct command poll_command = {
+    .name = "poll",
+    .usage = "SOURCE",
+    .summary = "run a source now, whatever its schedule",
+    .fewest_words = 1,
+    .most_words = 1,
+    .flags = {FLAG_STATE_DIR, FLAG_BROKERS},
+    .run = run_poll,
+};
+
+const struct command skip_command = {
+    .name = "skip",
+    .usage = "STAGE",
+    .summary = "make a dead letter of the record that a stage is stuck on",
+    .fewest_words = 1,
+    .most_words = 1,
+    .flags = {FLAG_STATE_DIR, FLAG_BROKERS},
+    .run = run_skip,
+};

@@ -1,0 +1,84 @@
+#include "adapters/letter.h"
+#include "adapters/plan.h"
+#include "base/clock.h"
+#include "cli/output.h"
+#include "cli/site.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+enum {
+    USUAL_COUNT = 10
+};
+
+struct printer {
+    bool as_json, to_terminal;
+    int64_t left;
+};
+
+static bool print_record(void *context, const struct record *record)
+{
+    struct printer *p = context;
+    if (!record) {
+        /* Nobody may be reading any more, as after `| head -1`. */
+        struct pollfd reader = {.fd = STDOUT_FILENO};
+        return fflush(stdout) == 0 && poll(&reader, 1, 0) <= 0;
+    }
+    if (p->as_json) {
+        json_t *line = json_pack("{ss si sI}", "time", clock_format(record->time).text, "partition",
+                                 record->partition, "offset", (json_int_t)record->offset);
+        letter_set_bytes(line, "key", record->key);
+        letter_set_bytes(line, "record", record->value);
+        output_json(line);
+    } else {
+        output_record(record->value, p->to_terminal);
+    }
+    return --p->left > 0 && !ferror(stdout);
+}
+
+static enum exit_status print_tail(struct site *site)
+{
+    const struct arguments *a = site->arguments;
+    struct error err;
+    const json_t *output = topology_find_output(site->topology.stages, a->words[0], &err);
+    if (!output)
+        return complain(STATUS_USAGE, "%s", err.text);
+    const char *given = argument(a, "-n");
+    char *rest = NULL;
+    errno = 0;
+    int64_t count = given ? strtoll(given, &rest, 10) : USUAL_COUNT;
+    if (given && (errno || rest == given || *rest || count < 0))
+        return complain(STATUS_USAGE, "-n takes a number of records, not '%s'", given);
+    bool from_start = argument(a, "--from-start");
+    struct printer printer = {argument(a, "--json"), isatty(STDOUT_FILENO),
+                              from_start && given ? count : INT64_MAX};
+    struct topic topic = plan_topic(output);
+    struct inspect_range range = {from_start ? INSPECT_ALL : count, argument(a, "-f")};
+    return printer.left == 0 ||
+                   inspect_records(site->inspector, &topic, range, print_record, &printer, &err)
+               ? STATUS_OK
+               : complain_of(&err);
+}
+
+static enum exit_status tail(const struct arguments *a)
+{
+    return site_with(a, SITE_READ, print_tail);
+}
+
+const struct command tail_command = {
+    .name = "tail",
+    .usage = "STAGE[.OUTPUT]",
+    .summary = "print a stage's committed output, a record a line",
+    .fewest_words = 1,
+    .most_words = 1,
+    .flags = {{"--from-start", NULL, "begin with the oldest record that is kept", NULL},
+              {"-n", "N", "the last N (10); with --from-start, the first N", "--lines"},
+              {"-f", NULL, "wait for more", "--follow"},
+              FLAG_JSON,
+              FLAG_STATE_DIR,
+              FLAG_BROKERS},
+    .run = tail,
+};

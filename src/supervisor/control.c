@@ -1,0 +1,146 @@
+#include "supervisor/control.h"
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/spec.h"
+#include "supervisor/state_dir.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/un.h>
+#include <unistd.h>
+
+#define SOCKET_NAME "control"
+
+enum {
+    MOST_CLIENTS = 64,
+    /* How long the holder of the lock may take to begin listening. */
+    LISTEN_WAIT_MS = 2000,
+    RETRY_MS = 10,
+    CONNECT_WAIT_MS = 10000,
+};
+
+/* An address holds 108 bytes and a path may be longer, so it goes by way of a descriptor. */
+static struct sockaddr_un address_in(int folder_fd)
+{
+    struct sockaddr_un address = {.sun_family = AF_UNIX};
+    (void)snprintf(address.sun_path, sizeof address.sun_path, "/proc/self/fd/%d/" SOCKET_NAME,
+                   folder_fd);
+    return address;
+}
+
+static int open_folder(const json_t *storage)
+{
+    return open(spec_string(storage, "state_dir"), O_PATH | O_DIRECTORY | O_CLOEXEC);
+}
+
+static void drop(struct client *client)
+{
+    struct client **link = &client->control->clients;
+    while (*link != client)
+        link = &(*link)->next;
+    *link = client->next;
+    client->control->client_count--;
+    peer_close(&client->peer);
+    free(client);
+}
+
+static void hear(void *context, const json_t *message)
+{
+    struct client *client = context;
+    if (message)
+        client->control->serve(client->control->context, client, message);
+    else
+        drop(client);
+}
+
+static bool is_owner(int fd)
+{
+    struct ucred who;
+    socklen_t size = sizeof who;
+    return getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &who, &size) == 0 &&
+           (who.uid == geteuid() || who.uid == 0);
+}
+
+static void on_connect(struct ev_loop *loop, ev_io *watcher, int events)
+{
+    (void)events;
+    struct control *c = watcher->data;
+    int fd = accept4(watcher->fd, NULL, NULL, SOCK_CLOEXEC);
+    if (fd < 0 || c->client_count == MOST_CLIENTS || !is_owner(fd)) {
+        file_release(&fd);
+        return;
+    }
+    struct client *client = mem_zeroed(1, sizeof *client);
+    *client = (struct client){.control = c, .next = c->clients};
+    c->clients = client;
+    c->client_count++;
+    peer_open(&client->peer, loop, fd, hear, client);
+}
+
+bool control_listen(struct control *c, struct ev_loop *loop, const json_t *storage,
+                    struct error *err)
+{
+    c->folder_fd = open_folder(storage);
+    struct sockaddr_un address = address_in(c->folder_fd);
+    int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+    if (c->folder_fd < 0 || fd < 0 ||
+        (unlinkat(c->folder_fd, SOCKET_NAME, 0) < 0 && errno != ENOENT) || fchmod(fd, 0600) < 0 ||
+        bind(fd, (struct sockaddr *)&address, sizeof address) < 0 || listen(fd, MOST_CLIENTS) < 0) {
+        error_system(err, "cannot make a socket in %s", spec_string(storage, "state_dir"));
+        file_release(&fd);
+        file_release(&c->folder_fd);
+        return false;
+    }
+    c->loop = loop;
+    ev_io_init(&c->on_connect, on_connect, fd, EV_READ);
+    c->on_connect.data = c;
+    ev_io_start(loop, &c->on_connect);
+    return true;
+}
+
+void control_close(struct control *c)
+{
+    if (!c->loop)
+        return;
+    (void)unlinkat(c->folder_fd, SOCKET_NAME, 0); /* one left behind is harmless */
+    ev_io_stop(c->loop, &c->on_connect);
+    file_release(&c->on_connect.fd);
+    file_release(&c->folder_fd);
+    while (c->clients)
+        drop(c->clients);
+}
+
+static int try_connect(const json_t *storage, struct error *err)
+{
+    int folder_fd = open_folder(storage);
+    struct sockaddr_un address = address_in(folder_fd);
+    int fd = folder_fd < 0 ? -1 : socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    if (fd >= 0)
+        channel_limit_wait(fd, CONNECT_WAIT_MS);
+    if (fd < 0 || connect(fd, (struct sockaddr *)&address, sizeof address) < 0) {
+        error_system(err, "cannot reach the supervisor in %s", spec_string(storage, "state_dir"));
+        file_release(&fd);
+    }
+    file_release(&folder_fd);
+    return fd;
+}
+
+int control_connect(const json_t *storage, struct error *err)
+{
+    for (int64_t deadline = clock_steady() + LISTEN_WAIT_MS;; (void)poll(NULL, 0, RETRY_MS)) {
+        int fd = try_connect(storage, err);
+        if (fd >= 0 || (err->code != ENOENT && err->code != ECONNREFUSED))
+            return fd;
+        if (!state_dir_is_claimed(storage) || clock_steady() > deadline) {
+            error_set(err, "the topology is not running");
+            err->code = ESRCH;
+            return -1;
+        }
+    }
+}

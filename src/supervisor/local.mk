@@ -1,0 +1,15 @@
+libetl_a_SOURCES += \
+	src/supervisor/control.c \
+	src/supervisor/control.h \
+	src/supervisor/journal.c \
+	src/supervisor/journal.h \
+	src/supervisor/member.c \
+	src/supervisor/member.h \
+	src/supervisor/peer.c \
+	src/supervisor/peer.h \
+	src/supervisor/repairer.c \
+	src/supervisor/repairer.h \
+	src/supervisor/state_dir.c \
+	src/supervisor/state_dir.h \
+	src/supervisor/supervisor.c \
+	src/supervisor/supervisor.h

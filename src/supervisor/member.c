@@ -1,0 +1,319 @@
+#include "supervisor/member.h"
+
+#include "base/backoff.h"
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/log.h"
+#include "base/random.h"
+#include "base/spec.h"
+#include "base/text.h"
+#include "base/units.h"
+
+#include <fcntl.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+enum {
+    /* An adapter that lasted this long was well, even if it had no work. */
+    HEALTHY_MS = 10000,
+    /* Beyond `stop_timeout`: for TERM and KILL to take a module, and for the last commit. */
+    STOP_MARGIN_MS = 20000,
+    MOST_KILLS = 20,
+};
+
+static const struct backoff after_kill = {50, 10000};
+
+enum event {
+    EVENT_TIMER,
+    EVENT_UP,
+    EVENT_EXIT,
+    EVENT_STOP,
+    EVENTS,
+};
+
+static void handle(struct member *m, enum event event);
+
+int member_spawn(struct process *p, const json_t *spec, struct error *err)
+{
+    char *self = realpath("/proc/self/exe", NULL);
+    /* After an upgrade, the link names a file that is gone. */
+    char link[4096] = {0};
+    if (!self && readlink("/proc/self/exe", link, sizeof link - 1) < 0) {
+        error_system(err, "cannot find etl-adapter");
+        return -1;
+    }
+    char *folder = file_folder(self ? self : link);
+    char *program = file_join(folder, "etl-adapter");
+    char *argv[] = {program, (char *)spec_string(spec, "name"), NULL};
+    int ends[2] = {-1, -1};
+    int nothing = open("/dev/null", O_RDONLY | O_CLOEXEC);
+    bool ok = (nothing >= 0 && socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) == 0) ||
+              error_system(err, "cannot start an adapter");
+    ok =
+        ok && spawn_start(p,
+                          &(struct spawn_request){argv,
+                                                  program,
+                                                  environ,
+                                                  spec_string(spec, "folder"),
+                                                  {nothing, STDOUT_FILENO, STDERR_FILENO, ends[1]}},
+                          err);
+    file_release(&nothing);
+    file_release(&ends[1]);
+    if (!ok)
+        file_release(&ends[0]);
+    free(program);
+    free(folder);
+    free(self);
+    return ends[0];
+}
+
+static const json_t *options_of(const struct member *m)
+{
+    return json_object_get(m->spec, "options");
+}
+
+static void set_timer(struct member *m, int64_t ms)
+{
+    ev_timer_stop(m->crew->loop, &m->on_timer);
+    ev_timer_set(&m->on_timer, (double)ms / 1000, 0);
+    if (ms != CLOCK_NEVER)
+        ev_timer_start(m->crew->loop, &m->on_timer);
+}
+
+static void keep(json_t **place, const json_t *value)
+{
+    json_decref(*place);
+    *place = json_incref((json_t *)value);
+}
+
+static void hear(void *context, const json_t *message)
+{
+    struct member *m = context;
+    if (spec_is(message, "op", "log")) {
+        log_relay(&(struct log_entry){(enum log_level)spec_int(message, "level"), m->name,
+                                      spec_slice(message, "text")});
+    } else if (spec_is(message, "op", "up")) {
+        if (!m->baseline)
+            keep(&m->baseline, json_object_get(message, "counts"));
+        m->untold = 0;
+    } else if (spec_is(message, "op", "state")) {
+        keep(&m->report, message);
+        if (!spec_is(message, "state", "starting"))
+            handle(m, EVENT_UP);
+    } else if (spec_is(message, "op", "progress")) {
+        m->errors = m->kills = 0;
+    } else if (spec_is(message, "op", "reply")) {
+        m->crew->on_reply(m->crew->context, m->name, message);
+    } else if (spec_is(message, "op", "end")) {
+        keep(&m->farewell, message);
+    }
+}
+
+static void note_error(struct member *m, const char *text)
+{
+    free(m->error);
+    m->error = text ? log_mask(text) : NULL;
+}
+
+static bool is_failing(const struct member *m)
+{
+    return m->errors > spec_int(options_of(m), "retries") || m->kills > MOST_KILLS ||
+           (m->errors > 0 && !m->baseline);
+}
+
+/* Each of the following is a cell of the table below, and gives the next state. */
+
+static enum member_state stay(struct member *m)
+{
+    return m->state;
+}
+
+static enum member_state finish(struct member *m)
+{
+    set_timer(m, CLOCK_NEVER);
+    return MEMBER_FINISHED;
+}
+
+static enum member_state come_up(struct member *m)
+{
+    (void)m;
+    return MEMBER_UP;
+}
+
+static enum member_state recover(struct member *m, bool killed)
+{
+    if (clock_steady() - m->started_at >= HEALTHY_MS && m->state == MEMBER_UP)
+        m->errors = m->kills = 0;
+    ++*(killed ? &m->kills : &m->errors);
+    m->untold++;
+    m->fatal = !killed && is_failing(m) && spec_is(options_of(m), "on_error", "stop");
+    if (m->fatal || (is_failing(m) && !spec_is(m->crew->orders, "mode", "start"))) {
+        log_say(LOG_ERROR, m->name, "%s", m->error);
+        m->failed = true;
+        return finish(m);
+    }
+    const json_t *backoff = json_object_get(options_of(m), "backoff");
+    int64_t wait =
+        killed ? backoff_delay(after_kill, m->kills, random_u64())
+               : backoff_delay((struct backoff){spec_int(backoff, "min"), spec_int(backoff, "max")},
+                               m->errors, random_u64());
+    log_say(killed ? LOG_WARN : LOG_ERROR, m->name, "%s; starting again in %s", m->error,
+            units_duration(wait).text);
+    set_timer(m, wait);
+    return MEMBER_WAITING;
+}
+
+static enum member_state launch(struct member *m)
+{
+    struct error err;
+    m->started_at = clock_steady();
+    keep(&m->farewell, NULL);
+    int fd = member_spawn(&m->process, m->spec, &err);
+    if (fd < 0) {
+        note_error(m, err.text);
+        return recover(m, false);
+    }
+    ev_child_set(&m->on_exit, m->process.pid, 0);
+    ev_child_start(m->crew->loop, &m->on_exit);
+    peer_open(&m->peer, m->crew->loop, fd, hear, m);
+    json_t *orders = json_copy(m->crew->orders);
+    json_object_set(orders, "stage", (json_t *)m->spec);
+    json_object_set_new(orders, "restarts", json_integer(m->untold));
+    json_object_set_new(orders, "error", text_json(m->error ? slice_of(m->error) : SLICE_NONE));
+    peer_send(&m->peer, orders);
+    if (m->draining)
+        peer_send(&m->peer, json_pack("{ss}", "op", "drain"));
+    return MEMBER_STARTING;
+}
+
+static enum member_state after_exit(struct member *m)
+{
+    const json_t *end = m->farewell;
+    if (spec_is(end, "outcome", "error")) {
+        note_error(m, spec_string(end, "error"));
+        return recover(m, false);
+    }
+    if (!end || spec_is(end, "outcome", "stopped")) {
+        char *text = mem_format("the adapter %s", end ? "was told to stop by another program"
+                                                      : spawn_describe(m->on_exit.rstatus).text);
+        note_error(m, text);
+        free(text);
+        return recover(m, true);
+    }
+    m->fatal = spec_is(end, "outcome", "fatal");
+    m->failed = !spec_is(end, "outcome", "drained");
+    note_error(m, m->failed ? spec_string(end, "error") : NULL);
+    return finish(m);
+}
+
+static enum member_state after_stop(struct member *m)
+{
+    if (spec_is(m->farewell, "outcome", "error")) {
+        note_error(m, spec_string(m->farewell, "error"));
+        log_say(LOG_ERROR, m->name, "%s", m->error);
+    }
+    return finish(m);
+}
+
+static enum member_state ask_to_stop(struct member *m)
+{
+    spawn_signal(&m->process, SIGTERM);
+    spawn_signal(&m->process, SIGCONT);
+    set_timer(m, spec_is(options_of(m), "on_stop", "finish")
+                     ? CLOCK_NEVER
+                     : spec_int(options_of(m), "stop_timeout") + STOP_MARGIN_MS);
+    return MEMBER_STOPPING;
+}
+
+static enum member_state force(struct member *m)
+{
+    log_say(LOG_WARN, m->name, "killing the adapter; what it has not committed will be done again");
+    spawn_signal(&m->process, SIGKILL);
+    return MEMBER_STOPPING;
+}
+
+static void handle(struct member *m, enum event event)
+{
+    /* clang-format off */
+    static enum member_state (*const moves[MEMBER_STATES][EVENTS])(struct member *m) = {
+        /*                    timer   up       exit        stop */
+        [MEMBER_WAITING]  = { launch, stay,    stay,       finish      },
+        [MEMBER_STARTING] = { stay,   come_up, after_exit, ask_to_stop },
+        [MEMBER_UP]       = { stay,   stay,    after_exit, ask_to_stop },
+        [MEMBER_STOPPING] = { force,  stay,    after_stop, force       },
+        [MEMBER_FINISHED] = { stay,   stay,    stay,       stay        },
+    };
+    /* clang-format on */
+    m->state = moves[m->state][event](m);
+}
+
+static void on_timer(struct ev_loop *loop, ev_timer *watcher, int events)
+{
+    (void)loop;
+    (void)events;
+    handle(watcher->data, EVENT_TIMER);
+}
+
+static void on_adapter_exit(struct ev_loop *loop, ev_child *watcher, int events)
+{
+    (void)events;
+    struct member *m = watcher->data;
+    ev_child_stop(loop, watcher);
+    peer_drain(&m->peer);
+    peer_close(&m->peer);
+    spawn_release(&m->process);
+    keep(&m->report, NULL);
+    m->crew->on_reply(m->crew->context, m->name, NULL);
+    handle(m, EVENT_EXIT);
+}
+
+void member_start(struct member *m, const struct crew *crew, const json_t *spec)
+{
+    *m = (struct member){.crew = crew, .spec = spec, .name = spec_string(spec, "name")};
+    ev_init(&m->on_timer, on_timer);
+    ev_init(&m->on_exit, on_adapter_exit);
+    m->on_timer.data = m->on_exit.data = m;
+    handle(m, EVENT_TIMER);
+}
+
+void member_free(struct member *m)
+{
+    ev_timer_stop(m->crew->loop, &m->on_timer);
+    json_decref(m->baseline);
+    json_decref(m->report);
+    json_decref(m->farewell);
+    free(m->error);
+}
+
+void member_drain(struct member *m)
+{
+    if (!m->draining)
+        peer_send(&m->peer, json_pack("{ss}", "op", "drain"));
+    m->draining = true;
+}
+
+void member_stop(struct member *m)
+{
+    handle(m, EVENT_STOP);
+}
+
+json_t *member_status(const struct member *m)
+{
+    /* An adapter that keeps dying is failing also while the next one has yet to show otherwise. */
+    bool settled = m->state == MEMBER_UP && clock_steady() - m->started_at >= HEALTHY_MS;
+    const char *state = spec_string(m->report, "state");
+    if (m->failed || (is_failing(m) && !settled))
+        state = "failing";
+    else if (m->state == MEMBER_FINISHED)
+        state = "stopped";
+    const char *error = spec_string(m->report, "error");
+    if (!error)
+        error = m->error;
+    json_t *pids = json_object_get(m->report, "module_pids");
+    return json_pack("{ss so so so}", "state", state ? state : "starting", "pid",
+                     m->process.pid ? json_integer(m->process.pid) : json_null(), "module_pids",
+                     pids ? json_incref(pids) : json_array(), "error",
+                     text_json(error ? slice_of(error) : SLICE_NONE));
+}

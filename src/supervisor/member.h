@@ -1,0 +1,62 @@
+/* The supervisor's side of one stage: starts its adapter, listens to it, and starts it again. */
+#ifndef ETL_SUPERVISOR_MEMBER_H
+#define ETL_SUPERVISOR_MEMBER_H
+
+#include "base/spawn.h"
+#include "supervisor/peer.h"
+
+enum member_state {
+    MEMBER_WAITING, /* to be started */
+    MEMBER_STARTING,
+    MEMBER_UP,
+    MEMBER_STOPPING,
+    MEMBER_FINISHED,
+    MEMBER_STATES,
+};
+
+/* What all members of one supervisor have in common. */
+struct crew {
+    struct ev_loop *loop;
+    json_t *orders; /* as in adapters/link.h, less what is a stage's own */
+    /* Is given replies to repairs, and NULL when the member's adapter is gone. */
+    void (*on_reply)(void *context, const char *stage, const json_t *message);
+    void *context;
+};
+
+struct member {
+    const struct crew *crew;
+    const json_t *spec;
+    const char *name;
+    enum member_state state;
+    bool draining;
+    bool failed; /* a run has given up on it */
+    bool fatal;  /* it asks for the topology to stop */
+
+    json_t *baseline;  /* its counts when it first came up; NULL before */
+    json_t *report;    /* the adapter's last "state" */
+    json_t *farewell;  /* its "end" */
+    char *error;       /* why an adapter last died; or NULL */
+    int errors, kills; /* of adapters, since one made progress */
+    int untold;        /* restarts that no adapter has counted yet */
+
+    struct process process;
+    struct peer peer;
+    int64_t started_at;
+    ev_child on_exit;
+    ev_timer on_timer;
+};
+
+/* Starts an adapter, which then waits for its orders. Gives our end of its socket, or -1. */
+int member_spawn(struct process *p, const json_t *spec, struct error *err);
+
+void member_start(struct member *m, const struct crew *crew, const json_t *spec);
+void member_free(struct member *m);
+
+void member_drain(struct member *m);
+/* A second call does not wait for work to be committed. */
+void member_stop(struct member *m);
+
+/* {state, pid, module_pids, error}. */
+json_t *member_status(const struct member *m);
+
+#endif

@@ -1,0 +1,200 @@
+#include "supervisor/state_dir.h"
+
+#include "base/file.h"
+#include "base/log.h"
+#include "base/spec.h"
+#include "base/text.h"
+#include "base/units.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define RECORD "etl.json"
+
+enum {
+    FORMAT = 1,
+    /* A command that makes a repair holds the lock for a moment. */
+    LOCK_WAIT_MS = 300,
+};
+
+char *state_dir_path(const json_t *storage, const char *name)
+{
+    return file_join(spec_string(storage, "state_dir"), name);
+}
+
+/* `*record` is NULL for a directory that is not in use yet. */
+static bool load_record(const json_t *storage, json_t **record, struct error *err)
+{
+    char *path = state_dir_path(storage, RECORD);
+    struct buf text = {0};
+    *record = NULL;
+    bool ok = file_load(path, KIB(64), &text, err);
+    if (ok) {
+        *record = json_loadb(buf_slice(&text).data, text.size, 0, NULL);
+        if (spec_int(*record, "format") > FORMAT)
+            ok = error_set(err, "%s has format %lld, which needs a newer etlctl", path,
+                           (long long)spec_int(*record, "format"));
+        else if (!spec_string(*record, "engine") || !spec_string(*record, "topology"))
+            ok = error_set(err, "%s is damaged; restore it from a backup", path);
+    } else {
+        ok = err->code == ENOENT;
+    }
+    buf_free(&text);
+    free(path);
+    return ok;
+}
+
+static bool check_record(const json_t *storage, const json_t *record, struct error *err)
+{
+    const char *folder = spec_string(storage, "state_dir");
+    if (!spec_is(record, "topology", spec_string(storage, "topology")))
+        return error_set(err, "%s belongs to the topology '%s'; give this one its own state_dir",
+                         folder, spec_string(record, "topology"));
+    if (!spec_is(record, "engine", spec_string(storage, "engine")))
+        return error_set(err,
+                         "%s holds a topology on the %s engine, not on %s; use another state_dir "
+                         "to start afresh (moving it takes 'etlctl migrate')",
+                         folder, spec_string(record, "engine"), spec_string(storage, "engine"));
+    return true;
+}
+
+static char *choose_folder(const struct topology *t, const char *chosen, struct error *err)
+{
+    if (!chosen && spec_string(t->top, "state_dir"))
+        return mem_string(spec_string(t->top, "state_dir"));
+    if (!chosen)
+        return mem_format("%s/.etl/%s", t->folder, spec_string(t->top, "name"));
+    char *here = getcwd(NULL, 0);
+    char *folder = here ? file_join(here, chosen) : NULL;
+    if (!here)
+        error_system(err, "cannot tell the working directory");
+    free(here);
+    return folder;
+}
+
+static void choose_engine(json_t *storage, const json_t *kafka, const char *chosen,
+                          const json_t *record)
+{
+    const char *brokers = chosen ? chosen : spec_string(kafka, "brokers");
+    bool is_unset_variable = !chosen && json_is_null(json_object_get(kafka, "brokers"));
+    bool private = !chosen && spec_bool(kafka, "brokers_private");
+    if (!brokers || !*brokers) {
+        brokers = spec_string(record, "brokers");
+        private = false;
+    }
+    bool on_kafka = brokers || (record ? spec_is(record, "engine", "kafka") : is_unset_variable);
+    json_object_set_new(storage, "engine", json_string(on_kafka ? "kafka" : "embedded"));
+    if (brokers)
+        json_object_set_new(storage, "brokers", text_json(slice_of(brokers)));
+    json_object_set_new(storage, "brokers_private", json_boolean(private));
+}
+
+json_t *state_dir_resolve(const struct topology *t, struct storage_choice choice, struct error *err)
+{
+    char *folder = choose_folder(t, choice.state_dir, err);
+    const json_t *kafka = json_object_get(t->top, "kafka");
+    json_t *storage = json_pack(
+        "{ss ss sI so}", "topology", spec_string(t->top, "name"), "state_dir", folder,
+        "replication", (json_int_t)spec_int(kafka, "replication"), "properties", json_object());
+    if (folder && !storage)
+        error_set(err, "the name of the state directory is not UTF-8");
+    free(folder);
+    const char *name = NULL;
+    json_t *value = NULL;
+    json_object_foreach(json_object_get(kafka, "properties"), name, value) {
+        if (json_is_string(value))
+            json_object_set(json_object_get(storage, "properties"), name, value);
+    }
+    json_t *record = NULL;
+    bool ok = storage && load_record(storage, &record, err);
+    if (ok)
+        choose_engine(storage, choice.any_engine ? NULL : kafka,
+                      choice.any_engine ? NULL : choice.brokers, record);
+    if (ok && record && !(ok = check_record(storage, record, err)))
+        err->code = EINVAL;
+    json_decref(record);
+    if (ok)
+        return storage;
+    json_decref(storage);
+    return NULL;
+}
+
+static bool remember(const json_t *storage, struct error *err)
+{
+    json_t *before = NULL;
+    bool ok = load_record(storage, &before, err) && (!before || check_record(storage, before, err));
+    json_t *record =
+        json_pack("{si ss ss ss*}", "format", FORMAT, "topology", spec_string(storage, "topology"),
+                  "engine", spec_string(storage, "engine"), "brokers",
+                  spec_bool(storage, "brokers_private") ? NULL : spec_string(storage, "brokers"));
+    if (ok && !json_equal(before, record)) {
+        char *path = state_dir_path(storage, RECORD);
+        char *text = json_dumps(record, JSON_INDENT(2));
+        char *line = mem_format("%s\n", text);
+        ok = file_replace(path, slice_of(line), err);
+        free(line);
+        free(text);
+        free(path);
+    }
+    json_decref(record);
+    json_decref(before);
+    return ok;
+}
+
+/* One that holds other things is not ours to close off. */
+static bool make_private(const char *folder, struct error *err)
+{
+    DIR *entries = opendir(folder);
+    int count = 0;
+    while (entries && count <= 2 && readdir(entries))
+        count++;
+    if (entries)
+        closedir(entries);
+    return count > 2 || chmod(folder, 0700) == 0 || errno == EPERM ||
+           error_system(err, "cannot make %s private", folder);
+}
+
+int state_dir_claim(const json_t *storage, struct error *err)
+{
+    const char *folder = spec_string(storage, "state_dir");
+    if (!file_make_folders(folder, 0700, err) || !make_private(folder, err))
+        return -1;
+    char *path = state_dir_path(storage, "lock");
+    int fd = file_lock(path, LOCK_WAIT_MS, err);
+    free(path);
+    if (fd >= 0 && !remember(storage, err))
+        file_release(&fd);
+    return fd;
+}
+
+bool state_dir_is_claimed(const json_t *storage)
+{
+    char *path = state_dir_path(storage, "lock");
+    bool claimed = file_is_locked(path);
+    free(path);
+    return claimed;
+}
+
+void state_dir_warn_of_strays(const json_t *storage, const json_t *stages)
+{
+    char *path = state_dir_path(storage, "stages");
+    DIR *entries = opendir(path);
+    for (const struct dirent *entry = NULL; entries && (entry = readdir(entries));) {
+        bool known = entry->d_name[0] == '.';
+        const char *name = NULL;
+        json_t *spec = NULL;
+        json_object_foreach((json_t *)stages, name, spec)
+            known |= spec_is(spec, "id", entry->d_name);
+        if (!known)
+            log_say(LOG_WARN, NULL,
+                    "the stage '%s' is stored, but is not in the topology; it is kept. If it was "
+                    "renamed, give it 'id: %s'",
+                    entry->d_name, entry->d_name);
+    }
+    if (entries)
+        closedir(entries);
+    free(path);
+}

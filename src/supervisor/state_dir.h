@@ -1,0 +1,32 @@
+/* A topology's state directory: which engine it is for, and the lock that says it is in use. */
+#ifndef ETL_SUPERVISOR_STATE_DIR_H
+#define ETL_SUPERVISOR_STATE_DIR_H
+
+#include "base/error.h"
+#include "config/topology.h"
+
+/* What the command line or the environment says; NULL where they are silent. */
+struct storage_choice {
+    const char *state_dir;
+    const char *brokers;
+    bool any_engine; /* the command does not touch topics */
+};
+
+/* Settles where the topology is stored, and gives that as adapters/plan.h takes it. Changes
+ * nothing. "brokers" is missing if they are needed and unknown. A directory that is for
+ * another topology or engine gives the code EINVAL. */
+json_t *state_dir_resolve(const struct topology *t, struct storage_choice choice,
+                          struct error *err);
+
+/* Makes the directory if need be, takes its lock, and has it remember its engine. Gives the
+ * descriptor that holds the lock; or -1, with the code EAGAIN if someone else has it. */
+int state_dir_claim(const json_t *storage, struct error *err);
+bool state_dir_is_claimed(const json_t *storage);
+
+/* Warns of stages that are stored, but that `stages` does not have. */
+void state_dir_warn_of_strays(const json_t *storage, const json_t *stages);
+
+/* The caller frees it. */
+char *state_dir_path(const json_t *storage, const char *name);
+
+#endif
