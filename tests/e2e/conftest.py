@@ -1,0 +1,25 @@
+import pytest
+from harness import Project
+
+
+@pytest.fixture(params=["embedded", "kafka"])
+def project(request, tmp_path):
+    """A project on each engine in turn."""
+    made = Project(tmp_path, request.param)
+    yield made
+    made.close()
+
+
+@pytest.fixture
+def local(tmp_path):
+    """A project on the embedded engine, for what no engine has a part in."""
+    made = Project(tmp_path, "embedded")
+    yield made
+    made.close()
+
+
+@pytest.fixture
+def kafka(tmp_path):
+    made = Project(tmp_path, "kafka")
+    yield made
+    made.close()
