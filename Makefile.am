@@ -23,4 +23,5 @@ include src/operators/local.mk
 include src/adapters/local.mk
 include src/supervisor/local.mk
 include src/cli/local.mk
+include man/local.mk
 include tests/contract/local.mk
