@@ -11,6 +11,7 @@ bin_PROGRAMS = etlctl etl-adapter
 etlctl_SOURCES = src/cli/main.c
 etl_adapter_SOURCES = src/adapters/main.c
 check_PROGRAMS =
+CLEANFILES =
 noinst_LIBRARIES = libetl.a
 libetl_a_SOURCES =
 
@@ -25,3 +26,23 @@ include src/supervisor/local.mk
 include src/cli/local.mk
 include man/local.mk
 include tests/contract/local.mk
+
+EXTRA_DIST = .ci .clang-format .clang-tidy docs eslint.config.js pyproject.toml scripts tests/e2e
+
+dist-hook:
+	find $(distdir) \( -name .etl -o -name __pycache__ \) -prune -exec rm -rf {} +
+
+# The tests that need no broker and install nothing. scripts/test runs them all.
+check-local: $(check_PROGRAMS)
+	tests/unit/run
+	CK_RUN_CASE=embedded tests/contract/run
+
+test-programs: $(check_PROGRAMS)
+
+# How clang-tidy and clangd are to read the sources.
+compile_flags.txt: Makefile
+	$(AM_V_GEN)printf '%s\n' $(DEFS) $(AM_CPPFLAGS) -I$(srcdir)/modules/c $(CHECK_CFLAGS) \
+		$(AM_CFLAGS) >$@
+CLEANFILES += compile_flags.txt
+
+.PHONY: test-programs
