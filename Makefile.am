@@ -27,10 +27,12 @@ include src/cli/local.mk
 include man/local.mk
 include tests/contract/local.mk
 
-EXTRA_DIST = .ci .clang-format .clang-tidy docs eslint.config.js pyproject.toml scripts tests/e2e
+EXTRA_DIST = .ci .clang-format .clang-tidy docs eslint.config.js pyproject.toml scripts tests/e2e \
+	topologies
 
 dist-hook:
 	find $(distdir) \( -name .etl -o -name __pycache__ \) -prune -exec rm -rf {} +
+	rm -rf $(distdir)/topologies/papers/out
 
 # The tests that need no broker and install nothing. scripts/test runs them all.
 check-local: $(check_PROGRAMS)
