@@ -26,6 +26,7 @@ include src/supervisor/local.mk
 include src/cli/local.mk
 include man/local.mk
 include tests/contract/local.mk
+include tests/unit/local.mk
 
 EXTRA_DIST = .ci .clang-format .clang-tidy docs eslint.config.js pyproject.toml scripts tests/e2e \
 	topologies

@@ -116,7 +116,7 @@ static bool resend(struct blame *b, const struct round *round, struct moment at)
     return any_new;
 }
 
-static void put_back(struct blame *b, struct slot *s)
+void blame_release(struct blame *b, struct slot *s)
 {
     bool was_suspect = s->history.probe && s->history.attempts > b->policy.retries;
     window_move(b->window, s, was_suspect && b->outage ? SLOT_SUSPECT : SLOT_WAITING);
@@ -130,7 +130,7 @@ void blame_failure(struct blame *b, const struct round *round, const struct fail
     for (size_t i = 0; i < round->count; i++) {
         if (round->tickets[i]) {
             last = slot_of(round->tickets[i]);
-            put_back(b, last);
+            blame_release(b, last);
             count++;
         }
     }
@@ -173,14 +173,15 @@ static void prove(struct blame *b, uint64_t time, bool retry_suspects)
 void blame_success(struct blame *b, struct slot *s)
 {
     b->stalls = 0;
-    /* Earlier records of its key may yet succeed, so a probe ahead must be done again after them.
-     */
-    if (s->history.probe && s != b->window->head)
+    if (s->history.taken_at > b->proven)
+        prove(b, s->history.taken_at, b->outage);
+    /* If it has overtaken a record that gets another try, it must be done again after that. */
+    bool out_of_turn = s->history.probe ? s != b->window->head
+                                        : s->key_before && s->key_before->state == SLOT_WAITING;
+    if (out_of_turn)
         window_move(b->window, s, SLOT_WAITING);
     else
         conclude(b, s, VERDICT_OK);
-    if (s->history.taken_at > b->proven)
-        prove(b, s->history.taken_at, s->history.probe);
     b->hopeless &= blame_is_failing(b);
 }
 
@@ -196,7 +197,7 @@ void blame_defer(struct blame *b, struct slot *s, int64_t after, struct moment a
     struct history *h = &s->history;
     h->deferrals += h->deferrals < INT32_MAX;
     h->not_before = after < 0 ? wait_until(b, h->deferrals, at) : at.now + after;
-    put_back(b, s);
+    blame_release(b, s);
 }
 
 void blame_run_out(struct blame *b)

@@ -51,10 +51,12 @@ struct blame {
 /* Every slot in the round leaves SLOT_TAKEN. */
 void blame_failure(struct blame *b, const struct round *round, const struct failure *why,
                    struct moment at);
-/* The slot becomes done, unless it was a probe out of turn. Suspects may become done too. */
+/* The slot becomes done, unless it went out of turn in an outage. Suspects may become done too. */
 void blame_success(struct blame *b, struct slot *s);
 void blame_reject(struct blame *b, struct slot *s, const struct failure *why);
 void blame_defer(struct blame *b, struct slot *s, int64_t after, struct moment at);
+/* The slot comes back as it was. */
+void blame_release(struct blame *b, struct slot *s);
 /* There is no other record to try, so the suspects are taken to be at fault. */
 void blame_run_out(struct blame *b);
 

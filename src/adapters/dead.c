@@ -89,6 +89,10 @@ static json_t *compose(struct host *h, const struct slot *s, const struct casual
     }
     if (c->emitted)
         json_object_set_new(letter, "emitted", json_true());
+    if (c->emitted && !c->output)
+        json_object_set_new(letter, "broken", json_true());
+    else if (c->emitted && strcmp(c->output, TOPIC_MAIN) != 0)
+        json_object_set_new(letter, "to", json_string(c->output));
     if (c->with_input)
         letter_set_bytes(letter, "input", r->value);
     if (c->full_size > c->value.size) {
@@ -149,7 +153,14 @@ static struct slot *revive(struct host *h, json_t *letter, int shard)
     s->letter = letter;
     s->ticket.from = spec_string(letter, "from");
     if (spec_bool(letter, "emitted") && !has_input) {
-        host_emit(h, &s->ticket, &(struct output){.value = s->ticket.record.value});
+        struct slice to = spec_slice(letter, "to");
+        int index = to.data ? host_output(h, to) : 0;
+        bool is_gone = index < 0 || stage_is(h, ROLE_SINK);
+        host_emit(
+            h, &s->ticket,
+            &(struct output){.index = MAX(index, 0),
+                             .value = s->ticket.record.value,
+                             .problem = is_gone ? "the stage no longer has its output" : NULL});
         window_move(&h->tenure.window, s, SLOT_DONE);
     }
     return s;

@@ -137,6 +137,7 @@ static void take(struct filling *f, struct slot *s, bool probe)
     s->holder = r;
     s->ticket.attempt = s->history.attempts + 1;
     s->history.taken_at = h->tenure.blame.clock;
+    s->history.handed_over = h->now;
     s->history.probe = probe;
     if (h->rate_gap)
         h->rate_due = MAX(h->rate_due, clock_steady_us()) + h->rate_gap;

@@ -5,6 +5,8 @@
  *   from, id where the record was read, and its id in the json protocol
  *   emitted  true if `record` is one that the stage made; `input` is then what it was made from,
  *            provided that nothing else was
+ *   to       the named output that it was emitted to
+ *   broken   true if `record` is text that a source could not take as a record
  *   cut      true if `record` is only the head, of `size` bytes in all
  *
  * Bytes that are not UTF-8 are shown with U+FFFD, and kept whole in `NAME_base64`.

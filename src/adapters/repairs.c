@@ -8,6 +8,12 @@
 
 #include <stdlib.h>
 
+enum {
+    /* A record that a module has had for this long counts as stuck. */
+    STUCK_MS = 3000,
+    WATCH_STEP_MS = 100,
+};
+
 static json_t *refuse(const char *why)
 {
     return json_pack("{ss}", "error", why);
@@ -31,24 +37,53 @@ static struct slot *find_obstacle(const struct window *w)
     return s ? s : w->head;
 }
 
-static json_t *repair_skip(struct host *h, const json_t *request)
+static bool is_stuck(const struct host *h, const struct slot *s)
+{
+    const struct tenure *t = &h->tenure;
+    return s->history.attempts || s->history.deferrals || !t->self || t->halted ||
+           blame_is_failing(&t->blame) ||
+           (s->state == SLOT_TAKEN && h->now - s->history.handed_over >= STUCK_MS);
+}
+
+/* Gives the one record that the stage is stuck on. If that is NULL, `*wait` says whether one may
+ * yet show. */
+static struct slot *watch_for_stuck(struct host *h, bool *wait)
 {
     struct tenure *t = &h->tenure;
+    if (!t->skip_until)
+        t->skip_until = h->now + STUCK_MS + WATCH_STEP_MS;
     struct slot *s = find_obstacle(&t->window);
     if (!s && !t->self)
         s = intake_read_first(h);
-    if (!s)
-        return t->self || intake_is_exhausted(h) ? refuse("it is not stuck on any record") : NULL;
-    (void)request;
-    if (s->state == SLOT_TAKEN && s->holder->count > 1) {
-        /* Which of its records holds the round up shows once they go one at a time. */
-        for (size_t i = 0; i < s->holder->count; i++)
-            if (s->holder->tickets[i])
-                slot_of(s->holder->tickets[i])->history.limit = 1;
-        h->kind->recall(t->self, &s->ticket);
-        return refuse("several records were being worked on at once; they now go one at a time, "
-                      "so run this again when the stage is stuck");
+    if (!s || !is_stuck(h, s)) {
+        *wait = s ? h->now < t->skip_until || s->history.limit == 1
+                  : !t->self && !intake_is_exhausted(h);
+        return NULL;
     }
+    /* Which record holds a round up shows once they go one at a time. */
+    *wait = s->state == SLOT_TAKEN && s->holder->count > 1;
+    if (!*wait)
+        return s;
+    for (size_t i = 0; i < s->holder->count; i++)
+        if (s->holder->tickets[i])
+            slot_of(s->holder->tickets[i])->history.limit = 1;
+    h->kind->recall(t->self, &s->ticket);
+    return NULL;
+}
+
+static json_t *repair_skip(struct host *h, const json_t *request)
+{
+    (void)request;
+    struct tenure *t = &h->tenure;
+    bool wait = false;
+    struct slot *s = watch_for_stuck(h, &wait);
+    if (wait) {
+        host_wake(h, h->now + WATCH_STEP_MS);
+        return NULL;
+    }
+    t->skip_until = 0;
+    if (!s)
+        return refuse("it is not stuck on any record");
     if (s->state == SLOT_TAKEN)
         h->kind->recall(t->self, &s->ticket);
     json_t *reply = json_pack("{so}", "key", text_json(s->ticket.record.key));
@@ -79,7 +114,8 @@ static const char *settle_letter(struct host *h, const json_t *letter, bool retr
     struct slice gone = letter_state_key(&h->scratch, LETTER_GONE, spec_slice(letter, "number"));
     if (!host_get(h, &place, SPACE_DEAD, gone, &value) || value.data)
         return "gone";
-    if (retry && spec_bool(letter, "cut") && !json_object_get(letter, "input"))
+    if (retry && (spec_bool(letter, "cut") || spec_bool(letter, "broken")) &&
+        !json_object_get(letter, "input"))
         return "cut";
     struct buf bytes = {0};
     struct slice key = letter_bytes(letter, "key", &bytes);

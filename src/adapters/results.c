@@ -14,8 +14,10 @@
 enum effect {
     EFFECT_OUTPUT, /* output, key, value */
     EFFECT_PUT,    /* space, key, value */
-    EFFECT_LETTER, /* full size, reason with its NUL, value */
+    EFFECT_LETTER, /* full size, reason with its NUL, value; then the output, or NO_OUTPUT */
 };
+
+#define NO_OUTPUT UINT32_MAX
 
 static void add_effect(struct ticket *t, enum effect kind, uint64_t number, struct slice first,
                        struct slice second)
@@ -82,6 +84,7 @@ void host_emit(struct host *h, struct ticket *t, const struct output *o)
     if (size > limit)
         value.size = MIN(value.size, MIN(limit, FRAMER_HEAD));
     add_effect(t, EFFECT_LETTER, size, (struct slice){reason, strlen(reason) + 1}, value);
+    pack_u32(&slot_of(t)->effects, o->problem ? NO_OUTPUT : (uint32_t)o->index);
 }
 
 static int shard_of(const struct host *h, const struct ticket *t)
@@ -166,10 +169,12 @@ static struct tally apply_effects(struct host *h, const struct slot *s)
         } else if ((head & 0xFF) == EFFECT_PUT) {
             engine_put(h->engine, s->ticket.record.shard, (enum space)number, first, second);
         } else {
+            uint32_t output = unpack_u32(&u);
             bool is_sole_result = is_first && u.rest.size == 0 && !h->needs.whole_rounds;
             dead_write(h, s,
-                       &(struct casualty){first.data, second, number, true,
-                                          is_sole_result && s->ticket.from});
+                       &(struct casualty){
+                           first.data, second, number, true, is_sole_result && s->ticket.from,
+                           output == NO_OUTPUT ? NULL : h->plan.outputs[output].output});
             made.letters++;
         }
     }
@@ -191,8 +196,9 @@ static void settle(struct host *h, struct slot *s)
             dead_note_success(h, s);
         shard->succeeded |= is_input || made.outputs > 0;
     } else if (s->verdict == VERDICT_DEAD) {
-        dead_write(h, s,
-                   &(struct casualty){s->history.reason, s->ticket.record.value, 0, false, false});
+        dead_write(
+            h, s,
+            &(struct casualty){s->history.reason, s->ticket.record.value, 0, false, false, NULL});
     } else {
         count[COUNT_DROPPED]++;
         if (stage_may_complain(h))
@@ -251,7 +257,7 @@ void host_release(struct host *h, struct round *round)
 {
     for (size_t i = 0; i < round->count; i++)
         if (round->tickets[i])
-            blame_defer(&h->tenure.blame, slot_of(round->tickets[i]), 0, stage_moment());
+            blame_release(&h->tenure.blame, slot_of(round->tickets[i]));
     round_clear(round);
 }
 

@@ -89,6 +89,8 @@ void host_halt(struct host *h, const char *reason)
     log_say(LOG_ERROR, h->name, "%s; the stage has stopped", reason);
     stage_note_error(h, reason);
     h->tenure.halted = true;
+    if (h->outcome && strcmp(h->outcome, "drained") == 0)
+        h->outcome = "failing";
 }
 
 struct moment stage_moment(void)

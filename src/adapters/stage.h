@@ -51,6 +51,7 @@ struct tenure {
     struct polls polls;
     uint8_t *dead_keys; /* a Bloom filter of the keys that have dead letters; or NULL */
     size_t unsaved;     /* bytes of records settled since the last commit began */
+    int64_t skip_until; /* how long a `skip` watches for a record to stick; or 0 */
     bool end_marked;
     bool halted;
 };
@@ -133,6 +134,7 @@ struct casualty {
     struct slice value;
     size_t full_size;
     bool emitted, with_input;
+    const char *output; /* that it was emitted to; NULL if it is no record */
 };
 
 MUST_CHECK bool dead_open(struct host *h, struct error *err);

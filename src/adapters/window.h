@@ -25,6 +25,7 @@ struct history {
     int attempts;
     size_t limit; /* the largest round that it may be in; 0 for any */
     int64_t not_before;
+    int64_t handed_over; /* on the steady clock */
     uint64_t taken_at, first_failed_at;
     int deferrals;
     bool resent, probe, stuck;

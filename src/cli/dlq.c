@@ -163,7 +163,7 @@ static void report_fates(const struct walk *w)
         complain(STATUS_OK, "%lld held back, as the key has succeeded since; --force retries them",
                  held);
     if (cut)
-        complain(STATUS_OK, "%lld cannot be retried, as only the head of the record was kept", cut);
+        complain(STATUS_OK, "%lld cannot be retried, being cut short or no valid record", cut);
     if (elsewhere)
         complain(STATUS_OK, "%lld belong to another host; run this there too", elsewhere);
 }

@@ -43,9 +43,11 @@ static enum exit_status load(struct site *site, enum site_purpose purpose)
     show(site, &t->problems, "");
     if (t->problems.count > 0)
         return STATUS_USAGE;
+    /* Nobody would be there to see a detached stage wait for its program. */
+    bool detaches = argument(site->arguments, "--detach");
     if (purpose == SITE_RUN)
-        show(site, &t->absences, "warning: ");
-    return STATUS_OK;
+        show(site, &t->absences, detaches ? "" : "warning: ");
+    return detaches && t->absences.count > 0 ? STATUS_USAGE : STATUS_OK;
 }
 
 static const char *choice(const struct site *site, const char *flag, const char *variable)

@@ -160,6 +160,7 @@ static const struct node *resolve_alias(struct builder *b)
     problems_add(b->problems, here(b),
                  "no anchor &%s comes before this; if the '*' is text, put the value in quotes",
                  name);
+    problems_close_line(b->problems, here(b));
     return new_node(b, NODE_NULL);
 }
 

@@ -13,6 +13,9 @@ void problems_add_list(struct problems *p, struct place at, const char *format, 
 {
     if (p->count == MOST_PROBLEMS)
         return;
+    for (size_t i = 0; i < p->count; i++)
+        if (p->list[i].explains_line && p->list[i].place.line == at.line)
+            return;
     char text[1024];
     (void)vsnprintf(text, sizeof text, format, args);
     size_t index = 0;
@@ -26,7 +29,7 @@ void problems_add_list(struct problems *p, struct place at, const char *format, 
     }
     p->list = mem_resize(p->list, p->count + 1, sizeof *p->list);
     memmove(&p->list[index + 1], &p->list[index], (p->count - index) * sizeof *p->list);
-    p->list[index] = (struct problem){at, mem_string(text)};
+    p->list[index] = (struct problem){at, mem_string(text), false};
     p->count++;
 }
 
@@ -36,6 +39,12 @@ void problems_add(struct problems *p, struct place at, const char *format, ...)
     va_start(args, format);
     problems_add_list(p, at, format, args);
     va_end(args);
+}
+
+void problems_close_line(struct problems *p, struct place at)
+{
+    for (size_t i = 0; i < p->count; i++)
+        p->list[i].explains_line |= p->list[i].place.line == at.line;
 }
 
 void problems_format(const struct problems *p, const char *file, const char *label, struct buf *out)

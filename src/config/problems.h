@@ -15,6 +15,7 @@ struct place {
 struct problem {
     struct place place;
     char *text;
+    bool explains_line;
 };
 
 struct problems {
@@ -26,6 +27,9 @@ struct problems {
 PRINTF_LIKE(3, 4) void problems_add(struct problems *p, struct place at, const char *format, ...);
 PRINTF_LIKE(3, 0)
 void problems_add_list(struct problems *p, struct place at, const char *format, va_list args);
+
+/* The problem at this place leaves its line unreadable, so no more are added on it. */
+void problems_close_line(struct problems *p, struct place at);
 
 /* Appends a line for each: "FILE:LINE:COLUMN: " and `label`, then the text. */
 void problems_format(const struct problems *p, const char *file, const char *label,

@@ -85,6 +85,7 @@ bool syntax_explain(const yaml_parser_t *parser, struct buf *text, struct proble
     const char *advice = value && *value != '{' ? advise_on_value(parser, value) : NULL;
     if (advice) {
         problems_add(problems, at, "%s", advice);
+        problems_close_line(problems, at);
         memset(value, 'x', (size_t)(line.end - value));
         return true;
     }

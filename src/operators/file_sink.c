@@ -1,8 +1,11 @@
 /* The `file` sink: appends a line for each record, exactly once.
  *
  * An append comes before the commit that covers it, so a crash can fall between the two. The sink
- * therefore keeps its own account, in intent.h's notes, of how far in each input it has written,
- * and passes over records that come again. It cuts only a torn append that it can prove its own. */
+ * therefore keeps an account, in intent.h's notes, of what it has written that is not yet
+ * committed, and passes over those records if they come again. It cuts only a torn append that it
+ * can prove its own. */
+#include "base/jscan.h"
+#include "base/jwalk.h"
 #include "base/log.h"
 #include "base/map.h"
 #include "base/pack.h"
@@ -20,6 +23,16 @@ enum {
     ROUND_SIZE = 256
 };
 
+/* Its value is the serial of a note whose whole account is committed. */
+#define COVERED_KEY SLICE_LITERAL("covered")
+
+/* What has been written of one partition of one input. */
+struct reach {
+    int64_t offset; /* after the last record */
+    int64_t time;   /* the latest of any; a record that is later is from a new topic */
+    bool ahead;     /* of what has been read since the sink was opened */
+};
+
 struct sink {
     struct host *host;
     const char *path;
@@ -27,9 +40,12 @@ struct sink {
     struct round round;
     struct buf lines;
     struct intent_log log;
-    struct map reached; /* the next offset to write, by input and partition */
-    struct buf account; /* `reached` as of the last append */
+    uint64_t covered;
+    struct map reached; /* by input and partition */
+    struct buf account; /* what the last commit does not cover */
     struct buf lane;
+    struct reach *recent;
+    int recent_input, recent_partition;
 };
 
 static const struct option options[] = {
@@ -47,13 +63,17 @@ static void sink_check(struct draft *d)
         problems_add(d->absences, draft_place(d, "file"), "this is a folder; name a file in it");
 }
 
-static void write_account(const struct sink *s, struct buf *account)
+static void write_account(const struct sink *s, bool only_ahead, struct buf *account)
 {
     struct slice lane = SLICE_NONE;
-    const int64_t *offset = NULL;
-    for (size_t cursor = 0; (offset = map_next(&s->reached, &cursor, &lane));) {
+    const struct reach *reach = NULL;
+    account->size = 0;
+    for (size_t cursor = 0; (reach = map_next(&s->reached, &cursor, &lane));) {
+        if (only_ahead && !reach->ahead)
+            continue;
         pack_slice(account, lane);
-        pack_u64(account, (uint64_t)*offset);
+        pack_u64(account, (uint64_t)reach->offset);
+        pack_u64(account, (uint64_t)reach->time);
     }
 }
 
@@ -61,8 +81,10 @@ static void read_account(struct sink *s, const struct buf *account)
 {
     buf_add(&s->account, buf_slice(account));
     for (struct unpacker u = {.rest = buf_slice(account)}; u.rest.size > 0;) {
-        int64_t *offset = map_add(&s->reached, unpack_slice(&u), sizeof *offset);
-        *offset = (int64_t)unpack_u64(&u);
+        struct reach *reach = map_add(&s->reached, unpack_slice(&u), sizeof *reach);
+        reach->offset = (int64_t)unpack_u64(&u);
+        reach->time = (int64_t)unpack_u64(&u);
+        reach->ahead = true;
     }
 }
 
@@ -105,11 +127,11 @@ static bool settle_append(struct sink *s, const char *path, bool *arrived, struc
     *arrived = present == last->size;
     if (ok && !*arrived && present > 0 && facts.size == last->offset + present)
         ok = file_truncate(fd, last->offset, path, err);
-    else if (ok && !*arrived && present > 0)
+    else if (ok && !*arrived && facts.size > last->offset)
         log_say(LOG_WARN, host_name(s->host),
-                "another program wrote to %s after a write of ours was cut short, so the %lld "
-                "bytes from offset %lld stay, and their lines will be repeated",
-                path, (long long)present, (long long)last->offset);
+                "a write to %s at offset %lld was cut short, and what is there now may be another "
+                "program's, so it stays; some lines may be repeated",
+                path, (long long)last->offset);
     ok = ok && file_sync(fd, path, err);
     file_release(&fd);
     return ok;
@@ -118,6 +140,12 @@ static bool settle_append(struct sink *s, const char *path, bool *arrived, struc
 static bool recover(struct sink *s, struct error *err)
 {
     const struct intent *last = &s->log.last;
+    struct unpacker covered = {0};
+    if (!host_get(s->host, NULL, SPACE_OPERATOR, COVERED_KEY, &covered.rest))
+        return error_set(err, "cannot read the stage's state");
+    s->covered = unpack_u64(&covered);
+    if (s->covered == last->serial)
+        return true;
     bool arrived = last->done;
     char *path = last->serial > 0 && !arrived ? find_last_file(s) : NULL;
     bool ok =
@@ -156,25 +184,42 @@ static void *sink_open(struct host *host, const json_t *all, struct error *err)
     return NULL;
 }
 
-static int64_t *reached_in(struct sink *s, const struct record *record)
+static struct reach *reach_in(struct sink *s, const struct record *record)
 {
+    if (s->recent && s->recent_input == record->input && s->recent_partition == record->partition)
+        return s->recent;
     const struct topic *input = &host_plan(s->host)->inputs[record->input];
     s->lane.size = 0;
     pack_slice(&s->lane, slice_of(input->stage));
     pack_slice(&s->lane, slice_of(input->output));
     pack_u32(&s->lane, (uint32_t)record->partition);
-    return map_add(&s->reached, buf_slice(&s->lane), sizeof(int64_t));
+    s->recent_input = record->input;
+    s->recent_partition = record->partition;
+    return s->recent = map_add(&s->reached, buf_slice(&s->lane), sizeof(struct reach));
+}
+
+/* Enters the record in the account, and says whether it was there already. */
+static bool is_written(struct sink *s, const struct record *record)
+{
+    if (record->input < 0)
+        return false; /* a dead letter that is tried again has no place in an input */
+    struct reach *reach = reach_in(s, record);
+    if (reach->ahead && record->offset < reach->offset && record->time <= reach->time) {
+        reach->ahead = record->offset + 1 < reach->offset;
+        return true;
+    }
+    *reach = (struct reach){record->offset + 1, MAX(reach->time, record->time), false};
+    return false;
 }
 
 static void add_line(struct sink *s, const struct record *record)
 {
-    /* A dead letter that is tried again has no place in an input. */
-    int64_t *reached = record->input < 0 ? NULL : reached_in(s, record);
-    if (reached && record->offset < *reached)
+    if (is_written(s, record))
         return;
-    if (reached)
-        *reached = record->offset + 1;
-    buf_add(&s->lines, record->value);
+    if (slice_find(record->value, SLICE_LITERAL("\n")) && jscan_valid(record->value))
+        jwalk_compact(&s->lines, record->value);
+    else
+        buf_add(&s->lines, record->value);
     buf_add_byte(&s->lines, '\n');
 }
 
@@ -206,40 +251,54 @@ static bool end_open_line(struct sink *s, int fd, struct file_facts *facts, stru
 
 static bool append(struct sink *s, int fd, struct file_facts *facts, struct error *err)
 {
-    struct buf before = s->account;
-    s->account = (struct buf){0};
-    write_account(s, &s->account);
+    struct buf after = {0};
+    write_account(s, false, &after);
     bool ok = (facts->size > 0 || file_sync_folder(s->folder, err)) &&
               end_open_line(s, fd, facts, err) &&
-              intent_begin(&s->log, facts, buf_slice(&s->lines), buf_slice(&before),
-                           buf_slice(&s->account), err) &&
+              intent_begin(&s->log, facts, buf_slice(&s->lines), buf_slice(&s->account),
+                           buf_slice(&after), err) &&
               file_write(fd, buf_slice(&s->lines), s->path, err) && file_sync(fd, s->path, err) &&
               intent_done(&s->log, err);
-    buf_free(&before);
+    buf_free(&after);
     return ok;
 }
 
 /* The file is opened for each append, which is all that rotation needs. */
-static bool sink_prepare(void *self, struct error *err)
+static bool write_lines(struct sink *s, struct error *err)
 {
-    struct sink *s = self;
-    if (s->lines.size == 0)
-        return true;
     struct stat kind;
     bool is_stream = stat(s->path, &kind) == 0 && !S_ISREG(kind.st_mode);
-    int flags = (is_stream ? O_WRONLY : O_RDWR) | O_APPEND | O_CREAT | O_CLOEXEC;
+    /* A FIFO that nobody reads is a failure to retry, not a reason to hang. */
+    int flags = (is_stream ? O_WRONLY | O_NONBLOCK : O_RDWR) | O_APPEND | O_CREAT | O_CLOEXEC;
     int fd = open(s->path, flags, 0666);
     if (fd < 0 && errno == ENOENT && file_make_folders(s->folder, 0777, err))
         fd = open(s->path, flags, 0666);
     if (fd < 0)
         return error_system(err, "cannot write to %s", s->path);
     struct file_facts facts;
-    bool ok = is_stream ? file_write(fd, buf_slice(&s->lines), s->path, err)
+    bool ok = is_stream ? (fcntl(fd, F_SETFL, O_APPEND) == 0 ||
+                           error_system(err, "cannot set up %s", s->path)) &&
+                              file_write(fd, buf_slice(&s->lines), s->path, err)
                         : file_describe(fd, s->path, &facts, err) && append(s, fd, &facts, err);
     ok = ok && file_close(&fd, s->path, err);
     file_release(&fd);
     buf_reset(&s->lines, s->lines.size * 4);
     return ok;
+}
+
+static bool sink_prepare(void *self, struct error *err)
+{
+    struct sink *s = self;
+    if (s->lines.size > 0 && !write_lines(s, err))
+        return false;
+    write_account(s, true, &s->account);
+    if (s->account.size == 0 && s->covered != s->log.last.serial) {
+        s->covered = s->log.last.serial;
+        s->lane.size = 0;
+        pack_u64(&s->lane, s->covered);
+        host_put(s->host, NULL, SPACE_OPERATOR, COVERED_KEY, buf_slice(&s->lane));
+    }
+    return true;
 }
 
 const struct operator_kind file_sink_kind = {

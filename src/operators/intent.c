@@ -1,5 +1,6 @@
 #include "operators/intent.h"
 
+#include "base/clock.h"
 #include "base/pack.h"
 #include "base/units.h"
 
@@ -12,7 +13,7 @@ enum {
     NOTE_VERSION = 1,
     LARGEST = MIB(64),
     /* A write that a kill, a full disk or a power cut interrupts ends at a multiple of this. */
-    PAGE = 4096,
+    BLOCK = 512,
 };
 
 static void intent_free(struct intent *intent)
@@ -81,9 +82,9 @@ void intent_close(struct intent_log *log)
     intent_free(&log->last);
 }
 
-static size_t page_part(int64_t offset, int64_t left)
+static size_t block_part(int64_t offset, int64_t left)
 {
-    return (size_t)MIN(PAGE - offset % PAGE, left);
+    return (size_t)MIN(BLOCK - offset % BLOCK, left);
 }
 
 bool intent_begin(struct intent_log *log, const struct file_facts *file, struct slice data,
@@ -91,11 +92,13 @@ bool intent_begin(struct intent_log *log, const struct file_facts *file, struct 
 {
     struct buf hashes = {0};
     for (size_t at = 0, size = 0; at < data.size; at += size) {
-        size = page_part(file->size + (int64_t)at, (int64_t)(data.size - at));
+        size = block_part(file->size + (int64_t)at, (int64_t)(data.size - at));
         pack_u64(&hashes, XXH3_64bits(data.data + at, size));
     }
     struct buf body = {0};
-    pack_u64(&body, ++log->last.serial);
+    /* Beginning at the time keeps serials apart from those of notes that were lost. */
+    log->last.serial = log->last.serial ? log->last.serial + 1 : (uint64_t)clock_wall();
+    pack_u64(&body, log->last.serial);
     pack_u64(&body, file->identity.inode);
     pack_u64(&body, file->identity.birth);
     pack_u64(&body, (uint64_t)file->size);
@@ -127,16 +130,16 @@ bool intent_measure(const struct intent *intent, int fd, const char *path, int64
                     struct error *err)
 {
     struct unpacker hashes = {.rest = buf_slice(&intent->hashes)};
-    struct buf page = {0};
+    struct buf block = {0};
     bool ok = true;
-    for (*present = 0; *present < intent->size; *present += (int64_t)page.size) {
+    for (*present = 0; *present < intent->size; *present += (int64_t)block.size) {
         int64_t offset = intent->offset + *present;
-        size_t size = page_part(offset, intent->size - *present);
-        page.size = 0;
-        ok = file_read_at(fd, &page, size, offset, path, err);
-        if (!ok || page.size < size || XXH3_64bits(page.data, size) != unpack_u64(&hashes))
+        size_t size = block_part(offset, intent->size - *present);
+        block.size = 0;
+        ok = file_read_at(fd, &block, size, offset, path, err);
+        if (!ok || block.size < size || XXH3_64bits(block.data, size) != unpack_u64(&hashes))
             break;
     }
-    buf_free(&page);
+    buf_free(&block);
     return ok;
 }

@@ -9,7 +9,7 @@ struct intent {
     uint64_t serial; /* 0 if there has been none */
     struct file_identity file;
     int64_t offset, size;
-    struct buf hashes;        /* one for each page of the file that the append touches */
+    struct buf hashes;        /* one for each 512-byte block of the file that the append touches */
     struct buf before, after; /* the sink's account of what is written, without and with it */
     bool done;
 };
@@ -32,7 +32,7 @@ MUST_CHECK bool intent_begin(struct intent_log *log, const struct file_facts *fi
 /* Notes that it is there, for the case that the file is rotated away before it can be looked at. */
 MUST_CHECK bool intent_done(struct intent_log *log, struct error *err);
 
-/* How many bytes of the last append are in the file, counted in whole pages. */
+/* How many bytes of the last append are in the file, counted in whole blocks. */
 MUST_CHECK bool intent_measure(const struct intent *intent, int fd, const char *path,
                                int64_t *present, struct error *err);
 

@@ -74,7 +74,7 @@ static enum piece_kind skip_broken(struct splitter *s, bool at_end, struct piece
         *at = framer_trim(&s->framer, *at);
         return PIECE_NONE;
     }
-    *at -= *at > 0 && text.data[*at - 1] == '\r';
+    *at -= *at > 0 && *at + s->framer.dropped <= s->framer.limit && text.data[*at - 1] == '\r';
     give(s, piece);
     (void)snprintf(s->problem, sizeof s->problem, "it is not JSON: found %s", s->broken);
     piece->problem = s->problem;
@@ -89,7 +89,7 @@ static enum piece_kind begin_broken(struct splitter *s, const char *problem, boo
         return fatal(s, problem, piece);
     s->broken = problem;
     /* The fault may show only on a later line, which is then read again as a value of its own. */
-    if (s->framer.dropped == 0)
+    if (s->scan.offset + s->framer.dropped <= s->framer.limit)
         s->scan = (struct jscan){0};
     return skip_broken(s, at_end, piece);
 }

@@ -1,6 +1,7 @@
 #include "topics/store.h"
 
 #include "base/file.h"
+#include "base/random.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -253,6 +254,16 @@ char *store_folder(const struct storage *storage, const char *stage)
     return mem_format("%s/stages/%s", storage->state_dir, stage);
 }
 
+/* A writer that is killed as it commits can leave the commit whole in SQLite's log, but missing
+ * from the index that other processes keep alive. It would come back when the index is next
+ * rebuilt, after this writer has acted as if it never was. Any write takes its place in the log. */
+static bool bury_unpublished_commit(struct store *s, struct error *err)
+{
+    uint64_t unlike_the_last = random_u64();
+    return store_put_mark(
+        s, "opened", (struct slice){(const char *)&unlike_the_last, sizeof unlike_the_last}, err);
+}
+
 struct store *store_open(const struct storage *storage, const char *stage, enum store_mode mode,
                          struct error *err)
 {
@@ -260,7 +271,7 @@ struct store *store_open(const struct storage *storage, const char *stage, enum 
     char *folder = store_folder(storage, stage);
     s->path = file_join(folder, "stage.db");
     free(folder);
-    if (open_database(s, mode, err))
+    if (open_database(s, mode, err) && (mode == STORE_READ || bury_unpublished_commit(s, err)))
         return s;
     store_close(s);
     return NULL;

@@ -77,6 +77,8 @@ def test_detach_fails_with_the_reason(local):
     local.topology("sources: {feed: {run: seq 3}}\n", "sinks: {s: {from: feed, file: in the way/a/b}}")
     assert "in the way" in local.etl("start", "--detach", expect=1).stderr
     assert local.processes() == []
+    from_source(local, "run: ./absent")
+    assert "./absent does not exist" in local.etl("start", "--detach", expect=2).stderr
 
 
 def test_a_broker_that_does_not_answer_is_named(local):

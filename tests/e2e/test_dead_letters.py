@@ -152,3 +152,27 @@ def test_skip_works_on_a_topology_that_is_down(project):
     project.run()
     assert project.lines("out.txt") == ["1", "3"]
     assert "not stuck" in project.etl("skip", "work", expect=1).stderr
+
+
+def test_an_output_is_retried_to_the_output_that_it_was_for(local):
+    json_module(local, 'reply(out=[{"value": {"id": 1}}, {"value": {"di": 2}, "to": "side"}])')
+    chain(local, ["1"], "protocol: json, outputs: side, key: id")
+    local.run(expect=4)
+    chain(local, ["1"], "protocol: json, outputs: side, key: di")
+    act(local, "retry", "work")
+    local.run()
+    assert (local.tail("work"), local.tail("work.side")) == (['{"id": 1}'], ['{"di": 2}'])
+
+
+def test_text_that_is_no_record_cannot_be_retried(local):
+    from_source(local, "run: echo not json, format: json")
+    local.run(expect=4)
+    assert act(local, "retry", "feed")["retried"] == 0
+
+
+def test_skip_leaves_a_stage_alone_that_is_only_busy(local):
+    stream_module(local, "time.sleep(0.05)")
+    chain(local, numbers(10_000))
+    local.start()
+    wait_for(lambda: local.stage("work")["out"] > 0)
+    assert "not stuck" in local.etl("skip", "work", expect=1).stderr

@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 from harness import ETLCTL
-from kit import append, from_source, numbers
+from kit import append, chain, from_source, json_module, numbers
 
 
 def test_later_runs_take_only_what_is_new(project):
@@ -121,7 +121,7 @@ def test_an_append_whose_commit_was_lost_is_not_repeated(local, meanwhile):
 
 @pytest.mark.parametrize("rotated", [False, True])
 def test_a_write_that_is_cut_short_is_taken_back_and_done_again(local, rotated):
-    limit = 4 << 20
+    limit = (4 << 20) + 512
     theirs = "x" * (limit - 10_001)
     local.write_lines("in.txt", numbers(5000))
     local.write_lines("out.txt", [theirs])
@@ -148,3 +148,23 @@ def test_the_sink_can_write_to_stdout(local):
         "sources: {feed: {run: seq 3}}\n", "sinks: {show: {from: feed, file: /dev/stdout}}"
     )
     assert local.etl("run", "--quiet").stdout == "1\n2\n3\n"
+
+
+def test_the_sink_writes_all_of_a_new_topic_whose_offsets_begin_again(kafka):
+    for topic, lines in (("a", 5), ("b", 4)):
+        from_source(kafka, f"run: seq {lines}, topic: {kafka.name}-{topic}")
+        kafka.run()
+    assert kafka.lines("out.txt") == numbers(5) + numbers(4)
+
+
+def test_the_sink_puts_json_of_several_lines_on_one(local):
+    json_module(local, 'reply(out=[{"text": json.dumps({"a": [value]}, indent=1)}])')
+    chain(local, ["1"], "protocol: json")
+    local.run()
+    assert local.lines("out.txt") == ['{"a":[1]}']
+
+
+def test_a_fifo_that_nobody_reads_is_a_failure_and_no_hang(local):
+    os.mkfifo(local.dir / "out.txt")
+    from_source(local, "run: seq 3")
+    assert "out.txt" in local.run(expect=1)["store"]["error"]

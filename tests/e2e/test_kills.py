@@ -5,11 +5,13 @@ import json
 import os
 import random
 import signal
+import subprocess
+import sys
 import time
 
 import pytest
 from harness import is_alive, kill, wait_for
-from kit import chain, from_source, json_module, numbers, script, stream_module
+from kit import append, chain, from_source, json_module, numbers, script, stream_module
 
 # A kill is no fault of the record that it happens to hit.
 PATIENT = "defaults: {retries: 1000, backoff: {min: 5ms, max: 20ms}}\n"
@@ -163,3 +165,45 @@ def test_a_killed_adapter_comes_back_and_the_others_stay(project):
     stage = project.wait_stage("work", restarts=1, state="running")
     assert stage["pid"] != before["work"]["pid"] and "signal 9" in stage["last_error"]
     assert project.stage("store")["pid"] == before["store"]["pid"]
+
+
+HOLDS_THE_DATABASE = """
+import sqlite3, sys
+database = sqlite3.connect(sys.argv[1])
+print(database.execute("SELECT count(*) FROM state").fetchall(), flush=True)
+sys.stdin.read()
+"""
+
+
+def test_a_commit_that_a_kill_left_unpublished_does_not_come_back(local):
+    """SQLite writes a commit to its log, and then publishes it in an index that lasts while any
+    process has the database open. Putting the old index back stands for a kill between the two."""
+
+    def crash():
+        local.supervisor.kill()
+        wait_for(lambda: not local.processes())
+
+    local.write("in.txt", "1\n")
+    local.topology("sources: {feed: {file: in.txt, every: 1h}}")
+    local.run()
+    local.start()
+    database = local.dir / ".etl" / local.name / "stages/feed/stage.db"
+    with subprocess.Popen(
+        [sys.executable, "-c", HOLDS_THE_DATABASE, database],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+    ) as reader:
+        reader.stdout.readline()
+        with open(f"{database}-shm", "r+b") as index:
+            before = index.read()
+            append(local, "in.txt", "2\n")
+            local.etl("poll", "feed")
+            local.wait_stage("feed", out=2)
+            crash()
+            os.pwrite(index.fileno(), before, 0)
+        assert local.tail("feed") == ["1"]
+        local.start()
+        crash()
+        reader.kill()
+    local.run()
+    assert local.tail("feed") == ["1", "2"]

@@ -84,7 +84,7 @@ def test_a_timeout_takes_a_whole_group_that_ignores_term(project):
         wait
         """,
     )
-    chain(project, ["1"], "timeout: 1s, retries: 0", command="sh stubborn.sh")
+    chain(project, ["1"], "timeout: 1s, retries: 0, stop_timeout: 0", command="sh stubborn.sh")
     project.start()
     project.wait_stage("work", dead=1)
     assert not any(is_alive(pid) for pid in project.lines("pids")[0].split())
@@ -283,6 +283,12 @@ def test_an_answer_that_is_not_owed_stops_the_stage(project, protocol):
     chain(project, numbers(5), f"protocol: {protocol}")
     assert "no answer was owed" in project.etl("run", expect=1).stderr
     assert project.lines("out.txt") == [] and project.dead("work") == []
+
+
+def test_an_answer_too_many_is_noticed_even_if_it_comes_last(local):
+    script(local, 'for line in sys.stdin: put(line)\nput("one more\\n")')
+    chain(local, numbers(5), "protocol: line")
+    assert "no answer was owed" in local.run(expect=1)["work"]["error"]
 
 
 def test_a_module_that_leaves_after_each_record_still_gets_through(local):

@@ -61,7 +61,7 @@ def test_input_of_several_lines_is_compacted_if_it_is_json(local):
 
 
 def test_an_empty_line_drops_the_record(project):
-    chain(project, numbers(4), "protocol: line", command="sed -u 's/^[13]$//'")
+    chain(project, numbers(4), "protocol: line", command="sed -u -e s/^1$// -e s/^3$//")
     assert project.run()["work"]["dropped"] == 2
     assert project.lines("out.txt") == ["2", "4"]
 

@@ -90,7 +90,7 @@ sinks:
         (HEAD + "  t:\n    run: echo\n     every: 1h\n", "indentation"),
         (HEAD + "  t: *nowhere\n", "no anchor"),
         (HEAD + "---\nname: u\n", "second document"),
-        (HEAD.encode() + b"# caf\xe9\n", "4:7: this is not plain UTF-8"),
+        (HEAD.encode() + b"# caf\xe9\n", "4:6: this is not plain UTF-8"),
         (HEAD + "sinks: {s: {from: s, file: o}}\n", "already a source"),
         (HEAD + "sinks: {o: {file: o}}\n", "add 'from"),
         (HEAD + "sinks: {o: {from: [s, s], file: o}}\n", "listed twice"),

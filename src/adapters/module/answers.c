@@ -40,8 +40,9 @@ static struct ticket **find_ticket(struct worker *w, const struct reply *reply)
     if (answering == ANSWERS_BY_ID)
         return find_by_id(w, reply);
     if (w->task != WORKER_ANSWERING || w->answered == w->round.count) {
-        /* A module may mark the end of its input with one more. */
-        if (!w->dismissed)
+        /* A module may mark the end of its input with an empty one, or with some last words. */
+        w->has_surplus |= reply->kind == REPLY_OUTPUT;
+        if (!w->dismissed || (w->has_surplus && reply->kind == REPLY_DONE))
             w->violation = "the module answered when no answer was owed";
         return NULL;
     }

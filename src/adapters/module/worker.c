@@ -191,7 +191,7 @@ static bool start(struct worker *w)
     const struct routine *r = w->routine;
     framer_free(&w->output);
     r->codec->prepare(&w->dialog, &w->output);
-    w->resting = w->dismissed = false;
+    w->resting = w->dismissed = w->has_surplus = false;
     w->started_at = clock_steady();
     struct error err;
     if (child_start(&w->child, &(struct launch){w->index, r->unbuffered, NULL, true}, &err))

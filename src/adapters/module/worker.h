@@ -51,6 +51,7 @@ struct worker {
     bool heard;         /* an answer, or a sign of life, in the latest output */
     struct buf trouble; /* why it has failed; empty if it has not */
     bool module_is_fit; /* to be given another round after that */
+    bool has_surplus;
     const char *violation;
 
     int64_t idle_check_at, idle_ticks;

@@ -1,0 +1,14 @@
+check_PROGRAMS += tests/unit/run
+tests_unit_run_CPPFLAGS = $(AM_CPPFLAGS) $(CHECK_CFLAGS)
+tests_unit_run_LDADD = $(LDADD) $(CHECK_LIBS)
+tests_unit_run_SOURCES = \
+	tests/unit/blame.c \
+	tests/unit/codec.c \
+	tests/unit/field.c \
+	tests/unit/generate.c \
+	tests/unit/json.c \
+	tests/unit/main.c \
+	tests/unit/schedule.c \
+	tests/unit/splitter.c \
+	tests/unit/unit.h \
+	tests/unit/values.c
