@@ -25,11 +25,12 @@ include src/adapters/local.mk
 include src/supervisor/local.mk
 include src/cli/local.mk
 include man/local.mk
+include bench/local.mk
 include tests/contract/local.mk
 include tests/unit/local.mk
 
 EXTRA_DIST = .ci .clang-format .clang-tidy docs eslint.config.js pyproject.toml scripts tests/e2e \
-	topologies
+	bench topologies
 
 dist-hook:
 	find $(distdir) \( -name .etl -o -name __pycache__ \) -prune -exec rm -rf {} +

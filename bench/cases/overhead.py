@@ -1,0 +1,27 @@
+"""What etlctl costs for each record, seen with a module that does no work."""
+
+from collections.abc import Iterator
+
+from harness import OUTPUT, Bench, Command, Comparison, Side
+
+RECORDS = 500_000
+RECORD_BYTES = 200
+
+
+def record(number: int) -> str:
+    head = f'{{"id":{number},"text":"'
+    return head.ljust(RECORD_BYTES - 2, "x") + '"}'
+
+
+def comparisons(bench: Bench) -> Iterator[Comparison]:
+    source = bench.write_lines("input", map(record, range(RECORDS)))
+    module = bench.build / "bench/programs/echo"
+    driver = Command([bench.build / "bench/programs/lockstep", module], source, OUTPUT)
+    yield Comparison(
+        title=f"A trivial C module, {RECORDS:,} records of {RECORD_BYTES} bytes",
+        records=RECORDS,
+        expected=source,
+        subject=bench.through_stage("etlctl, embedded, durable", source, {"run": [str(module)]}),
+        peer=Side("lock-step, no storage", lambda _: driver),
+        target=3,
+    )

@@ -1,0 +1,13 @@
+BENCH_PROGS = bench/programs/echo bench/programs/lockstep
+EXTRA_PROGRAMS = $(BENCH_PROGS)
+CLEANFILES += $(BENCH_PROGS)
+bench_programs_echo_SOURCES = bench/programs/echo.c
+bench_programs_echo_LDADD =
+bench_programs_lockstep_SOURCES = bench/programs/lockstep.c
+bench_programs_lockstep_LDADD =
+
+# BENCH holds arguments for run.py, as in: make bench BENCH='--repeats 9 overhead'
+bench: $(bin_PROGRAMS) $(BENCH_PROGS)
+	python3 -B $(srcdir)/bench/run.py --build $(builddir) $(BENCH)
+
+.PHONY: bench
