@@ -107,7 +107,7 @@ def compare(comparison: Comparison, repeats: int, scratch: Path) -> bool:
     rounds = [
         [time_once(side, comparison.expected, scratch) for side in sides] for _ in range(repeats)
     ]
-    medians = []
+    medians: list[float] = []
     for side, times in zip(sides, zip(*rounds, strict=True), strict=True):
         median = statistics.median(times)
         medians.append(median)
