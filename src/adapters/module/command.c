@@ -131,6 +131,30 @@ void command_check(struct draft *d, const char *kind)
     environment_free(&env);
 }
 
+/* In hexadecimal, as a variable cannot hold NUL. */
+static void set_marker(struct environment *env, const char *name, struct slice marker)
+{
+    struct buf hex = {0};
+    for (size_t i = 0; i < marker.size; i++)
+        buf_format(&hex, "%02x", (unsigned char)marker.data[i]);
+    if (marker.data)
+        environment_set(env, name, buf_string(&hex));
+    buf_free(&hex);
+}
+
+/* What a library needs to follow the topology without being told. */
+static void describe_protocol(struct environment *env, const json_t *spec)
+{
+    const json_t *options = json_object_get(spec, "options");
+    const char *protocol = spec_string(options, "protocol");
+    if (!protocol)
+        protocol = spec_is(spec, "role", "source") ? "source" : "pipe";
+    environment_set(env, "ETL_ROLE", spec_string(spec, "role"));
+    environment_set(env, "ETL_PROTOCOL", protocol);
+    set_marker(env, "ETL_EOM", spec_slice(options, "eom"));
+    set_marker(env, "ETL_EOP", spec_slice(options, "eop"));
+}
+
 static void set_own_variables(struct environment *env, const struct host *host,
                               const struct launch *launch, const char *folder)
 {
@@ -140,6 +164,7 @@ static void set_own_variables(struct environment *env, const struct host *host,
     environment_set(env, "ETL_TOPOLOGY", host_plan(host)->storage->topology);
     environment_set(env, "ETL_STAGE", host_name(host));
     environment_set(env, "ETL_WORKER", worker);
+    describe_protocol(env, host_spec(host));
     if (launch->unbuffered)
         environment_set(env, "PYTHONUNBUFFERED", "1");
     if (launch->cursor)
