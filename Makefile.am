@@ -24,6 +24,7 @@ include src/operators/local.mk
 include src/adapters/local.mk
 include src/supervisor/local.mk
 include src/cli/local.mk
+include modules/local.mk
 include man/local.mk
 include bench/local.mk
 include tests/contract/local.mk

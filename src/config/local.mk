@@ -13,6 +13,8 @@ libetl_a_SOURCES += \
 	src/config/stage.h \
 	src/config/syntax.c \
 	src/config/syntax.h \
+	src/config/tests.c \
+	src/config/tests.h \
 	src/config/topology.c \
 	src/config/topology.h \
 	src/config/values.c

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "config/stage.h"
+#include "config/tests.h"
 
 #include <stdlib.h>
 
@@ -64,6 +65,7 @@ static const struct {
     {"processors", ROLE_PROCESSOR},
     {"sinks", ROLE_SINK},
     {"defaults", 0},
+    {"tests", 0},
 };
 
 static void read_top_entry(struct checker *c, const struct pair *entry, json_t *top)
@@ -76,7 +78,9 @@ static void read_top_entry(struct checker *c, const struct pair *entry, json_t *
             continue;
         if (entry->value->type != NODE_MAP && entry->value->type != NODE_NULL)
             option_expected(c, &(struct option){.name = name}, entry->value, "a map from %s",
-                            sections[i].role ? "names to stages" : "options to values");
+                            sections[i].role             ? "names to stages"
+                            : strcmp(name, "tests") == 0 ? "stages to cases"
+                                                         : "options to values");
         return;
     }
     const struct option *option = option_find(top_options, name, 0);
@@ -190,6 +194,7 @@ static void read_root(struct topology *t, const struct node *root, const struct 
         json_object_set_new(kafka, "brokers_private", json_true());
     check_properties(&c, root, t->top, catalog);
     read_stages(t, &c, root, catalog);
+    t->tests = tests_read(&c, map_at(root, "tests"), t->stages);
 }
 
 bool topology_load(struct topology *t, const char *path, const struct catalog *catalog,
@@ -219,6 +224,7 @@ void topology_free(struct topology *t)
     free(t->folder);
     json_decref(t->top);
     json_decref(t->stages);
+    json_decref(t->tests);
     json_decref(t->hidden);
     problems_free(&t->problems);
     problems_free(&t->absences);

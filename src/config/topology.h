@@ -6,7 +6,8 @@
  *   inputs:  [{from, upstream, topic, keyed}]
  *   outputs: [topic]   the main output unless it is a sink, named outputs, then dead letters
  *
- * where a topic is {stage, output, name, partitions, retention, max_record}. */
+ * where a topic is {stage, output, name, partitions, retention, max_record}. `try` and `test` add
+ * `trial: true`. */
 #ifndef ETL_CONFIG_TOPOLOGY_H
 #define ETL_CONFIG_TOPOLOGY_H
 
@@ -24,6 +25,7 @@ struct topology {
     char *folder;
     json_t *top;    /* the top-level options: name, state_dir, kafka */
     json_t *stages; /* specs by name: sources, processors, then sinks, as the file has them */
+    json_t *tests;  /* see config/tests.h */
     json_t *hidden; /* for log_hide() */
     struct problems problems;
     struct problems absences; /* programs and files that are not there now */

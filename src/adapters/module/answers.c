@@ -108,6 +108,10 @@ static void take_answer(struct worker *w, struct ticket **place, const struct re
     w->heard = true;
     if (reply->kind == REPLY_REJECT) {
         reject(w, place, slice_string(reply->value));
+    } else if (reply->kind == REPLY_RETRY && w->routine->on_trial) {
+        reject(w, place,
+               mem_format("the module asks to try again later: %.*s", (int)reply->value.size,
+                          reply->value.data));
     } else if (reply->kind == REPLY_RETRY) {
         char *reason = slice_string(reply->value);
         host_defer(host, *place, reply->after, reason);

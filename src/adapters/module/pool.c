@@ -193,6 +193,7 @@ static struct routine routine_of(struct host *host, const json_t *options)
         .idle_stop =
             json_object_get(options, "idle_stop") ? spec_int(options, "idle_stop") : CLOCK_NEVER,
         .is_sink = is_sink,
+        .on_trial = spec_bool(host_spec(host), "trial"),
         .has_key_option = json_object_get(options, "key"),
         .keeps_state = spec_bool(options, "state"),
         .unbuffered =

@@ -232,6 +232,18 @@ static bool is_due(const struct worker *w, int64_t since, int64_t wait)
     return true;
 }
 
+static void give_up_on_idler(struct worker *w)
+{
+    bool wrote = w->output_bytes > 0 || framer_rest(&w->output).size > 0;
+    char *reason = mem_format("the module %s, and sits idle: %s. If it is only slow, set 'timeout'",
+                              wrote ? "has not ended its answer" : "has not answered",
+                              w->routine->codec->idle_advice);
+    host_halt(w->routine->host, reason);
+    free(reason);
+    w->dismissed = true;
+    abandon(w);
+}
+
 static void watch_for_idling(struct worker *w)
 {
     const char *advice = w->routine->codec->idle_advice;
@@ -244,7 +256,9 @@ static void watch_for_idling(struct worker *w)
     w->idle_check_at = clock_steady();
     w->idle_ticks = ticks;
     host_wake(w->routine->host, w->idle_check_at + IDLE_WATCH_MS);
-    if (w->warned)
+    if (w->warned && w->routine->on_trial && w->routine->timeout == CLOCK_NEVER)
+        give_up_on_idler(w);
+    else if (w->warned)
         log_say(LOG_WARN, host_name(w->routine->host),
                 "the module owes an answer, and sits idle. Unless it is waiting for something, %s",
                 advice);

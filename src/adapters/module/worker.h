@@ -18,6 +18,7 @@ struct routine {
     int64_t wait;      /* for a round to fill */
     int64_t timeout, idle_stop;
     bool is_sink, has_key_option, keeps_state, unbuffered;
+    bool on_trial; /* under `try` or `test`, where somebody waits for the end */
 };
 
 enum worker_task {

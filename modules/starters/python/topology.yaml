@@ -1,0 +1,29 @@
+# Every line of words.jsonl goes through the module once. Add a line and run again: only that line
+# is processed. The options are in etl-topology(5).
+name: starter
+
+sources:
+  words:
+    file: words.jsonl
+
+processors:
+  measure:
+    from: words
+    run: python3 measure.py
+
+sinks:
+  lengths:
+    from: measure
+    file: out/lengths.jsonl
+
+tests:
+  measure:
+    - name: counts the letters
+      input:
+        - {word: hello}
+      expect:
+        - {word: hello, length: 5}
+    - name: drops an empty word
+      input:
+        - {word: ""}
+      expect: []

@@ -1,0 +1,292 @@
+#include "cli/trial.h"
+
+#include "adapters/counts.h"
+#include "adapters/letter.h"
+#include "adapters/plan.h"
+#include "base/field.h"
+#include "base/file.h"
+#include "base/log.h"
+#include "base/pack.h"
+#include "base/spec.h"
+#include "base/units.h"
+#include "config/tests.h"
+#include "supervisor/journal.h"
+#include "supervisor/state_dir.h"
+#include "supervisor/supervisor.h"
+#include "topics/engine.h"
+
+#include <ev.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdlib.h>
+
+enum {
+    COMMIT_BYTES = MIB(8),
+    LARGEST_LOG = MIB(16),
+};
+
+/* One engine writes the stage's input and reads its outputs. */
+struct stand_in {
+    struct trial *trial;
+    const json_t *input; /* NULL for a source */
+    json_t *storage_spec;
+    struct storage storage;
+    struct topic written;
+    struct stage_plan plan;
+    struct engine *engine;
+    bool broken, unwanted;
+    struct error error;
+    ev_io on_engine;
+};
+
+void trial_add_input(struct trial *t, struct slice record)
+{
+    pack_slice(&t->input, record);
+}
+
+void trial_free(struct trial *t)
+{
+    buf_free(&t->input);
+    buf_free(&t->log);
+    free(t->failure);
+}
+
+/* The fields that give the input's records their keys, from the nearest stage that sets any. */
+static const json_t *upstream_key(const json_t *stages, const json_t *input)
+{
+    while (input && !spec_is(json_object_get(input, "topic"), "output", TOPOLOGY_DEAD)) {
+        const json_t *stage = json_object_get(stages, spec_string(input, "upstream"));
+        const json_t *options = json_object_get(stage, "options");
+        const json_t *paths = json_object_get(options, "key");
+        if (!paths)
+            paths = json_object_get(json_object_get(options, "key_filter"), "by");
+        if (paths || spec_is(stage, "kind", "pipe"))
+            return paths;
+        input = json_array_get(json_object_get(stage, "inputs"), 0);
+    }
+    return NULL;
+}
+
+/* The stage as it is, but for what would keep somebody waiting. */
+static json_t *derive_spec(const json_t *stage)
+{
+    json_t *spec = json_deep_copy(stage);
+    json_t *options = json_object_get(spec, "options");
+    json_object_set_new(spec, "trial", json_true());
+    json_object_set_new(options, "retries", json_integer(0));
+    json_object_set_new(options, "backoff", json_pack("{si si}", "min", 1, "max", 10));
+    json_object_del(options, "start_at");
+    if (!spec_is(options, "on_error", "drop"))
+        json_object_set_new(options, "on_error",
+                            json_string(spec_is(spec, "role", "source") ? "retry" : "dead_letter"));
+    /* In lock-step a bad record fails once, where a round would fail until it was singled out. */
+    if (spec_is(spec, "kind", "run") && spec_is(spec, "role", "processor") &&
+        !json_object_get(options, "in_flight"))
+        json_object_set_new(options, "in_flight", json_integer(1));
+    return spec;
+}
+
+static bool await(struct engine *engine, enum engine_event wanted, struct error *err)
+{
+    for (enum engine_event event = ENGINE_QUIET; (event = engine_poll(engine, err)) != wanted;) {
+        if (event == ENGINE_FAILED)
+            return false;
+        if (event == ENGINE_QUIET) /* if the wait fails, the engine is only asked again */
+            (void)poll(&(struct pollfd){.fd = engine_fd(engine), .events = POLLIN}, 1, -1);
+    }
+    return true;
+}
+
+static bool write_input(struct stand_in *s, struct error *err)
+{
+    const struct trial *t = s->trial;
+    const json_t *paths = t->key_paths ? t->key_paths : upstream_key(t->topology->stages, s->input);
+    struct buf key = {0};
+    bool ok = true;
+    size_t number = 0;
+    for (struct unpacker u = {.rest = buf_slice(&t->input)}; ok && u.rest.size > 0;) {
+        struct slice value = unpack_slice(&u);
+        /* A stage in between may have taken the field out, so a record can well lack it. */
+        bool has_key = paths && field_key(&key, value, paths, err);
+        number++;
+        if (!has_key && t->key_paths)
+            ok = error_wrap(err, "input %zu", number);
+        else if (value.size + (has_key ? key.size : 0) > engine_record_limit(s->engine, 0))
+            ok = error_set(err, "input %zu is longer than the 'max_record' of '%s'", number,
+                           spec_string(s->input, "upstream"));
+        else
+            engine_emit(s->engine, 0, has_key ? buf_slice(&key) : SLICE_NONE, value);
+        if (ok && (u.rest.size == 0 || engine_pending(s->engine) >= COMMIT_BYTES)) {
+            engine_commit(s->engine);
+            ok = await(s->engine, ENGINE_COMMITTED, err);
+        }
+    }
+    buf_free(&key);
+    return ok;
+}
+
+static bool pass_on(struct stand_in *s, const struct record *record)
+{
+    struct trial *t = s->trial;
+    struct trial_record seen = {s->plan.inputs[record->input].output, record->key, record->value,
+                                NULL};
+    json_t *letter = strcmp(seen.output, TOPOLOGY_DEAD) == 0 ? letter_read(record->value) : NULL;
+    struct buf scratch = {0};
+    if (letter) {
+        seen.value = letter_bytes(letter, "record", &scratch);
+        seen.reason = spec_string(letter, "reason");
+        t->dead_letters++;
+    }
+    bool wanted = t->visit(t->context, &seen);
+    buf_free(&scratch);
+    json_decref(letter);
+    return wanted;
+}
+
+static void read_outputs(struct stand_in *s)
+{
+    struct record record;
+    int result = 0;
+    while (!s->unwanted && (result = engine_read(s->engine, &record, &s->error)) > 0)
+        s->unwanted = !record.filler && !pass_on(s, &record);
+    s->broken = result < 0;
+    s->unwanted |= !s->trial->visit(s->trial->context, NULL);
+}
+
+/* Outputs are read as they commit, for a source that never ends. */
+static void on_engine(struct ev_loop *loop, ev_io *watcher, int events)
+{
+    (void)events;
+    struct stand_in *s = watcher->data;
+    s->broken = !await(s->engine, ENGINE_QUIET, &s->error);
+    if (!s->broken)
+        read_outputs(s);
+    if (s->broken || s->unwanted) {
+        ev_io_stop(loop, watcher);
+        (void)raise(SIGTERM); /* the way to stop a supervisor */
+    }
+    engine_rest(s->engine);
+}
+
+static bool judge(struct stand_in *s, const json_t *result, struct error *err)
+{
+    struct trial *t = s->trial;
+    const json_t *own =
+        json_object_get(json_object_get(result, "stages"), spec_string(t->stage, "name"));
+    t->interrupted = spec_bool(result, "interrupted") && !s->unwanted;
+    struct counts counts = {0};
+    struct inspector *inspector = inspect_open(&s->storage);
+    bool ok = counts_inspect(&counts, inspector, spec_string(t->stage, "id"), err);
+    const char *why = spec_string(own, "error") ? spec_string(own, "error") : counts.last_error;
+    /* A module that quits between records loses none, but it is not meant to. */
+    bool quits = counts.of[COUNT_RESTARTS] > 0 && t->dead_letters == 0 &&
+                 !spec_is(json_object_get(t->stage, "options"), "on_error", "drop");
+    if (spec_bool(own, "failed") || quits)
+        t->failure = mem_string(why ? why : "see the log");
+    counts_free(&counts);
+    inspect_close(inspector);
+    return ok;
+}
+
+static bool supervise(struct stand_in *s, struct ev_loop *loop, struct error *err)
+{
+    struct trial *t = s->trial;
+    json_t *stages = json_pack("{so}", spec_string(t->stage, "name"), derive_spec(t->stage));
+    ev_io_init(&s->on_engine, on_engine, engine_fd(s->engine), EV_READ);
+    s->on_engine.data = s;
+    ev_io_start(loop, &s->on_engine);
+    ev_feed_event(loop, &s->on_engine, EV_READ); /* it rings only after a read that gave none */
+    json_t *result = supervisor_run(
+        &(struct supervision){.stages = stages,
+                              .storage = s->storage_spec,
+                              .hidden = t->topology->hidden,
+                              .mode = "run",
+                              .shown_from = t->shows_log ? LOG_DEBUG : JOURNAL_SILENT},
+        err);
+    ev_io_stop(loop, &s->on_engine);
+    if (result && !s->broken && !(s->broken = !engine_mark_end(s->engine, &s->error)))
+        read_outputs(s);
+    if (s->broken)
+        *err = s->error;
+    char *log = state_dir_path(s->storage_spec, "log");
+    bool ok = result && !s->broken && judge(s, result, err) &&
+              (t->shows_log || file_load(log, LARGEST_LOG, &t->log, err));
+    free(log);
+    json_decref(result);
+    json_decref(stages);
+    return ok;
+}
+
+static bool run_in(struct stand_in *s, struct ev_loop *loop, const char *folder, struct error *err)
+{
+    s->storage_spec =
+        json_pack("{ss ss ss}", "topology", spec_string(s->trial->topology->top, "name"),
+                  "state_dir", folder, "engine", "embedded");
+    if (!s->storage_spec)
+        return error_set(err, "the name of the temporary folder is not UTF-8; change TMPDIR");
+    s->storage = plan_storage(s->storage_spec);
+    struct stage_plan tried = plan_stage(&s->storage, s->trial->stage);
+    s->written = plan_topic(json_object_get(s->input, "topic"));
+    s->plan = (struct stage_plan){.storage = &s->storage,
+                                  .id = s->input ? s->written.stage : "_reader",
+                                  .inputs = tried.outputs,
+                                  .input_count = tried.output_count,
+                                  .outputs = &s->written,
+                                  .output_count = s->input != NULL};
+    s->engine = engine_open(&s->plan, err);
+    bool ok = s->engine && await(s->engine, ENGINE_ASSIGNED, err) && write_input(s, err) &&
+              supervise(s, loop, err);
+    engine_close(s->engine);
+    plan_free(&tried);
+    json_decref(s->storage_spec);
+    return ok;
+}
+
+/* While these watchers last, a signal waits for the supervisor's loop, and so cannot end the
+ * process with the folder left behind. */
+static void on_signal(struct ev_loop *loop, ev_signal *watcher, int events)
+{
+    (void)loop;
+    (void)events;
+    if (watcher->signum == SIGHUP)
+        (void)raise(SIGTERM); /* the terminal has gone */
+}
+
+static char *make_folder(struct error *err)
+{
+    const char *above = getenv("TMPDIR");
+    above = above && above[0] == '/' ? above : "/tmp";
+    char *folder = file_join(above, "etlctl-XXXXXX");
+    if (mkdtemp(folder))
+        return folder;
+    error_system(err, "cannot make a folder in %s (TMPDIR)", above);
+    free(folder);
+    return NULL;
+}
+
+bool trial_run(struct trial *t, struct error *err)
+{
+    struct stand_in s = {.trial = t};
+    if (!spec_is(t->stage, "role", "source") &&
+        !(s.input = tests_find_input(t->stage, t->from, err)))
+        return false;
+    struct ev_loop *loop = ev_default_loop(EVFLAG_NOENV);
+    if (!loop)
+        return error_system(err, "cannot make an event loop");
+    static const int signals[] = {SIGTERM, SIGINT, SIGHUP};
+    ev_signal watchers[COUNT_OF(signals)];
+    for (size_t i = 0; i < COUNT_OF(signals); i++) {
+        ev_signal_init(&watchers[i], on_signal, signals[i]);
+        ev_signal_start(loop, &watchers[i]);
+    }
+    (void)signal(SIGXFSZ, SIG_IGN); /* the write says what went wrong */
+    char *folder = make_folder(err);
+    bool ok = folder && run_in(&s, loop, folder, err);
+    struct error left;
+    if (folder && !file_remove_tree(folder, &left))
+        log_say(LOG_WARN, NULL, "%s", left.text);
+    free(folder);
+    for (size_t i = 0; i < COUNT_OF(signals); i++)
+        ev_signal_stop(loop, &watchers[i]);
+    return ok;
+}
