@@ -35,7 +35,20 @@ _EOM = bytes.fromhex(os.environ.get("ETL_EOM", "0a")) if _PROTOCOL == "stream" e
 _EOP = bytes.fromhex(os.environ.get("ETL_EOP", "00")) if _PROTOCOL == "stream" else b""
 
 _decode = json.JSONDecoder().raw_decode
-_encode = json.JSONEncoder(ensure_ascii=False, allow_nan=False, separators=(",", ":")).encode
+
+
+def _make_encoder() -> Callable[[Any], str]:
+    """JSONEncoder builds its C encoder anew for each value, which costs as much as using it."""
+    public = json.JSONEncoder(ensure_ascii=False, allow_nan=False, separators=(",", ":"))
+    try:
+        make, quote = (vars(json.encoder)[name] for name in ("c_make_encoder", "encode_basestring"))
+        chunks = make(None, public.default, quote, None, ":", ",", False, False, False)
+    except (KeyError, TypeError):  # it is not a public interface
+        return public.encode
+    return lambda value: "".join(chunks(value, 0))
+
+
+_encode = _make_encoder()
 
 
 class Reject(Exception):
@@ -186,10 +199,21 @@ def _refusal(context: Context, error: Reject | Retry) -> bytes:
     return _line({"id": context.id, "reject": why})
 
 
-def _answer(message: dict[str, Any], context: Context, out: list[dict[str, Any]]) -> bytes:
-    if "state" in message or context.state is not None:
-        return _line({"id": context.id, "out": out, "state": context.state})
-    return _line({"id": context.id, "out": out})
+def _entry(item: Any, text: bool) -> str:
+    """An output is turned into text at once, as a generator may go on to change it."""
+    if type(item) is not Output:
+        return _encode({"text": _as_text(item)} if text else {"value": item})
+    entry = {"text": _as_text(item.value)} if text else {"value": item.value}
+    if item.key is not None:
+        entry["key"] = str(item.key)
+    return _encode({**entry, "to": item.to})
+
+
+def _answer(message: dict[str, Any], context: Context, out: list[str]) -> bytes:
+    has_state = "state" in message or context.state is not None
+    state = f',"state":{_encode(context.state)}' if has_state else ""
+    answer = f'{{"id":{_encode(context.id)},"out":[{",".join(out)}]{state}}}\n'
+    return answer.encode(errors="backslashreplace")
 
 
 def _process_json(function: Callable[..., Any], text: bool, informed: bool) -> None:
@@ -199,15 +223,8 @@ def _process_json(function: Callable[..., Any], text: bool, informed: bool) -> N
             context = Context(message)
             try:
                 record = _record_of(message, line, text)
-                out = []
-                for item in _each(function(record, context) if informed else function(record)):
-                    value = item.value if type(item) is Output else item
-                    # A generator may go on to change the object that it has yielded.
-                    entry = {"text": _as_text(value) if text else _encode(value)}
-                    if type(item) is Output:
-                        entry.update({} if item.key is None else {"key": str(item.key)})
-                        entry.update({} if item.to is None else {"to": item.to})
-                    out.append(entry)
+                result = function(record, context) if informed else function(record)
+                out = [_entry(item, text) for item in _each(result)]
                 _wire.held.append(_answer(message, context, out))
             except (Reject, Retry) as error:
                 _wire.held.append(_refusal(context, error))
@@ -254,7 +271,9 @@ def _store_json(store: Callable[..., Any], lines: list[bytes], text: bool) -> No
 
 
 def _store(function: Callable[..., Any], text: bool, informed: bool) -> None:
-    store = function if informed else lambda records, _contexts: function(records)
+    def store(records: list[Any], contexts: list[Context]) -> Any:
+        return function(records, contexts) if informed else function(records)
+
     if not _EOM:
         _quit(_CANNOT_RUN, "records cannot be told apart with an empty 'eom'; remove it")
     for pieces in _wire.read(b"\0\n" if _PROTOCOL == "stream" else b"\n", whole=True):

@@ -32,17 +32,17 @@ etl_sink() {
     shift
     if [ "$etl_protocol" = stream ]; then
         while etl_read_batch; do
-            printf '%s' "$etl_batch" | "$etl_function" >&2
+            printf '%s' "$etl_batch" | etl_call >&2
             etl_check $?
             printf '\006' >&9 || exit
         done
     elif [ "$etl_protocol" = alone ] && [ $# -gt 0 ]; then
         for etl_file; do
-            ("$etl_function") <"$etl_file" >&2
+            (etl_call) <"$etl_file" >&2
             etl_check $?
         done
     else
-        ("$etl_function") >&2
+        (etl_call) >&2
         etl_check $?
     fi
 }
@@ -50,6 +50,12 @@ etl_sink() {
 etl_quit() {
     printf 'etl: %s\n' "$2" >&2
     exit "$1"
+}
+
+# A bare `return` in the function must not pass on the status of one of our own tests.
+etl_call() {
+    :
+    "$etl_function" "$@"
 }
 
 # A function is never called to the left of ||, where `set -e` would have no effect inside it.
@@ -80,12 +86,12 @@ etl_process() {
     while IFS= read -r etl_record || [ -n "$etl_record" ]; do
         [ -n "$etl_record" ] || [ "$etl_protocol" != alone ] || continue
         if [ "$etl_protocol" = stream ]; then
-            "$etl_function" "$etl_record" </dev/null >&9 9>&-
+            etl_call "$etl_record" </dev/null >&9 9>&-
             etl_check $?
             printf '\000' >&9 || exit
         else
             # With no marker after it, a last line that has no end would run into the next.
-            etl_lines=$("$etl_function" "$etl_record" </dev/null 9>&-)
+            etl_lines=$(etl_call "$etl_record" </dev/null 9>&-)
             etl_check $?
             [ -z "$etl_lines" ] || printf '%s\n' "$etl_lines" >&9 || exit
         fi
