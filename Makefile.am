@@ -30,8 +30,8 @@ include bench/local.mk
 include tests/contract/local.mk
 include tests/unit/local.mk
 
-EXTRA_DIST = .ci .clang-format .clang-tidy docs eslint.config.js pyproject.toml scripts tests/e2e \
-	bench topologies
+EXTRA_DIST = .ci .clang-format .clang-tidy bench docs eslint.config.js examples pyproject.toml \
+	scripts tests/e2e topologies
 
 dist-hook:
 	find $(distdir) \( -name .etl -o -name __pycache__ \) -prune -exec rm -rf {} +

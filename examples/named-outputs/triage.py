@@ -1,0 +1,3 @@
+import etl
+
+etl.processor(lambda order: etl.Output(order, to="large" if order["total"] > 1000 else None))

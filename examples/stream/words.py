@@ -1,0 +1,6 @@
+import sys
+
+for line in sys.stdin:
+    for word in line.split():
+        print(word)
+    print(end="\0", flush=True)
