@@ -5,7 +5,7 @@
 
 #include "topics/inspect.h"
 
-#define COUNTS_KEY SLICE_LITERAL("counts")
+#define COUNTS_KEY SUMMARY_KEY
 
 enum counter {
     COUNT_IN,
@@ -31,7 +31,7 @@ void counts_add_stored(struct counts *sum, struct slice stored);
 json_t *counts_json(const struct counts *c);
 void counts_free(struct counts *c);
 
-/* Adds up a stage's committed counts. */
+/* Adds up a stage's committed counts, as this host has them. */
 MUST_CHECK bool counts_inspect(struct counts *sum, struct inspector *in, const char *stage,
                                struct error *err);
 

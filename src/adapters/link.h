@@ -1,7 +1,7 @@
 /* The socket between an adapter and its supervisor, which is the adapter's descriptor 3.
  *
  * Down, first the orders:
- *   {stage, storage, hidden, mode, start, restarts, error}
+ *   {stage, storage, hidden, mode, start, adopt, restarts, error}
  *   `stage` is a spec of config/topology.h, `storage` is as in plan.h. `mode` is "start", "run",
  *   "drain" (a run that polls no source) or "repair" (no operator is opened). `start` is the same
  *   for all adapters of one supervisor. `restarts` and `error` tell of adapters that died.
@@ -12,13 +12,14 @@
  *
  * Up:
  *   {op: "log", level, text}
- *   {op: "up", counts}                       the first time that it has its shards
+ *   {op: "up", counts}                       whenever it gets shards, with each one's counts
  *   {op: "state", state, module_pids, error} whenever that changes
  *   {op: "progress"}                         once, when it has committed some work
  *   {op: "reply", ticket, reply}
  *   {op: "end", outcome, error}
  *   `outcome` is "stopped", "drained", "failing" (a run gives up on it), "fatal" (the topology
- *   must stop) or "error" (it should be started again). */
+ *   must stop), "elsewhere" (it is pinned to another host) or "error" (it should be started again).
+ */
 #ifndef ETL_ADAPTERS_LINK_H
 #define ETL_ADAPTERS_LINK_H
 

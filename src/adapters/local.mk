@@ -34,6 +34,7 @@ libetl_a_SOURCES += \
 	src/adapters/module/source.c \
 	src/adapters/module/worker.c \
 	src/adapters/module/worker.h \
+	src/adapters/pin.c \
 	src/adapters/plan.c \
 	src/adapters/plan.h \
 	src/adapters/polls.c \

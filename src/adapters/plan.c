@@ -11,6 +11,7 @@ struct storage plan_storage(const json_t *storage)
         .topology = spec_string(storage, "topology"),
         .state_dir = spec_string(storage, "state_dir"),
         .kafka = spec_is(storage, "engine", "kafka"),
+        .host = spec_string(storage, "host"),
         .brokers = spec_string(storage, "brokers"),
         .replication = (int)spec_int(storage, "replication"),
         .properties = json_object_get(storage, "properties"),

@@ -5,7 +5,7 @@
 
 #include "topics/topic.h"
 
-/* `storage` is {topology, state_dir, engine, brokers, replication, properties}. */
+/* `storage` is {topology, state_dir, engine, host, machine, brokers, replication, properties}. */
 struct storage plan_storage(const json_t *storage);
 struct topic plan_topic(const json_t *topic);
 

@@ -1,5 +1,6 @@
-/* When a source runs. What is stored is {began, start} of the last run that succeeded, so that a
- * restart neither polls early nor repeats the one run of a `start`. */
+/* When a source runs. What is stored is when the last run that succeeded began, and
+ * which supervisors have had one, so that a restart neither polls early nor repeats the one run of
+ * a `start`. */
 #include "adapters/schedule.h"
 #include "adapters/stage.h"
 #include "base/clock.h"
@@ -15,25 +16,50 @@ enum {
     LONGEST_SLEEP_MS = 30000,
     /* A run that lasted this long was working, as an endless source does, before it failed. */
     HEALTHY_RUN_MS = 60000,
+    /* Each host has a `start` of its own, and the source may move between them. */
+    STARTS_KEPT = 32,
 };
 
-static void store_run(struct host *h, int64_t began, const json_t *start)
+static json_t *load_run(struct host *h)
 {
-    json_t *run = json_pack("{sI sO?}", "began", (json_int_t)began, "start", start);
+    struct slice stored = SLICE_NONE;
+    return host_get(h, NULL, SPACE_STAGE, LAST_RUN, &stored) && stored.data
+               ? json_loadb(stored.data, stored.size, 0, NULL)
+               : NULL;
+}
+
+static bool has_run_for(const json_t *run, const json_t *start)
+{
+    const json_t *starts = json_object_get(run, "starts");
+    for (size_t i = 0; i < json_array_size(starts); i++)
+        if (json_equal(json_array_get(starts, i), start))
+            return true;
+    return false;
+}
+
+/* `start` is NULL if there has been no run yet. */
+static void store_run(struct host *h, int64_t began, json_t *start)
+{
+    json_t *run = load_run(h);
+    json_t *starts = json_array();
+    json_array_extend(starts, json_object_get(run, "starts"));
+    if (start && !has_run_for(run, start))
+        json_array_append(starts, start);
+    if (json_array_size(starts) > STARTS_KEPT)
+        json_array_remove(starts, 0);
+    json_decref(run);
+    run = json_pack("{sI so}", "began", (json_int_t)began, "starts", starts);
     char *text = json_dumps(run, JSON_COMPACT);
     host_put(h, NULL, SPACE_STAGE, LAST_RUN, slice_of(text));
     free(text);
     json_decref(run);
 }
 
-bool polls_open(struct host *h, struct error *err)
+void polls_open(struct host *h)
 {
     struct polls *p = &h->tenure.polls;
-    struct slice stored = SLICE_NONE;
-    if (!engine_get(h->engine, h->tenure.shards->number, SPACE_STAGE, LAST_RUN, &stored, err))
-        return false;
-    json_t *run = stored.data ? json_loadb(stored.data, stored.size, 0, NULL) : NULL;
-    bool ran = json_equal(json_object_get(run, "start"), json_object_get(h->orders, "start"));
+    json_t *run = load_run(h);
+    bool ran = has_run_for(run, json_object_get(h->orders, "start"));
     int64_t now = clock_wall();
     if (!spec_is(h->orders, "mode", "start")) {
         p->finished = ran || !spec_is(h->orders, "mode", "run");
@@ -47,7 +73,6 @@ bool polls_open(struct host *h, struct error *err)
         store_run(h, now, NULL);
     }
     json_decref(run);
-    return true;
 }
 
 void polls_tick(struct host *h)

@@ -21,6 +21,8 @@ enum {
     EAGER_BYTES = MIB(1),
     COMMIT_GAP_MS = 10,
     MOST_UNSAVED = MIB(8),
+    /* Escaped, it must fit in a summary. */
+    LONGEST_ERROR = 600,
     READS_A_TURN = 4096,
     COMPLAINTS_A_PERIOD = 50,
     COMPLAINT_PERIOD_MS = 10000,
@@ -110,7 +112,12 @@ void stage_note_error(struct host *h, const char *reason)
 {
     struct shard *first = h->tenure.shards;
     free(first->counts.last_error);
-    first->counts.last_error = log_mask(reason);
+    char *text = log_mask(reason);
+    size_t length = MIN(strlen(text), LONGEST_ERROR);
+    while (length > 0 && (text[length] & 0xC0) == 0x80)
+        length--;
+    text[length] = '\0';
+    first->counts.last_error = text;
     first->counts_changed = true;
 }
 
@@ -179,16 +186,34 @@ static bool load_shards(struct host *h, struct error *err)
 static void report_for_duty(struct host *h)
 {
     struct tenure *t = &h->tenure;
-    struct counts sum = {0};
-    for (size_t i = 0; i < t->shard_count; i++)
-        counts_add(&sum, &t->shards[i].counts);
-    link_send(h->link, json_pack("{ss so}", "op", "up", "counts", counts_json(&sum)));
-    counts_free(&sum);
+    json_t *counts = json_array();
+    for (size_t i = 0; i < t->shard_count; i++) {
+        json_t *shard = counts_json(&t->shards[i].counts);
+        json_object_set_new(shard, "shard", json_integer(t->shards[i].number));
+        json_array_append_new(counts, shard);
+    }
+    link_send(h->link, json_pack("{ss so}", "op", "up", "counts", counts));
+    if (h->reported_for_duty || t->shard_count == 0)
+        return;
     h->reported_for_duty = true;
-    for (int64_t i = 0; t->shard_count > 0 && i < spec_int(h->orders, "restarts"); i++)
+    for (int64_t i = 0; i < spec_int(h->orders, "restarts"); i++)
         host_count_restart(h);
-    if (t->shard_count > 0 && spec_string(h->orders, "error"))
+    if (spec_string(h->orders, "error"))
         stage_note_error(h, spec_string(h->orders, "error"));
+}
+
+static bool begin_work(struct host *h, struct error *err)
+{
+    struct tenure *t = &h->tenure;
+    h->phase = PHASE_WORKING;
+    if (!dead_open(h, err))
+        return false;
+    if (stage_is(h, ROLE_SOURCE))
+        polls_open(h);
+    if (!spec_is(h->orders, "mode", "repair") && !(t->self = h->kind->open(h, h->options, err)))
+        return false;
+    report_for_duty(h);
+    return true;
 }
 
 static bool begin_tenure(struct host *h, struct error *err)
@@ -199,15 +224,20 @@ static bool begin_tenure(struct host *h, struct error *err)
     t->window.chain_keys =
         h->needs.one_per_key || !h->ordered || (stage_is(h, ROLE_SINK) && h->workers > 1);
     t->blame = (struct blame){.policy = policy_of(h), .window = &t->window};
-    h->phase = t->shard_count > 0 ? PHASE_WORKING : PHASE_STANDBY;
-    if (h->phase == PHASE_WORKING) {
-        if (!dead_open(h, err) || (stage_is(h, ROLE_SOURCE) && !polls_open(h, err)))
-            return false;
-        if (!spec_is(h->orders, "mode", "repair") && !(t->self = h->kind->open(h, h->options, err)))
-            return false;
-    }
-    if (!h->reported_for_duty)
+    if (t->shard_count == 0) {
+        h->phase = PHASE_STANDBY;
         report_for_duty(h);
+        return true;
+    }
+    if (!h->needs.pinned || !h->storage.kafka || spec_is(h->orders, "mode", "repair"))
+        return begin_work(h, err);
+    bool is_ours = false;
+    h->phase = PHASE_CLAIMING;
+    if (!pin_claim(h, &is_ours, err))
+        return false;
+    /* To stay in the group would keep the shard from its owner. */
+    if (!is_ours)
+        stage_end(h, "elsewhere");
     return true;
 }
 
@@ -370,11 +400,12 @@ static void report_state(struct host *h)
     bool resting = t->self && h->kind->describe && h->kind->describe(t->self, pids);
     if (stage_is(h, ROLE_SOURCE))
         resting = !t->polls.running;
-    const char *state = h->phase == PHASE_UNASSIGNED ? "starting"
-                        : t->shard_count == 0        ? "standby"
-                        : is_failing(h)              ? "failing"
-                        : resting                    ? "idle"
-                                                     : "running";
+    bool starting = h->phase == PHASE_UNASSIGNED || h->phase == PHASE_CLAIMING;
+    const char *state = starting              ? "starting"
+                        : t->shard_count == 0 ? "standby"
+                        : is_failing(h)       ? "failing"
+                        : resting             ? "idle"
+                                              : "running";
     const char *error = t->shard_count > 0 ? t->shards->counts.last_error : NULL;
     link_send_state(h->link,
                     json_pack("{ss ss so so}", "op", "state", "state", state, "module_pids", pids,
@@ -388,9 +419,12 @@ static void on_turn(struct ev_loop *loop, ev_prepare *watcher, int events)
     h->now = clock_steady();
     h->wake_at = CLOCK_NEVER;
     h->reads_left = READS_A_TURN;
+    struct error err;
+    if (h->phase == PHASE_CLAIMING && !h->outcome && is_all_committed(h) && !begin_work(h, &err))
+        host_abort(h, &err);
     if (h->phase == PHASE_WORKING || h->phase == PHASE_STANDBY)
         work(h);
-    if (h->phase == PHASE_WORKING && !h->outcome)
+    if ((h->phase == PHASE_WORKING || h->phase == PHASE_CLAIMING) && !h->outcome)
         commit(h);
     else if (h->phase != PHASE_ENDED && h->outcome)
         wind_down(h);
@@ -398,7 +432,8 @@ static void on_turn(struct ev_loop *loop, ev_prepare *watcher, int events)
         ev_break(loop, EVBREAK_ALL);
         return;
     }
-    report_state(h);
+    if (h->phase != PHASE_STOPPING || h->tenure.self)
+        report_state(h);
     engine_rest(h->engine);
     ev_timer_stop(loop, &h->on_wake);
     if (h->wake_at != CLOCK_NEVER) {

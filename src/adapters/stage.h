@@ -4,6 +4,7 @@
  *   intake.c   which records the operator gets
  *   results.c  what the operator gives back, up to settling
  *   dead.c     dead letters and their other tries
+ *   pin.c      which host a stage on local files belongs to
  *   polls.c    the runs of a source
  *   repairs.c  changes that a user asks for */
 #ifndef ETL_ADAPTERS_STAGE_H
@@ -18,7 +19,8 @@
 
 enum phase {
     PHASE_UNASSIGNED,
-    PHASE_STANDBY, /* another host has the work */
+    PHASE_STANDBY,  /* another host has the work */
+    PHASE_CLAIMING, /* see pin.c */
     PHASE_WORKING,
     PHASE_STOPPING,
     PHASE_ENDED,
@@ -145,9 +147,14 @@ void dead_note_success(struct host *h, const struct slot *s);
 struct slot *dead_next(struct host *h);
 void dead_dequeue(struct host *h, const struct slot *s);
 
+/* pin.c */
+
+/* A claim that is new counts only once it has committed. */
+MUST_CHECK bool pin_claim(struct host *h, bool *is_ours, struct error *err);
+
 /* polls.c */
 
-MUST_CHECK bool polls_open(struct host *h, struct error *err);
+void polls_open(struct host *h);
 void polls_tick(struct host *h);
 /* An endless source never succeeds, so a run that lasts and publishes counts too. */
 bool polls_are_failing(struct host *h);

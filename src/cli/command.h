@@ -38,6 +38,11 @@ struct flag {
         "--brokers", "HOST:PORT,...", "use Kafka, at these brokers (or ETL_BROKERS)", NULL         \
     }
 
+#define FLAG_ADOPT                                                                                 \
+    {                                                                                              \
+        "--adopt", NULL, "take over file stages from a host that is gone", NULL                    \
+    }
+
 struct command;
 
 struct arguments {

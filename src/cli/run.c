@@ -10,17 +10,32 @@
 
 #include <stdio.h>
 
+/* Adds up the shards that this host has had, as they were then and as they are now. */
+static bool compare_shards(struct site *site, const json_t *spec, const json_t *baseline,
+                           struct counts *before, struct counts *after, struct error *err)
+{
+    struct buf stored = {0};
+    bool ok = true;
+    for (size_t i = 0; ok && i < json_array_size(baseline); i++) {
+        const json_t *shard = json_array_get(baseline, i);
+        stored.size = 0;
+        ok = inspect_entry(site->inspector, spec_string(spec, "id"), (int)spec_int(shard, "shard"),
+                           SPACE_STAGE, COUNTS_KEY, &stored, err);
+        counts_add_json(before, shard);
+        counts_add_stored(after, buf_slice(&stored));
+    }
+    buf_free(&stored);
+    return ok;
+}
+
 /* What a stage did in this run. `dead` is the number of new dead letters. */
 static json_t *summarize_stage(struct site *site, const json_t *spec, const json_t *result,
                                struct error *err)
 {
     struct counts before = {0};
     struct counts after = {0};
-    const json_t *baseline = json_object_get(result, "baseline");
-    counts_add_json(&before, baseline);
     json_t *row = NULL;
-    if (json_is_null(baseline) ||
-        counts_inspect(&after, site->inspector, spec_string(spec, "id"), err)) {
+    if (compare_shards(site, spec, json_object_get(result, "baseline"), &before, &after, err)) {
         json_int_t made[COUNTERS];
         for (int i = 0; i < COUNTERS; i++)
             made[i] = after.of[i] - before.of[i];
@@ -98,6 +113,7 @@ static enum exit_status run_once(struct site *site)
         .storage = site->storage_spec,
         .hidden = site->topology.hidden,
         .mode = argument(site->arguments, "--no-poll") ? "drain" : "run",
+        .adopt = argument(site->arguments, "--adopt"),
         .shown_from = argument(site->arguments, "--quiet") ? LOG_WARN : LOG_DEBUG,
     };
     int64_t began = clock_steady();
@@ -120,6 +136,7 @@ const struct command run_command = {
     .summary = "run each source once, drain every stage, and exit",
     .flags = {{"--no-poll", NULL, "run no source; only work off what is waiting", NULL},
               {"--quiet", NULL, "print only warnings and errors", "-q"},
+              FLAG_ADOPT,
               FLAG_JSON,
               FLAG_STATE_DIR,
               FLAG_BROKERS},

@@ -2,9 +2,11 @@
 
 #include "adapters/kinds.h"
 #include "adapters/plan.h"
+#include "base/file.h"
 #include "base/log.h"
 #include "base/spec.h"
 #include "cli/output.h"
+#include "supervisor/host_name.h"
 #include "supervisor/state_dir.h"
 
 #include <errno.h>
@@ -68,6 +70,9 @@ static enum exit_status locate(struct site *site, enum site_purpose purpose)
         &err);
     if (!site->storage_spec)
         return complain(err.code == EINVAL ? STATUS_USAGE : STATUS_FAILED, "%s", err.text);
+    if (spec_is(site->storage_spec, "engine", "kafka") &&
+        !host_name_find(site->storage_spec, false, &err))
+        return complain_of(&err);
     site->storage = plan_storage(site->storage_spec);
     if (site->storage.kafka && !site->storage.brokers && purpose >= SITE_READ)
         return complain(STATUS_USAGE,
@@ -114,6 +119,9 @@ enum exit_status site_claim(const struct site *site, int *lock_fd)
         return complain(STATUS_ALREADY_RUNNING,
                         "%s is already running; see 'etlctl status', or 'etlctl stop' it",
                         site->storage.topology);
+    if (*lock_fd >= 0 && site->storage.kafka && !site->storage.host &&
+        !host_name_find(site->storage_spec, true, &err))
+        file_release(lock_fd);
     if (*lock_fd < 0)
         return complain_of(&err);
     state_dir_warn_of_strays(site->storage_spec, site->topology.stages);

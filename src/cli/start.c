@@ -9,6 +9,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -21,6 +22,7 @@ static bool supervise(struct site *site, void (*on_up)(void *), void *context, s
         .storage = site->storage_spec,
         .hidden = site->topology.hidden,
         .mode = "start",
+        .adopt = argument(site->arguments, "--adopt"),
         .shown_from = on_up ? JOURNAL_SILENT : LOG_DEBUG,
         .on_up = on_up,
         .context = context,
@@ -100,10 +102,36 @@ static enum exit_status detach(struct site *site, int *lock_fd)
     return ok ? STATUS_OK : STATUS_FAILED;
 }
 
+/* The stages that `--only` names, or all; NULL, with a complaint made, if it names none. */
+static json_t *choose_stages(const struct site *site)
+{
+    const char *list = argument(site->arguments, "--only");
+    if (!list)
+        return json_incref(site->topology.stages);
+    json_t *chosen = json_object();
+    for (bool more = true; more && chosen; list++) {
+        list += strspn(list, " ");
+        char *name = slice_string((struct slice){list, strcspn(list, ",")});
+        if (json_object_set(chosen, name, (json_t *)site_stage(site, name)) < 0) {
+            json_decref(chosen);
+            chosen = NULL;
+        }
+        list += strlen(name);
+        more = *list == ',';
+        free(name);
+    }
+    return chosen;
+}
+
 static enum exit_status start_site(struct site *site)
 {
+    json_t *chosen = choose_stages(site);
+    if (!chosen)
+        return STATUS_USAGE;
     int lock_fd = -1;
     enum exit_status status = site_claim(site, &lock_fd);
+    json_decref(site->topology.stages);
+    site->topology.stages = chosen;
     struct error err;
     if (status == STATUS_OK && argument(site->arguments, "--detach"))
         status = detach(site, &lock_fd);
@@ -123,6 +151,8 @@ const struct command start_command = {
     .usage = "",
     .summary = "run the topology until it is stopped",
     .flags = {{"--detach", NULL, "go on in the background, once every stage is up", "-d"},
+              {"--only", "STAGE,...", "run only these stages on this host", NULL},
+              FLAG_ADOPT,
               FLAG_STATE_DIR,
               FLAG_BROKERS},
     .run = start,

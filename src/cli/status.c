@@ -22,18 +22,42 @@ static bool ask_supervisor(const struct site *site, json_t **live, struct error 
     return result != 0 || error_set(err, "the supervisor does not answer; is it suspended?");
 }
 
-/* Null once it has failed for one stage, as the others would only make the user wait. */
-static json_t *measure_lag(struct site *site, const json_t *spec, bool *measurable)
+/* What is stored of one stage. */
+struct findings {
+    struct counts counts;
+    json_t *hosts; /* how many shards each has, by name; null while they change hands */
+    json_t *lag;
+};
+
+static void note_summary(void *context, struct slice summary)
+{
+    counts_add_stored(&((struct findings *)context)->counts, summary);
+}
+
+static void note_host(void *context, const char *host, int shards)
+{
+    json_object_set_new(((struct findings *)context)->hosts, host,
+                        shards < 0 ? json_null() : json_integer(shards));
+}
+
+/* Once the brokers have failed to answer, they are not asked again, and the local copy serves. */
+static bool look_at(struct site *site, const json_t *spec, bool *reachable, struct findings *f,
+                    struct error *err)
 {
     struct stage_plan plan = plan_stage(&site->storage, spec);
-    struct error err;
     int64_t lag = 0;
-    if (*measurable && !inspect_lag(site->inspector, &plan, &lag, &err)) {
-        complain(STATUS_OK, "cannot measure lag: %s", err.text);
-        *measurable = false;
+    /* Lag comes first, so that counts beside a lag of 0 are complete. */
+    if (*reachable && !(inspect_lag(site->inspector, &plan, &lag, err) &&
+                        inspect_census(site->inspector, &plan,
+                                       &(struct census){note_summary, note_host, f}, err))) {
+        complain(STATUS_OK, "showing only this host's counts, and no lag: %s", err->text);
+        counts_free(&f->counts);
+        *reachable = false;
     }
+    f->lag = *reachable ? json_integer(lag) : json_null();
+    bool ok = *reachable || counts_inspect(&f->counts, site->inspector, plan.id, err);
     plan_free(&plan);
-    return *measurable ? json_integer(lag) : json_null();
+    return ok;
 }
 
 static json_t *describe_stage(const struct counts *c, const json_t *live, json_t *lag)
@@ -52,34 +76,95 @@ static json_t *describe_stage(const struct counts *c, const json_t *live, json_t
 
 static bool describe_stages(struct site *site, const json_t *live, json_t *rows, struct error *err)
 {
-    bool measurable = !site->storage.kafka || site->storage.brokers;
+    bool reachable = !site->storage.kafka || site->storage.brokers;
     bool ok = true;
     const char *name = NULL;
     json_t *spec = NULL;
     json_object_foreach(site->topology.stages, name, spec) {
-        /* Lag comes first, so that counts beside a lag of 0 are complete. */
-        json_t *lag = measure_lag(site, spec, &measurable);
-        struct counts counts = {0};
-        ok = ok && counts_inspect(&counts, site->inspector, spec_string(spec, "id"), err);
-        json_object_set_new(
-            rows, name,
-            describe_stage(&counts, json_object_get(json_object_get(live, "stages"), name), lag));
-        counts_free(&counts);
+        struct findings f = {.hosts = json_object()};
+        ok = ok && look_at(site, spec, &reachable, &f, err);
+        json_t *row = describe_stage(&f.counts,
+                                     json_object_get(json_object_get(live, "stages"), name), f.lag);
+        if (site->storage.kafka)
+            json_object_set(row, "hosts", f.hosts);
+        json_object_set_new(rows, name, row);
+        json_decref(f.hosts);
+        counts_free(&f.counts);
     }
     return ok;
 }
 
-static void print_status(const struct site *site, const json_t *live, const json_t *rows)
+/* For each host, the stages that it has work in, or may have in a moment. */
+static json_t *find_work_of_hosts(const struct site *site, const json_t *live, const json_t *rows)
+{
+    json_t *work = json_object();
+    const char *name = NULL;
+    json_t *row = NULL;
+    json_object_foreach((json_t *)rows, name, row) {
+        const char *host = NULL;
+        json_t *shards = NULL;
+        json_object_foreach(json_object_get(row, "hosts"), host, shards) {
+            if (!json_object_get(work, host))
+                json_object_set_new(work, host, json_array());
+            if (json_is_null(shards) || json_integer_value(shards) > 0)
+                json_array_append_new(json_object_get(work, host), json_string(name));
+        }
+    }
+    /* A host whose stages are all pinned to others is in no group. */
+    if (live && site->storage.host && json_object_size(work) > 0 &&
+        !json_object_get(work, site->storage.host))
+        json_object_set_new(work, site->storage.host, json_array());
+    return work;
+}
+
+static void warn_of_idle_hosts(const json_t *work)
+{
+    const char *host = NULL;
+    json_t *stages = NULL;
+    json_object_foreach((json_t *)work, host, stages) {
+        if (json_array_size(stages) == 0)
+            complain(STATUS_OK,
+                     "warning: the host %s has no work, and only stands by; a stage is "
+                     "shared by as many hosts as its input has partitions",
+                     host);
+    }
+}
+
+static void print_hosts(const struct site *site, const json_t *rows, const json_t *work)
+{
+    if (json_object_size(work) > 0)
+        printf("\nHosts:\n");
+    const char *host = NULL;
+    json_t *stages = NULL;
+    json_object_foreach((json_t *)work, host, stages) {
+        printf("  ");
+        output_text(slice_of(host));
+        printf("%s:",
+               site->storage.host && strcmp(host, site->storage.host) == 0 ? " (this one)" : "");
+        for (size_t i = 0; i < json_array_size(stages); i++) {
+            const char *name = json_string_value(json_array_get(stages, i));
+            int64_t shards = spec_int(json_object_get(json_object_get(rows, name), "hosts"), host);
+            printf("%s %s", i ? "," : "", name);
+            if (shards > 1)
+                printf(" (%lld shards)", (long long)shards);
+        }
+        puts(json_array_size(stages) ? "" : " no work");
+    }
+}
+
+static void print_status(const struct site *site, const json_t *live, const json_t *rows,
+                         const json_t *work)
 {
     printf("%s, on the %s engine, is ", site->storage.topology,
            spec_string(site->storage_spec, "engine"));
     if (live)
         printf("running as process %d\n\n", (int)spec_int(live, "pid"));
     else
-        printf("not running\n\n");
+        printf("not running%s\n\n", json_object_size(work) > 0 ? " on this host" : "");
     output_table("STAGE", rows,
                  (const char *const[]){"state", "in", "out", "dropped", "dead", "lag", "restarts",
                                        "last_success", NULL});
+    print_hosts(site, rows, work);
     const char *heading = "\nLast errors:\n";
     const char *name = NULL;
     json_t *row = NULL;
@@ -99,12 +184,16 @@ static enum exit_status report(struct site *site)
     json_t *live = NULL;
     json_t *rows = json_object();
     bool ok = ask_supervisor(site, &live, &err) && describe_stages(site, live, rows, &err);
+    json_t *work = find_work_of_hosts(site, live, rows);
     if (ok && argument(site->arguments, "--json"))
-        output_json(json_pack("{ss ss sb sO? sO}", "name", site->storage.topology, "engine",
+        output_json(json_pack("{ss ss sb sO? ss* sO* sO}", "name", site->storage.topology, "engine",
                               spec_string(site->storage_spec, "engine"), "running", live != NULL,
-                              "pid", json_object_get(live, "pid"), "stages", rows));
+                              "pid", json_object_get(live, "pid"), "host", site->storage.host,
+                              "hosts", site->storage.kafka ? work : NULL, "stages", rows));
     else if (ok)
-        print_status(site, live, rows);
+        print_status(site, live, rows, work);
+    warn_of_idle_hosts(work);
+    json_decref(work);
     enum exit_status status = !ok ? complain_of(&err) : live ? STATUS_OK : STATUS_NOT_RUNNING;
     const char *name = NULL;
     json_t *row = NULL;

@@ -303,7 +303,7 @@ static bool sink_prepare(void *self, struct error *err)
 
 const struct operator_kind file_sink_kind = {
     .kind = {"file", ROLE_SINK, {options}, sink_check},
-    .needs = needs_single,
+    .needs = needs_pinned,
     .open = sink_open,
     .close = sink_close,
     .work = sink_work,

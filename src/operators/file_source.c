@@ -145,7 +145,7 @@ static void source_work(void *self)
 
 const struct operator_kind file_source_kind = {
     .kind = {"file", ROLE_SOURCE, {options}, source_check},
-    .needs = needs_single,
+    .needs = needs_pinned,
     .open = source_open,
     .close = source_close,
     .work = source_work,

@@ -8,6 +8,12 @@ struct needs needs_single(const json_t *spec)
     return (struct needs){.scope = SCOPE_SINGLE};
 }
 
+struct needs needs_pinned(const json_t *spec)
+{
+    (void)spec;
+    return (struct needs){.scope = SCOPE_SINGLE, .pinned = true};
+}
+
 enum scope scope_by_key(const json_t *spec)
 {
     size_t i = 0;

@@ -10,6 +10,7 @@
 struct needs {
     enum scope scope;
     bool one_per_key;  /* a key's next record waits until this one's state can be read */
+    bool pinned;       /* it works on files of the host that first runs it */
     bool whole_rounds; /* outputs belong to a round, not a record, so it must commit as one */
 };
 
@@ -44,6 +45,8 @@ extern const struct operator_kind file_source_kind, file_sink_kind, key_filter_k
 
 /* Needs for a kind that must run as one instance. */
 struct needs needs_single(const json_t *spec);
+/* And for one that must stay on one host. */
+struct needs needs_pinned(const json_t *spec);
 /* SCOPE_KEYED if every record that the stage reads has a key, else SCOPE_SINGLE. */
 enum scope scope_by_key(const json_t *spec);
 

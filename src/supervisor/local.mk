@@ -1,6 +1,8 @@
 libetl_a_SOURCES += \
 	src/supervisor/control.c \
 	src/supervisor/control.h \
+	src/supervisor/host_name.c \
+	src/supervisor/host_name.h \
 	src/supervisor/journal.c \
 	src/supervisor/journal.h \
 	src/supervisor/member.c \

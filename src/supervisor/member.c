@@ -88,6 +88,22 @@ static void keep(json_t **place, const json_t *value)
     *place = json_incref((json_t *)value);
 }
 
+static void note_baseline(struct member *m, const json_t *counts)
+{
+    if (!m->baseline)
+        m->baseline = json_array();
+    size_t i = 0;
+    json_t *shard = NULL;
+    json_array_foreach(counts, i, shard) {
+        bool known = false;
+        for (size_t j = 0; j < json_array_size(m->baseline); j++)
+            known |= spec_int(json_array_get(m->baseline, j), "shard") == spec_int(shard, "shard");
+        if (!known)
+            json_array_append(m->baseline, shard);
+        m->untold = 0;
+    }
+}
+
 static void hear(void *context, const json_t *message)
 {
     struct member *m = context;
@@ -95,9 +111,7 @@ static void hear(void *context, const json_t *message)
         log_relay(&(struct log_entry){(enum log_level)spec_int(message, "level"), m->name,
                                       spec_slice(message, "text")});
     } else if (spec_is(message, "op", "up")) {
-        if (!m->baseline)
-            keep(&m->baseline, json_object_get(message, "counts"));
-        m->untold = 0;
+        note_baseline(m, json_object_get(message, "counts"));
     } else if (spec_is(message, "op", "state")) {
         keep(&m->report, message);
         if (!spec_is(message, "state", "starting"))
@@ -180,6 +194,8 @@ static enum member_state launch(struct member *m)
     peer_open(&m->peer, m->crew->loop, fd, hear, m);
     json_t *orders = json_copy(m->crew->orders);
     json_object_set(orders, "stage", (json_t *)m->spec);
+    if (json_array_size(m->baseline) > 0)
+        json_object_del(orders, "adopt");
     json_object_set_new(orders, "restarts", json_integer(m->untold));
     json_object_set_new(orders, "error", text_json(m->error ? slice_of(m->error) : SLICE_NONE));
     peer_send(&m->peer, orders);
@@ -203,7 +219,8 @@ static enum member_state after_exit(struct member *m)
         return recover(m, true);
     }
     m->fatal = spec_is(end, "outcome", "fatal");
-    m->failed = !spec_is(end, "outcome", "drained");
+    m->elsewhere = spec_is(end, "outcome", "elsewhere");
+    m->failed = !spec_is(end, "outcome", "drained") && !m->elsewhere;
     note_error(m, m->failed ? spec_string(end, "error") : NULL);
     return finish(m);
 }
@@ -307,7 +324,7 @@ json_t *member_status(const struct member *m)
     if (m->failed || (is_failing(m) && !settled))
         state = "failing";
     else if (m->state == MEMBER_FINISHED)
-        state = "stopped";
+        state = m->elsewhere ? "standby" : "stopped";
     const char *error = spec_string(m->report, "error");
     if (!error)
         error = m->error;

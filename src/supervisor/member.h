@@ -29,10 +29,11 @@ struct member {
     const char *name;
     enum member_state state;
     bool draining;
-    bool failed; /* a run has given up on it */
-    bool fatal;  /* it asks for the topology to stop */
+    bool failed;    /* a run has given up on it */
+    bool elsewhere; /* it is pinned to another host */
+    bool fatal;     /* it asks for the topology to stop */
 
-    json_t *baseline;  /* its counts when it first came up; NULL before */
+    json_t *baseline;  /* each shard's counts when it first had it; NULL until it is up */
     json_t *report;    /* the adapter's last "state" */
     json_t *farewell;  /* its "end" */
     char *error;       /* why an adapter last died; or NULL */

@@ -134,7 +134,7 @@ static void on_turn(struct ev_loop *loop, ev_prepare *watcher, int events)
     size_t up = 0;
     for (size_t i = 0; i < s->count && !s->stopping; i++) {
         struct member *m = &s->members[i];
-        up += m->state == MEMBER_UP;
+        up += m->state == MEMBER_UP || m->elsewhere;
         bool cannot_start = s->asked->on_up && !s->all_up && m->errors > 0;
         m->failed |= cannot_start;
         if (m->fatal)
@@ -155,7 +155,8 @@ static void on_turn(struct ev_loop *loop, ev_prepare *watcher, int events)
     for (size_t i = 0; i < s->count; i++)
         if (s->members[i].state != MEMBER_FINISHED)
             return;
-    ev_break(loop, EVBREAK_ALL);
+    if (drains || s->stopping)
+        ev_break(loop, EVBREAK_ALL);
 }
 
 json_t *supervisor_orders(const json_t *storage, const json_t *hidden, const char *mode)
@@ -227,6 +228,7 @@ json_t *supervisor_run(const struct supervision *asked, struct error *err)
     s.crew =
         (struct crew){ev_default_loop(EVFLAG_NOENV),
                       supervisor_orders(asked->storage, asked->hidden, asked->mode), on_reply, &s};
+    json_object_set_new(s.crew.orders, "adopt", json_boolean(asked->adopt));
     s.control = (struct control){.serve = serve, .context = &s};
     struct journal journal = {0};
     json_t *result = NULL;

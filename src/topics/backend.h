@@ -41,6 +41,9 @@ struct backend {
     bool (*records)(void **session, const struct storage *storage, const struct topic *topic,
                     struct inspect_range range, record_visitor *visit, void *context,
                     struct error *err);
+    /* May be NULL, if the store holds all that there is. */
+    bool (*census)(void **session, const struct stage_plan *plan, struct store *store,
+                   const struct census *census, struct error *err);
     void (*end_session)(void *session);
 };
 

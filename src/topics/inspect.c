@@ -37,6 +37,37 @@ bool inspect_state(struct inspector *in, const char *stage, enum space space, st
     return ok;
 }
 
+bool inspect_entry(struct inspector *in, const char *stage, int shard, enum space space,
+                   struct slice key, struct buf *value, struct error *err)
+{
+    struct store *store = store_open(in->storage, stage, STORE_READ, err);
+    if (!store)
+        return err->code == ENOENT;
+    struct state_change entry = {shard, space, key, SLICE_NONE};
+    bool ok = store_get(store, &entry, err);
+    buf_add(value, entry.value);
+    store_close(store);
+    return ok;
+}
+
+bool inspect_census(struct inspector *in, const struct stage_plan *plan,
+                    const struct census *census, struct error *err)
+{
+    if (!in->backend->census) {
+        struct buf summary = {0};
+        bool ok = inspect_entry(in, plan->id, 0, SPACE_STAGE, SUMMARY_KEY, &summary, err);
+        if (summary.size > 0)
+            census->on_summary(census->context, buf_slice(&summary));
+        buf_free(&summary);
+        return ok;
+    }
+    struct store *store = store_open(in->storage, plan->id, STORE_READ, err);
+    bool ok = (store || err->code == ENOENT) &&
+              in->backend->census(&in->session, plan, store, census, err);
+    store_close(store);
+    return ok;
+}
+
 bool inspect_lag(struct inspector *in, const struct stage_plan *plan, int64_t *lag,
                  struct error *err)
 {

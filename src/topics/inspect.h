@@ -17,6 +17,22 @@ void inspect_close(struct inspector *in);
 MUST_CHECK bool inspect_state(struct inspector *in, const char *stage, enum space space,
                               state_visitor *visit, void *context, struct error *err);
 
+/* Appends one entry of a shard's state as this host has it, if there is one. */
+MUST_CHECK bool inspect_entry(struct inspector *in, const char *stage, int shard, enum space space,
+                              struct slice key, struct buf *value, struct error *err);
+
+struct census {
+    /* Each shard's summary, whichever host wrote it. */
+    void (*on_summary)(void *context, struct slice summary);
+    /* On Kafka, each host that runs the stage or stands by. `shards` is -1 while they change hands.
+     */
+    void (*on_host)(void *context, const char *host, int shards);
+    void *context;
+};
+
+MUST_CHECK bool inspect_census(struct inspector *in, const struct stage_plan *plan,
+                               const struct census *census, struct error *err);
+
 /* How many input records the stage has yet to commit. On Kafka, a backlog's transaction markers
  * and aborted records count too. */
 MUST_CHECK bool inspect_lag(struct inspector *in, const struct stage_plan *plan, int64_t *lag,

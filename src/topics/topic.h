@@ -27,11 +27,15 @@ enum scope {
     SCOPE_ANY,    /* no record depends on another */
 };
 
+/* The file in a state directory that holds the name of its host. */
+#define HOST_FILE "host"
+
 /* Where a topology is stored. */
 struct storage {
     const char *topology;
     const char *state_dir;
     bool kafka;
+    const char *host; /* what other hosts know this state directory by; or NULL */
     const char *brokers;
     int replication;          /* 0 for the broker's default */
     const json_t *properties; /* strings for librdkafka, by name; or NULL */
@@ -67,6 +71,13 @@ enum space {
     SPACE_KEYS = 2,     /* what an operator knows of each record key */
     SPACE_OPERATOR = 3, /* an operator's other notes */
     SPACE_DEAD = 4,     /* what became of dead letters */
+};
+
+/* The entry of SPACE_STAGE that every host can see, for every shard: text with no NUL, within what
+ * Kafka takes beside a group's offset. */
+#define SUMMARY_KEY SLICE_LITERAL("counts")
+enum {
+    LONGEST_SUMMARY = 4096
 };
 
 /* Is given entries in the order of their keys' bytes, and returns false to end the scan. */

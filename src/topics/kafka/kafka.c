@@ -152,5 +152,6 @@ const struct backend kafka_backend = {
     .commit = kafka_commit,
     .lag = survey_lag,
     .records = survey_records,
+    .census = survey_census,
     .end_session = survey_end,
 };

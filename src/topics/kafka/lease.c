@@ -34,6 +34,8 @@ struct lease *lease_open(const struct stage_plan *plan, const char *instance, in
     l->group = layout_group(plan);
     client_set(conf, "group.id", l->group);
     client_set(conf, "group.instance.id", instance);
+    if (plan->storage->host)
+        client_set(conf, "client.id", plan->storage->host); /* for census.h */
     /* The cooperative assignor can hang or crash before librdkafka 2.10. */
     client_set(conf, "partition.assignment.strategy", "range");
     client_set(conf, "isolation.level", "read_uncommitted");

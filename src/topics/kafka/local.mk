@@ -1,4 +1,6 @@
 libetl_a_SOURCES += \
+	src/topics/kafka/census.c \
+	src/topics/kafka/census.h \
 	src/topics/kafka/changelog.c \
 	src/topics/kafka/changelog.h \
 	src/topics/kafka/client.c \

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "topics/kafka/census.h"
 #include "topics/kafka/changelog.h"
 #include "topics/kafka/fetcher.h"
 #include "topics/kafka/layout.h"
@@ -78,6 +79,13 @@ bool survey_lag(void **session, const struct stage_plan *plan, struct store *sto
     free(group);
     free(x.cursors);
     return ok;
+}
+
+bool survey_census(void **session, const struct stage_plan *plan, struct store *store,
+                   const struct census *census, struct error *err)
+{
+    struct client *c = connect_session(session, plan->storage, err);
+    return c && census_take(c, plan, store, census, err);
 }
 
 /* A reading of one topic, whose partition p is cursor p. */

@@ -11,6 +11,8 @@ bool survey_lag(void **session, const struct stage_plan *plan, struct store *sto
 bool survey_records(void **session, const struct storage *storage, const struct topic *topic,
                     struct inspect_range range, record_visitor *visit, void *context,
                     struct error *err);
+bool survey_census(void **session, const struct stage_plan *plan, struct store *store,
+                   const struct census *census, struct error *err);
 void survey_end(void *session);
 
 #endif

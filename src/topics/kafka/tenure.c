@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/pack.h"
 #include "base/random.h"
+#include "topics/kafka/census.h"
 #include "topics/kafka/changelog.h"
 
 #include <stdlib.h>
@@ -125,7 +126,13 @@ static enum outcome commit_to_kafka(struct commit *c, struct error *err)
      * gets the shards after that will find them, and wait for the transaction to end. */
     producer_flush(producer);
     rd_kafka_topic_partition_list_t *offsets = list_group_offsets(c);
-    enum outcome outcome = producer_commit(producer, offsets, c->tenure->grant.member, err);
+    const struct equipment *e = c->tenure->equipment;
+    bool ok = true;
+    for (int i = 0; ok && i < offsets->cnt; i++)
+        ok = strcmp(offsets->elems[i].topic, e->layout.changelog) != 0 ||
+             census_attach(&offsets->elems[i], c->changes, e->store, err);
+    enum outcome outcome =
+        ok ? producer_commit(producer, offsets, c->tenure->grant.member, err) : OUTCOME_FAILED;
     rd_kafka_topic_partition_list_destroy(offsets);
     return outcome;
 }
