@@ -138,8 +138,9 @@ class Project:
         before = self.log().count(" is running: ")
         self.supervisor = self.spawn("start", *args)
         wait_for(
-            lambda: self.log().count(" is running: ") > before
-            or self.supervisor.poll() is not None,
+            lambda: (
+                self.log().count(" is running: ") > before or self.supervisor.poll() is not None
+            ),
             "the topology to start",
         )
         assert self.supervisor.poll() is None, self.log()

@@ -58,7 +58,9 @@ def stream_module(project, body="", name="module.py"):
 
 def json_module(project, body, name="module.py"):
     """Runs `body` for each `request`, with its `value`."""
-    head = 'for line in sys.stdin:\n    request = json.loads(line)\n    value = request.get("value")'
+    head = (
+        'for line in sys.stdin:\n    request = json.loads(line)\n    value = request.get("value")'
+    )
     _loop(project, head, body, "", name)
 
 

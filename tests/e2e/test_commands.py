@@ -74,7 +74,9 @@ def test_detach_returns_when_all_is_up_and_stop_when_all_is_down(project):
 
 def test_detach_fails_with_the_reason(local):
     local.write("in the way", "")
-    local.topology("sources: {feed: {run: seq 3}}\n", "sinks: {s: {from: feed, file: in the way/a/b}}")
+    local.topology(
+        "sources: {feed: {run: seq 3}}\n", "sinks: {s: {from: feed, file: in the way/a/b}}"
+    )
     assert "in the way" in local.etl("start", "--detach", expect=1).stderr
     assert local.processes() == []
     from_source(local, "run: ./absent")
@@ -134,7 +136,11 @@ def test_output_that_cannot_be_written_is_a_failure(local):
     local.run()
     with open("/dev/full", "w") as full:
         result = subprocess.run(
-            [ETLCTL, "tail", "feed"], cwd=local.dir, stdout=full, stderr=subprocess.PIPE, check=False
+            [ETLCTL, "tail", "feed"],
+            cwd=local.dir,
+            stdout=full,
+            stderr=subprocess.PIPE,
+            check=False,
         )
     assert result.returncode == 1 and b"No space left" in result.stderr
 

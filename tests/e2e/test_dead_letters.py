@@ -98,7 +98,10 @@ def test_dead_letters_are_an_output_that_stages_can_read(project):
 def test_a_record_that_is_not_text_is_kept_whole(local):
     json_module(
         local,
-        'reply(out=[{"base64": request["base64"]}]) if os.path.exists("fixed") else reply(reject="")',
+        """
+        fixed = os.path.exists("fixed")
+        reply(out=[{"base64": request["base64"]}]) if fixed else reply(reject="")
+        """,
     )
     chain(local, [], "protocol: json")
     local.write("in.txt", b"caf\xe9\x00\x1b\n")

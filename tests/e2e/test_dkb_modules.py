@@ -56,7 +56,7 @@ def test_a_php_stage_with_its_own_eom_that_writes_no_eop_for_a_rejected_input(pr
 
 
 def test_a_script_with_no_valid_first_line_runs_in_the_shell(local):
-    local.write("old.sh", "#/bin/sh\necho \"got $1\"\n").chmod(0o755)
+    local.write("old.sh", '#/bin/sh\necho "got $1"\n').chmod(0o755)
     from_source(local, "run: [./old.sh, this]")
     local.run()
     assert local.lines("out.txt") == ["got this"]

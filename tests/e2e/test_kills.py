@@ -54,7 +54,7 @@ def in_parts(records, count):
 
 
 def test_200000_records_arrive_once_each_and_in_order(project):
-    stream_module(project, 'record = record[:-1] + \', "seen": true}\'')
+    stream_module(project, "record = record[:-1] + ', \"seen\": true}'")
     project.write("in.txt", "")
     project.topology(
         PATIENT,

@@ -94,8 +94,12 @@ def test_a_pipe_has_batches_of_the_size_asked_for(local):
 
 
 def test_key_is_read_from_each_output(project):
-    chain(project, ['{"a":{"b":82},"c":"x"}', '{"a":{"b":"8\\u0032"},"c":"x"}', '{"c":1}', "text"],
-          "pipe: cat, key: [a.b, c]", command=None)
+    chain(
+        project,
+        ['{"a":{"b":82},"c":"x"}', '{"a":{"b":"8\\u0032"},"c":"x"}', '{"c":1}', "text"],
+        "pipe: cat, key: [a.b, c]",
+        command=None,
+    )
     project.run(expect=4)
     assert project.keys("work") == ['["82","x"]'] * 2
     assert [letter["record"] for letter in project.dead("work")] == ['{"c":1}', "text"]
@@ -139,7 +143,8 @@ def test_json_answers_may_come_in_any_order(project):
         project,
         """
         while True:
-            for request in reversed([json.loads(sys.stdin.readline() or sys.exit()) for _ in "12345"]):
+            lines = [sys.stdin.readline() or sys.exit() for _ in range(5)]
+            for request in map(json.loads, reversed(lines)):
                 reply(out=[{"value": request["value"]}])
         """,
     )
@@ -237,8 +242,8 @@ def test_alive_restarts_the_timeout(local):
 @pytest.mark.parametrize(
     ("answer", "reason"),
     [
-        ('put(\'{"id": NaN}\\n\')', "not JSON"),
-        ('put(\'{"out": []}\\n\')', '"id"'),
+        ("put('{\"id\": NaN}\\n')", "not JSON"),
+        ("put('{\"out\": []}\\n')", '"id"'),
         ('reply(out=[{"value": 0}, 7])', '{"value": ...}'),
         ('reply(out={"value": 0})', "not an array"),
         ('reply(retry="x", after="soon")', "no duration"),
@@ -278,8 +283,12 @@ def test_state_is_kept_for_each_key_and_null_deletes_it(project):
 def test_a_module_gets_its_names_folder_and_environment(local):
     local.env["OUTER"] = "from outside"
     local.write("secret.txt", "s3cret\n")
-    local.write("vars.env", b'\xef\xbb\xbf# note\r\nexport A=1 # one\r\nB="two\\nlines"\r\nC=file\r\n')
-    local.write("sub/show.py", "import json, os; print(json.dumps([os.getcwd(), dict(os.environ)]))")
+    local.write(
+        "vars.env", b'\xef\xbb\xbf# note\r\nexport A=1 # one\r\nB="two\\nlines"\r\nC=file\r\n'
+    )
+    local.write(
+        "sub/show.py", "import json, os; print(json.dumps([os.getcwd(), dict(os.environ)]))"
+    )
     local.topology(
         """
         defaults: {env: {D: shared}}

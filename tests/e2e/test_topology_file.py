@@ -107,7 +107,9 @@ sinks:
         (HEAD + "x-deep: " + "[" * 1000 + "]" * 1000 + "\n", "deeper than 64"),
         (HEAD + "".join(f"  s{n}: {{run: echo}}\n" for n in range(1000)), "at most 1000 stages"),
     ],
-    ids=lambda value: value if isinstance(value, str) and len(value) < 45 and "\n" not in value else "",
+    ids=lambda value: (
+        value if isinstance(value, str) and len(value) < 45 and "\n" not in value else ""
+    ),
 )
 def test_a_mistake_is_named(local, text, words):
     lines = errors(local, text)
@@ -126,7 +128,9 @@ def test_a_mistake_is_named(local, text, words):
     ids=["bom", "crlf", "utf-16", "markers", "no last newline"],
 )
 def test_a_file_as_people_save_it_gives_the_same_result(local, save):
-    local.write("topology.yaml", save("name: t\nsources:\n  s:\n    run: |\n      echo é\n      echo 2\n"))
+    local.write(
+        "topology.yaml", save("name: t\nsources:\n  s:\n    run: |\n      echo é\n      echo 2\n")
+    )
     local.run()
     assert local.tail("s") == ["é", "2"]
 
