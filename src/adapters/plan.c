@@ -40,6 +40,11 @@ struct stage_plan plan_stage(const struct storage *storage, const json_t *spec)
         inputs[i] = plan_topic(json_object_get(json_array_get(from, i), "topic"));
     for (size_t i = 0; i < json_array_size(to); i++)
         outputs[i] = plan_topic(json_array_get(to, i));
+    const json_t *read_by = json_object_get(spec, "readers");
+    struct downstream *readers = mem_zeroed(json_array_size(read_by), sizeof *readers);
+    for (size_t i = 0; i < json_array_size(read_by); i++)
+        readers[i] = (struct downstream){spec_string(json_array_get(read_by, i), "stage"),
+                                         spec_string(json_array_get(read_by, i), "output")};
     return (struct stage_plan){
         .storage = storage,
         .id = spec_string(spec, "id"),
@@ -49,6 +54,8 @@ struct stage_plan plan_stage(const struct storage *storage, const json_t *spec)
         .input_count = json_array_size(from),
         .outputs = outputs,
         .output_count = json_array_size(to),
+        .readers = readers,
+        .reader_count = json_array_size(read_by),
     };
 }
 
@@ -56,4 +63,5 @@ void plan_free(struct stage_plan *plan)
 {
     free((struct topic *)plan->inputs);
     free((struct topic *)plan->outputs);
+    free((struct downstream *)plan->readers);
 }

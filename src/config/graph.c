@@ -130,6 +130,7 @@ static void add_outputs(const struct graph *g, json_t *spec, const struct draft 
         json_array_append_new(outputs, topic);
     }
     json_object_set_new(spec, "outputs", outputs);
+    json_object_set_new(spec, "readers", json_array());
     json_decref(names);
 }
 
@@ -197,6 +198,18 @@ static void add_inputs(const struct graph *g, json_t *spec, const struct draft *
                                                     strcspn(from, "."), "topic", topic));
         else
             option_fail(d->checker, place_of_input(d, i), "%s", err.text);
+    }
+}
+
+static void add_as_reader(const struct graph *g, const json_t *spec)
+{
+    size_t i = 0;
+    json_t *input = NULL;
+    json_array_foreach(json_object_get(spec, "inputs"), i, input) {
+        const json_t *upstream = json_object_get(g->stages, spec_string(input, "upstream"));
+        json_array_append_new(json_object_get(upstream, "readers"),
+                              json_pack("{ss ss}", "stage", spec_string(spec, "id"), "output",
+                                        spec_string(json_object_get(input, "topic"), "output")));
     }
 }
 
@@ -283,8 +296,10 @@ void graph_link(json_t *stages, const struct draft *drafts, const json_t *top)
         const struct draft *d = draft_of(&g, name);
         add_outputs(&g, spec, d, claim(d, ids, "id", spec_string(spec, "id")) ? topics : NULL);
     }
-    json_object_foreach(stages, name, spec)
+    json_object_foreach(stages, name, spec) {
         add_inputs(&g, spec, draft_of(&g, name));
+        add_as_reader(&g, spec);
+    }
     json_object_foreach(stages, name, spec)
         visit(&g, &(struct trail){name, NULL});
     json_decref(topics);

@@ -5,6 +5,7 @@
  *   name, id, role, kind, folder, options
  *   inputs:  [{from, upstream, topic, keyed}]
  *   outputs: [topic]   the main output unless it is a sink, named outputs, then dead letters
+ *   readers: [{stage, output}]   the id of each stage that reads this one, and what it reads
  *
  * where a topic is {stage, output, name, partitions, retention, max_record}. `try` and `test` add
  * `trial: true`. */

@@ -13,8 +13,8 @@ struct backend {
     enum store_mode store_mode;
 
     /* `store` is open for writing, and outlives the result. It is the backend's to use in
-     * `commit`, and at other times only while no commit can be under way: here, and between an
-     * ENGINE_REVOKED and the next ENGINE_ASSIGNED. */
+     * `commit`, and at other times only while no commit can be under way: here, in a `poll` that
+     * is not `committing`, and between an ENGINE_REVOKED and the next ENGINE_ASSIGNED. */
     void *(*open)(const struct stage_plan *plan, struct store *store, struct error *err);
     void (*close)(void *self);
 

@@ -4,7 +4,8 @@
  * durable together or not at all. That is the only write. After any failure the engine is good
  * only for engine_close(), and opening it again resumes from the last commit.
  *
- * One thread uses an engine, and nothing but opening and closing waits on a network or a sync. */
+ * One thread uses an engine, and nothing but opening and closing waits on a network or a sync,
+ * except that engine_poll() now and then frees expired records on the embedded engine. */
 #ifndef ETL_TOPICS_ENGINE_H
 #define ETL_TOPICS_ENGINE_H
 

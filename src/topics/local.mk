@@ -19,6 +19,8 @@ libetl_a_SOURCES += \
 	src/topics/embedded/embedded.c \
 	src/topics/embedded/reader.c \
 	src/topics/embedded/reader.h \
+	src/topics/embedded/retention.c \
+	src/topics/embedded/retention.h \
 	src/topics/embedded/segment.c \
 	src/topics/embedded/segment.h \
 	src/topics/embedded/writer.c \

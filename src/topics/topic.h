@@ -41,6 +41,12 @@ struct storage {
     const json_t *properties; /* strings for librdkafka, by name; or NULL */
 };
 
+/* A stage of the topology that reads one of another stage's outputs. */
+struct downstream {
+    const char *stage; /* its id */
+    const char *output;
+};
+
 /* What an engine needs to know of a stage. All of it is borrowed, for as long as it is in use. */
 struct stage_plan {
     const struct storage *storage;
@@ -51,6 +57,8 @@ struct stage_plan {
     size_t input_count;
     const struct topic *outputs;
     size_t output_count;
+    const struct downstream *readers; /* what they have yet to read is kept */
+    size_t reader_count;
 };
 
 struct record {

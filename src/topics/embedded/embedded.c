@@ -2,13 +2,19 @@
  * transaction records the new heads, positions and state. There is one shard, and each topic has
  * one partition. */
 #include "base/clock.h"
+#include "base/file.h"
+#include "base/log.h"
 #include "topics/backend.h"
 #include "topics/embedded/bell.h"
 #include "topics/embedded/reader.h"
-#include "topics/embedded/writer.h"
+#include "topics/embedded/retention.h"
 
+#include <errno.h>
+#include <inttypes.h>
 #include <poll.h>
 #include <stdlib.h>
+#include <sys/epoll.h>
+#include <sys/timerfd.h>
 #include <unistd.h>
 
 enum {
@@ -31,6 +37,9 @@ struct embedded {
     size_t turn;
     int turn_left;
     bool assigned;
+    int poll_fd, timer_fd;
+    int64_t expiry_due; /* by the wall clock; it is the commit thread's while that runs */
+    int64_t timer_set_for;
 };
 
 /* Where a stage resumes. `store` is NULL if it has none. */
@@ -70,6 +79,39 @@ static bool open_topics(struct embedded *e, struct error *err)
     return true;
 }
 
+static bool open_timer(struct embedded *e, struct error *err)
+{
+    struct epoll_event readable = {.events = EPOLLIN};
+    e->poll_fd = epoll_create1(EPOLL_CLOEXEC);
+    e->timer_fd = timerfd_create(CLOCK_REALTIME, TFD_NONBLOCK | TFD_CLOEXEC);
+    return (e->poll_fd >= 0 && e->timer_fd >= 0 &&
+            epoll_ctl(e->poll_fd, EPOLL_CTL_ADD, e->timer_fd, &readable) == 0 &&
+            epoll_ctl(e->poll_fd, EPOLL_CTL_ADD, bell_fd(e->bell), &readable) == 0) ||
+           error_system(err, "cannot make the timer for retention");
+}
+
+/* Frees what has expired if that is due, and sets the timer for the next time. */
+static bool expire(struct embedded *e, struct error *err)
+{
+    if (clock_wall() >= e->expiry_due) {
+        e->expiry_due = CLOCK_NEVER;
+        for (size_t i = 0; i < e->plan->output_count; i++) {
+            int64_t due = CLOCK_NEVER;
+            if (!retention_apply(e->plan, i, e->writers[i], &due, err))
+                return false;
+            e->expiry_due = MIN(e->expiry_due, due);
+        }
+    }
+    if (e->expiry_due == e->timer_set_for)
+        return true;
+    int64_t due = e->timer_set_for = e->expiry_due;
+    struct itimerspec when = {0};
+    if (due != CLOCK_NEVER)
+        when.it_value = (struct timespec){due / 1000, due % 1000 * 1000000};
+    return timerfd_settime(e->timer_fd, TFD_TIMER_ABSTIME, &when, NULL) == 0 ||
+           error_system(err, "cannot set the timer for retention");
+}
+
 static void embedded_close(void *self)
 {
     struct embedded *e = self;
@@ -78,6 +120,8 @@ static void embedded_close(void *self)
     for (size_t i = 0; i < e->plan->input_count; i++)
         reader_free(e->inputs[i].reader);
     bell_close(e->bell);
+    file_release(&e->timer_fd);
+    file_release(&e->poll_fd);
     free(e->writers);
     free(e->inputs);
     free(e);
@@ -88,11 +132,13 @@ static void *embedded_open(const struct stage_plan *plan, struct store *store, s
     struct embedded *e = mem_zeroed(1, sizeof *e);
     e->plan = plan;
     e->store = store;
+    e->poll_fd = e->timer_fd = -1;
     e->writers = mem_zeroed(plan->output_count, sizeof(struct topic_writer *));
     e->inputs = mem_zeroed(plan->input_count, sizeof *e->inputs);
     e->bell = bell_open(plan->storage, plan->id, plan->inputs, plan->input_count, err);
     /* The last owner may have died between a commit and its ring. */
-    if (e->bell && open_topics(e, err) && bell_ring(plan->storage, plan->id, err))
+    if (e->bell && open_timer(e, err) && open_topics(e, err) && expire(e, err) &&
+        bell_ring(plan->storage, plan->id, err))
         return e;
     embedded_close(e);
     return NULL;
@@ -101,7 +147,7 @@ static void *embedded_open(const struct stage_plan *plan, struct store *store, s
 static int embedded_fd(const void *self)
 {
     const struct embedded *e = self;
-    return bell_fd(e->bell);
+    return e->poll_fd;
 }
 
 static bool refresh_inputs(struct embedded *e, struct error *err)
@@ -114,13 +160,16 @@ static bool refresh_inputs(struct embedded *e, struct error *err)
 
 static enum engine_event embedded_poll(void *self, bool committing, struct error *err)
 {
-    (void)committing;
     struct embedded *e = self;
     if (!e->assigned) {
         e->assigned = true;
         return ENGINE_ASSIGNED;
     }
-    return !bell_take(e->bell) || refresh_inputs(e, err) ? ENGINE_QUIET : ENGINE_FAILED;
+    uint64_t rings = 0;
+    if (read(e->timer_fd, &rings, sizeof rings) > 0)
+        e->timer_set_for = 0;
+    bool ok = (committing || expire(e, err)) && (!bell_take(e->bell) || refresh_inputs(e, err));
+    return ok ? ENGINE_QUIET : ENGINE_FAILED;
 }
 
 static size_t embedded_shards(const void *self, const int **shards)
@@ -185,6 +234,7 @@ static enum engine_event embedded_commit(void *self, const struct changes *chang
         if (changes->outputs[i].count > 0) {
             ok = writer_append(e->writers[i], &changes->outputs[i], now, err);
             appended = true;
+            e->expiry_due = MIN(e->expiry_due, clock_after(now, e->plan->outputs[i].retention));
         }
     }
     ok = ok && store_apply(e->store, e->plan, changes, err) && store_commit(e->store, err) &&
@@ -207,13 +257,40 @@ static bool embedded_lag(void **session, const struct stage_plan *plan, struct s
     return ok;
 }
 
+/* Goes to the `last` newest records, or to the oldest that is kept, which may expire meanwhile. */
+static bool seek_kept(struct topic_reader *reader, int64_t last, struct error *err)
+{
+    for (int64_t tried = -1, first = 0;; tried = first) {
+        if (!reader_refresh(reader, err) || !reader_first(reader, &first, err))
+            return false;
+        if (reader_seek(reader, MAX(first, reader_end(reader) - last), err))
+            return true;
+        if (err->code != ERANGE || first == tried)
+            return false;
+    }
+}
+
+/* As reader_next(), for an onlooker, whom retention does not wait for. */
+static int next_kept(struct topic_reader *reader, struct record *record, struct error *err)
+{
+    int result = 0;
+    while ((result = reader_next(reader, record, err)) < 0 && err->code == ERANGE) {
+        int64_t wanted = reader_offset(reader);
+        if (!seek_kept(reader, INSPECT_ALL, err))
+            return -1;
+        log_say(LOG_WARN, NULL, "%" PRId64 " records expired before they could be read",
+                reader_offset(reader) - wanted);
+    }
+    return result;
+}
+
 /* `bell` is NULL unless following. */
 static bool visit_records(struct topic_reader *reader, struct bell *bell, record_visitor *visit,
                           void *context, struct error *err)
 {
     for (;;) {
         struct record record = {0};
-        int result = reader_next(reader, &record, err);
+        int result = next_kept(reader, &record, err);
         if (result < 0)
             return false;
         if ((result == 0 && !bell) || !visit(context, result > 0 ? &record : NULL))
@@ -240,10 +317,8 @@ static bool embedded_records(void **session, const struct storage *storage,
             return false;
     }
     struct topic_reader *reader = reader_new(storage, topic);
-    int64_t first = 0;
-    bool ok = reader_refresh(reader, err) && reader_first(reader, &first, err) &&
-              reader_seek(reader, MAX(first, reader_end(reader) - range.last), err) &&
-              visit_records(reader, bell, visit, context, err);
+    bool ok =
+        seek_kept(reader, range.last, err) && visit_records(reader, bell, visit, context, err);
     reader_free(reader);
     bell_close(bell);
     return ok;

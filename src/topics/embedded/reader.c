@@ -25,7 +25,7 @@ struct topic_reader {
     char *path;
     int64_t segment;
     int64_t sealed_length; /* its length once it is not the last; else 0 */
-    int64_t next_frame;    /* where in it the next frame starts */
+    int64_t next_frame;    /* where in it the next frame starts; 0 to begin a segment */
     int64_t next_first;    /* the offset that that frame must start with */
 
     struct buf window; /* bytes of the segment, from `window_start` */
@@ -84,6 +84,32 @@ bool reader_first(struct topic_reader *r, int64_t *offset, struct error *err)
     return true;
 }
 
+/* `*segment` is -1 if no committed segment that is kept begins at or before `offset`. */
+static bool find_segment(const struct topic_reader *r, int64_t offset, int64_t *segment,
+                         struct error *err)
+{
+    size_t count = 0;
+    int64_t *segments = segment_list(r->folder, &count, err);
+    if (!segments)
+        return false;
+    while (count > 0 && segments[count - 1] > MIN(offset, r->head.segment))
+        count--;
+    *segment = count > 0 ? segments[count - 1] : r->head.length > 0 ? -1 : 0;
+    free(segments);
+    return true;
+}
+
+static bool gone(const struct topic_reader *r, int64_t offset, struct error *err)
+{
+    error_set(err,
+              "%s no longer holds record %" PRId64 ": it expired while its reader was not in the "
+              "topology, or was deleted; restore it from a backup, or give the reader a new 'id' "
+              "to begin afresh with what is kept",
+              r->folder, offset);
+    err->code = ERANGE;
+    return false;
+}
+
 bool reader_seek(struct topic_reader *r, int64_t offset, struct error *err)
 {
     if (offset > r->head.next)
@@ -91,19 +117,23 @@ bool reader_seek(struct topic_reader *r, int64_t offset, struct error *err)
                          "the position in %s is record %" PRId64 ", but the topic ends at %" PRId64
                          "; restore the whole state directory from one backup",
                          r->folder, offset, r->head.next);
-    size_t count = 0;
-    int64_t *segments = segment_list(r->folder, &count, err);
-    if (!segments)
-        return false;
-    while (count > 0 && segments[count - 1] > MIN(offset, r->head.segment))
-        count--;
-    r->next_first = count > 0 ? segments[count - 1] : 0;
-    free(segments);
-    if (count == 0 && r->head.length > 0)
-        return error_set(err, "%s no longer holds record %" PRId64 "; restore it from a backup",
-                         r->folder, offset);
+    int64_t segment = -1;
+    for (;;) {
+        if (!find_segment(r, offset, &segment, err))
+            return false;
+        if (segment >= 0)
+            break;
+        /* The last segment that we know of may have expired, and made way for another. */
+        int64_t known = r->head.segment;
+        if (!reader_refresh(r, err))
+            return false;
+        if (r->head.segment == known)
+            return gone(r, offset, err);
+    }
     file_release(&r->fd);
     r->records = (struct unpacker){0};
+    r->next_first = segment;
+    r->next_frame = 0;
     r->wanted = offset;
     return true;
 }
@@ -151,17 +181,34 @@ static bool note_if_sealed(struct topic_reader *r, struct error *err)
     return true;
 }
 
-static bool open_segment(struct topic_reader *r, struct error *err)
+static void aim_at_next_segment(struct topic_reader *r)
 {
-    file_release(&r->fd);
     free(r->path);
     r->segment = r->next_first;
     r->path = segment_path(r->folder, r->segment);
-    r->sealed_length = r->next_frame = 0;
+    r->sealed_length = 0;
     r->window.size = 0;
-    r->fd = open(r->path, O_RDONLY | O_CLOEXEC);
-    if (r->fd < 0)
-        return error_system(err, "cannot open %s", r->path);
+}
+
+/* Opens the segment that was left off in, or else the one that begins at `next_first`. If that
+ * has expired, the wanted record may still be in a later one. */
+static bool open_segment(struct topic_reader *r, struct error *err)
+{
+    for (;;) {
+        if (r->next_frame == 0)
+            aim_at_next_segment(r);
+        r->fd = open(r->path, O_RDONLY | O_CLOEXEC);
+        if (r->fd >= 0)
+            break;
+        if (errno != ENOENT)
+            return error_system(err, "cannot open %s", r->path);
+        if (!reader_seek(r, r->wanted, err))
+            return false;
+        if (r->next_first <= r->segment)
+            return error_set(err, "%s is missing; restore it from a backup", r->path);
+    }
+    if (r->next_frame > 0)
+        return true;
     struct slice header = SLICE_NONE;
     if (!note_if_sealed(r, err) || !fetch(r, 0, SEGMENT_HEADER_SIZE, &header, err))
         return false;
@@ -169,12 +216,21 @@ static bool open_segment(struct topic_reader *r, struct error *err)
     return segment_check_header(header, r->path, err);
 }
 
+static bool reach_frame(struct topic_reader *r, struct error *err)
+{
+    if ((r->fd < 0 && !open_segment(r, err)) || !note_if_sealed(r, err))
+        return false;
+    if (r->next_frame != committed_length(r))
+        return true;
+    file_release(&r->fd);
+    r->next_frame = 0;
+    return open_segment(r, err);
+}
+
 /* Moves on by one frame, and makes it current if it holds the wanted record. */
 static bool read_frame(struct topic_reader *r, struct error *err)
 {
-    if (r->fd >= 0 && !note_if_sealed(r, err))
-        return false;
-    if ((r->fd < 0 || r->next_frame == committed_length(r)) && !open_segment(r, err))
+    if (!reach_frame(r, err))
         return false;
     struct slice bytes = SLICE_NONE;
     if (!fetch(r, r->next_frame, FRAME_HEADER_SIZE, &bytes, err))
@@ -204,6 +260,7 @@ int reader_next(struct topic_reader *r, struct record *record, struct error *err
     if (r->wanted >= r->head.next) {
         r->records = (struct unpacker){0};
         buf_reset(&r->window, KIB(256));
+        file_release(&r->fd); /* or it would keep an expired segment's space in use */
         return 0;
     }
     while (r->records.rest.size == 0)

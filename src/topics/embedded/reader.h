@@ -17,7 +17,8 @@ int64_t reader_end(const struct topic_reader *r);
 /* The offset of the oldest record that is kept. */
 MUST_CHECK bool reader_first(struct topic_reader *r, int64_t *offset, struct error *err);
 
-/* An offset that is no longer kept, or is past the end, is an error. */
+/* An offset that is past the end is an error. So is one that is no longer kept, here and in
+ * reader_next(), with the code ERANGE. */
 MUST_CHECK bool reader_seek(struct topic_reader *r, int64_t offset, struct error *err);
 int64_t reader_offset(const struct topic_reader *r);
 /* As engine_read(). Fills in the key, value, time and offset. */

@@ -13,6 +13,8 @@
 enum {
     SEGMENT_FORMAT = 1,
     NAME_DIGITS = 20,
+    SPANS_A_RETENTION = 8,
+    SHORTEST_SPAN_MS = 1000,
 };
 
 static char *head_name(const struct topic *topic)
@@ -86,6 +88,11 @@ int64_t *segment_list(const char *folder, size_t *count, struct error *err)
     }
     free(entries);
     return segments;
+}
+
+int64_t segment_span(const struct topic *topic)
+{
+    return MAX(topic->retention / SPANS_A_RETENTION, SHORTEST_SPAN_MS);
 }
 
 void segment_pack_header(struct buf *out)

@@ -30,6 +30,10 @@ char *segment_folder(const struct storage *storage, const struct topic *topic);
 char *segment_path(const char *folder, int64_t segment);
 int64_t *segment_list(const char *folder, size_t *count, struct error *err);
 
+/* For how many milliseconds a segment takes records. Records expire a segment at a time, so this
+ * is also how long one may outlast its retention. */
+int64_t segment_span(const struct topic *topic);
+
 void segment_pack_header(struct buf *out);
 MUST_CHECK bool segment_check_header(struct slice header, const char *path, struct error *err);
 

@@ -22,6 +22,7 @@ struct topic_writer {
     struct head head;
     char *path; /* of the last segment */
     int fd;
+    int64_t began; /* the time of its first record, if it has one */
     struct buf header;
 };
 
@@ -48,6 +49,16 @@ static bool remove_uncommitted_segments(const struct topic_writer *w, struct err
     return ok;
 }
 
+static bool read_start(struct topic_writer *w, struct error *err)
+{
+    if (!file_read_at(w->fd, &w->header, SEGMENT_HEADER_SIZE + FRAME_HEADER_SIZE, 0, w->path,
+                      err) ||
+        !segment_check_header(buf_slice(&w->header), w->path, err))
+        return false;
+    w->began = frame_unpack(slice_from(buf_slice(&w->header), SEGMENT_HEADER_SIZE)).time;
+    return true;
+}
+
 static bool open_last_segment(struct topic_writer *w, struct error *err)
 {
     w->path = segment_path(w->folder, w->head.segment);
@@ -62,8 +73,7 @@ static bool open_last_segment(struct topic_writer *w, struct error *err)
                          "%s is damaged: it ends at byte %" PRId64 " of %" PRId64
                          " committed; restore it from a backup",
                          w->path, facts.size, w->head.length);
-    return file_read_at(w->fd, &w->header, SEGMENT_HEADER_SIZE, 0, w->path, err) &&
-           segment_check_header(buf_slice(&w->header), w->path, err) &&
+    return read_start(w, err) &&
            (facts.size == w->head.length ||
             (file_truncate(w->fd, w->head.length, w->path, err) && file_sync(w->fd, w->path, err)));
 }
@@ -138,11 +148,35 @@ static bool write_frame(struct topic_writer *w, struct unpacker *rest, int64_t t
     return write_bytes(w, buf_slice(&w->header), err) && write_bytes(w, records, err);
 }
 
+static bool is_empty(const struct topic_writer *w)
+{
+    return w->head.next == w->head.segment;
+}
+
+static bool needs_segment(const struct topic_writer *w, int64_t time)
+{
+    return w->fd < 0 || w->head.length >= SEGMENT_SIZE ||
+           (!is_empty(w) && w->began <= time - segment_span(w->topic));
+}
+
+int64_t writer_end(const struct topic_writer *w)
+{
+    return w->head.next;
+}
+
+bool writer_roll(struct topic_writer *w, struct error *err)
+{
+    return start_segment(w, err) && file_sync(w->fd, w->path, err) &&
+           head_save(w->store, w->topic, w->head, err);
+}
+
 bool writer_append(struct topic_writer *w, const struct output_changes *records, int64_t time,
                    struct error *err)
 {
-    if ((w->fd < 0 || w->head.length >= SEGMENT_SIZE) && !start_segment(w, err))
+    if (needs_segment(w, time) && !start_segment(w, err))
         return false;
+    if (is_empty(w))
+        w->began = time;
     for (struct unpacker rest = {.rest = buf_slice(&records->records)}; rest.rest.size > 0;)
         if (!write_frame(w, &rest, time, err))
             return false;

@@ -16,4 +16,10 @@ void writer_close(struct topic_writer *w);
 MUST_CHECK bool writer_append(struct topic_writer *w, const struct output_changes *records,
                               int64_t time, struct error *err);
 
+/* The offset that the next record will get. */
+int64_t writer_end(const struct topic_writer *w);
+/* Commits an empty segment after the last, which must hold records and may then be removed. Call
+ * it outside a transaction. After a failure, close the writer. */
+MUST_CHECK bool writer_roll(struct topic_writer *w, struct error *err);
+
 #endif
