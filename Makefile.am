@@ -27,11 +27,12 @@ include src/cli/local.mk
 include modules/local.mk
 include man/local.mk
 include bench/local.mk
+include tests/chaos/local.mk
 include tests/contract/local.mk
 include tests/unit/local.mk
 
 EXTRA_DIST = .ci .clang-format .clang-tidy bench docs eslint.config.js examples pyproject.toml \
-	scripts tests/e2e topologies
+	scripts tests/chaos tests/e2e topologies
 
 dist-hook:
 	find $(distdir) \( -name .etl -o -name __pycache__ \) -prune -exec rm -rf {} +
