@@ -9,7 +9,7 @@ need_packages() {
         return 0
     fi
 
-    local package missing=()
+    local package output missing=()
     for package in "$@"; do
         dpkg-query -W -f '${db:Status-Status}\n' "$package" 2>/dev/null | grep -qx installed ||
             missing+=("$package")
@@ -28,7 +28,8 @@ need_packages() {
     echo "Installing packages: ${missing[*]}" >&2
     # One broken source need not stop an install from the others.
     "${apt[@]}" update >&2 || echo "Could not refresh every package list; trying anyway" >&2
-    "${apt[@]}" install -y --no-install-recommends "${missing[@]}" >/dev/null </dev/null || {
+    output=$("${apt[@]}" install -y --no-install-recommends "${missing[@]}" 2>&1 </dev/null) || {
+        printf '%s\n' "$output" >&2
         echo "Could not install ${missing[*]}; apt-get gives the reason above" >&2
         return 1
     }
