@@ -30,9 +30,10 @@ include bench/local.mk
 include tests/chaos/local.mk
 include tests/contract/local.mk
 include tests/unit/local.mk
+include tests/fuzz/local.mk
 
 EXTRA_DIST = .ci .clang-format .clang-tidy bench docs eslint.config.js examples pyproject.toml \
-	scripts tests/chaos tests/e2e topologies
+	scripts tests/chaos tests/e2e tests/fuzz/words.dict topologies
 
 dist-hook:
 	find $(distdir) \( -name .etl -o -name __pycache__ \) -prune -exec rm -rf {} +

@@ -10,4 +10,8 @@ bench_programs_lockstep_LDADD =
 bench: $(bin_PROGRAMS) $(BENCH_PROGS)
 	python3 -B $(srcdir)/bench/run.py --build $(builddir) $(BENCH)
 
-.PHONY: bench
+# On Kafka: make bench-memory BENCH=--brokers=HOST:PORT
+bench-memory: $(bin_PROGRAMS) $(BENCH_PROGS)
+	python3 -B $(srcdir)/bench/memory.py --build $(builddir) $(BENCH)
+
+.PHONY: bench bench-memory
