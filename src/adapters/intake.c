@@ -61,6 +61,12 @@ static struct slot *admit(struct host *h, struct record *record)
     return s;
 }
 
+/* `run --no-poll` brings nothing new into the topology. */
+static bool is_shut_off(const struct host *h)
+{
+    return stage_is(h, ROLE_SOURCE) && spec_is(h->orders, "mode", "drain");
+}
+
 /* Adds a record to the window; NULL if there is none for now. `*dry` says that the input has
  * none. */
 static struct slot *read_one(struct host *h, bool *dry)
@@ -75,7 +81,7 @@ static struct slot *read_one(struct host *h, bool *dry)
         struct record record;
         struct lane *lane = NULL;
         struct error err;
-        int result = engine_read(h->engine, &record, &err);
+        int result = is_shut_off(h) ? 0 : engine_read(h->engine, &record, &err);
         *dry = result == 0;
         if (*dry)
             break;
@@ -107,7 +113,7 @@ bool intake_is_exhausted(struct host *h)
     for (size_t i = 0; i < t->shard_count; i++)
         if (t->shards[i].has_queue)
             return false;
-    return engine_at_end(h->engine);
+    return is_shut_off(h) || engine_at_end(h->engine);
 }
 
 static bool is_within_rate(struct filling *f)

@@ -27,6 +27,7 @@ struct topic plan_topic(const json_t *topic)
         .partitions = (int)spec_int(topic, "partitions"),
         .retention = spec_int(topic, "retention"),
         .max_record = (size_t)spec_int(topic, "max_record"),
+        .foreign = spec_bool(topic, "foreign"),
     };
 }
 
@@ -45,10 +46,12 @@ struct stage_plan plan_stage(const struct storage *storage, const json_t *spec)
     for (size_t i = 0; i < json_array_size(read_by); i++)
         readers[i] = (struct downstream){spec_string(json_array_get(read_by, i), "stage"),
                                          spec_string(json_array_get(read_by, i), "output")};
+    struct needs needs = kinds_find(spec)->needs(spec);
     return (struct stage_plan){
         .storage = storage,
         .id = spec_string(spec, "id"),
-        .scope = kinds_find(spec)->needs(spec).scope,
+        .scope = needs.scope,
+        .headers = needs.headers,
         .start_at_latest = spec_is(json_object_get(spec, "options"), "start_at", "latest"),
         .inputs = inputs,
         .input_count = json_array_size(from),

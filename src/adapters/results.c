@@ -171,10 +171,12 @@ static struct tally apply_effects(struct host *h, const struct slot *s)
         } else {
             uint32_t output = unpack_u32(&u);
             bool is_sole_result = is_first && u.rest.size == 0 && !h->needs.whole_rounds;
-            dead_write(h, s,
-                       &(struct casualty){
-                           first.data, second, number, true, is_sole_result && s->ticket.from,
-                           output == NO_OUTPUT ? NULL : h->plan.outputs[output].output});
+            /* A letter cannot hold all that a source read, such as headers and offset. */
+            bool with_input = is_sole_result && s->ticket.from && !stage_is(h, ROLE_SOURCE);
+            dead_write(
+                h, s,
+                &(struct casualty){first.data, second, number, true, with_input,
+                                   output == NO_OUTPUT ? NULL : h->plan.outputs[output].output});
             made.letters++;
         }
     }
@@ -216,7 +218,7 @@ static void settle(struct host *h, struct slot *s)
 void results_settle(struct host *h)
 {
     struct window *w = &h->tenure.window;
-    bool in_order = h->ordered && !stage_is(h, ROLE_SOURCE);
+    bool in_order = h->ordered && !stage_is_polled(h);
     struct slot *next = NULL;
     for (struct slot *s = w->head; s && w->counts[SLOT_DONE] > 0; s = next) {
         next = s->next;

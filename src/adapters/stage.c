@@ -208,7 +208,7 @@ static bool begin_work(struct host *h, struct error *err)
     h->phase = PHASE_WORKING;
     if (!dead_open(h, err))
         return false;
-    if (stage_is(h, ROLE_SOURCE))
+    if (stage_is_polled(h))
         polls_open(h);
     if (!spec_is(h->orders, "mode", "repair") && !(t->self = h->kind->open(h, h->options, err)))
         return false;
@@ -360,7 +360,7 @@ static void decide_to_end(struct host *h)
     if (!h->draining || h->outcome)
         return;
     if (h->phase == PHASE_STANDBY ||
-        (stage_is(h, ROLE_SOURCE) ? t->polls.finished : !t->window.head && intake_is_exhausted(h)))
+        (stage_is_polled(h) ? t->polls.finished : !t->window.head && intake_is_exhausted(h)))
         stage_end(h, t->halted || t->polls.failures ? "failing" : "drained");
     else if (t->halted || t->blame.hopeless)
         stage_end(h, "failing");
@@ -371,7 +371,7 @@ static void work(struct host *h)
     struct tenure *t = &h->tenure;
     handle_repairs(h);
     if (t->self && !h->outcome && json_array_size(h->replies) == 0) {
-        if (stage_is(h, ROLE_SOURCE))
+        if (stage_is_polled(h))
             polls_tick(h);
         h->kind->work(t->self);
     }
@@ -398,7 +398,7 @@ static void report_state(struct host *h)
     const struct tenure *t = &h->tenure;
     json_t *pids = json_array();
     bool resting = t->self && h->kind->describe && h->kind->describe(t->self, pids);
-    if (stage_is(h, ROLE_SOURCE))
+    if (stage_is_polled(h))
         resting = !t->polls.running;
     bool starting = h->phase == PHASE_UNASSIGNED || h->phase == PHASE_CLAIMING;
     const char *state = starting              ? "starting"

@@ -102,6 +102,12 @@ static inline bool stage_is(const struct host *h, enum role role)
     return h->kind->kind.role == role;
 }
 
+/* Whether it makes its records in runs, as most sources do, and reads no input. */
+static inline bool stage_is_polled(const struct host *h)
+{
+    return h->kind->trigger != NULL;
+}
+
 /* stage.c */
 
 /* Runs the stage that `orders` describes until it ends, and gives the exit status. */

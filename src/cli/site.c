@@ -60,6 +60,20 @@ static const char *choice(const struct site *site, const char *flag, const char 
     return value && *value ? value : NULL;
 }
 
+static enum exit_status check_engine(const struct site *site)
+{
+    const char *name = NULL;
+    json_t *spec = NULL;
+    json_object_foreach(site->topology.stages, name, spec) {
+        if (!site->storage.kafka && spec_is(spec, "kind", "consume"))
+            return complain(STATUS_USAGE,
+                            "%s consumes a Kafka topic, so the topology must run on Kafka; set "
+                            "'kafka.brokers', or give --brokers",
+                            name);
+    }
+    return STATUS_OK;
+}
+
 static enum exit_status locate(struct site *site, enum site_purpose purpose)
 {
     struct error err;
@@ -79,7 +93,7 @@ static enum exit_status locate(struct site *site, enum site_purpose purpose)
                         "the topology is on Kafka, and its brokers are not known; set "
                         "the variable in 'kafka.brokers', or give --brokers");
     site->inspector = inspect_open(&site->storage);
-    return STATUS_OK;
+    return purpose == SITE_RUN ? check_engine(site) : STATUS_OK;
 }
 
 enum exit_status site_with(const struct arguments *a, enum site_purpose purpose, site_action *act)

@@ -30,6 +30,8 @@ static enum exit_status poll_source(struct site *site)
     if (!spec_is(spec, "role", "source"))
         return complain(STATUS_USAGE, "%s is a %s; only sources are polled", name,
                         spec_string(spec, "role"));
+    if (spec_is(spec, "kind", "consume"))
+        return complain(STATUS_USAGE, "%s reads records as they arrive, and is not polled", name);
     if (!state_dir_is_claimed(site->storage_spec))
         return complain(STATUS_FAILED, "%s is not running; 'etlctl run' polls every source once",
                         site->storage.topology);

@@ -60,7 +60,7 @@ static const json_t *upstream_key(const json_t *stages, const json_t *input)
         const json_t *paths = json_object_get(options, "key");
         if (!paths)
             paths = json_object_get(json_object_get(options, "key_filter"), "by");
-        if (paths || spec_is(stage, "kind", "pipe"))
+        if (paths || spec_is(stage, "kind", "pipe") || spec_is(stage, "role", "source"))
             return paths;
         input = json_array_get(json_object_get(stage, "inputs"), 0);
     }
@@ -267,6 +267,10 @@ static char *make_folder(struct error *err)
 bool trial_run(struct trial *t, struct error *err)
 {
     struct stand_in s = {.trial = t};
+    if (spec_is(t->stage, "kind", "consume"))
+        return error_set(
+            err, "%s consumes a Kafka topic, and a trial has no brokers; try the stage after it",
+            spec_string(t->stage, "name"));
     if (!spec_is(t->stage, "role", "source") &&
         !(s.input = tests_find_input(t->stage, t->from, err)))
         return false;

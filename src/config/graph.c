@@ -15,16 +15,17 @@ enum {
     LETTER_OVERHEAD = KIB(256),
 };
 
-static json_t *parse_topic(struct checker *c, const struct option *option, const struct node *node)
+json_t *option_topic(struct checker *c, const struct option *option, const struct node *node)
 {
     json_t *value = option_text(c, option, node);
     const char *name = json_string_value(value);
-    if (!name || (strlen(name) <= 180 && name[0] != '.' &&
+    if (!name || (strlen(name) <= (size_t)option->max && name[0] != '.' &&
                   !name[strspn(name, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
                                      "0123456789._-")]))
         return value;
     json_decref(value);
-    return option_expected(c, option, node, "up to 180 letters, digits, '.', '_' or '-'");
+    return option_expected(c, option, node, "up to %d letters, digits, '.', '_' or '-'",
+                           (int)option->max);
 }
 
 const struct option stage_link_options[] = {
@@ -32,7 +33,7 @@ const struct option stage_link_options[] = {
      .essential = true},
     {"key", option_list, .item = option_field, .not_empty = true},
     {"id", option_name, .essential = true},
-    {"topic", parse_topic, .roles = EMITS, .essential = true},
+    {"topic", option_topic, .max = 180, .roles = EMITS, .essential = true},
     {"partitions", option_int, .min = 1, .max = 10000, .roles = EMITS},
     {"start_at", option_word, "earliest", .words = "earliest|latest", .roles = READS},
     {"retention", option_duration, "7d", .min = 1, .words = "forever", .roles = EMITS},
@@ -175,10 +176,27 @@ json_t *topology_find_stage(const json_t *stages, const char *name, struct error
     return NULL;
 }
 
-static void add_inputs(const struct graph *g, json_t *spec, const struct draft *d)
+/* `writers` maps the topology's own topics to their stages. */
+static void add_foreign_input(json_t *inputs, const struct draft *d, const json_t *writers)
+{
+    const char *name = spec_string(d->options, d->foreign_topic);
+    if (name && spec_string(writers, name))
+        option_fail(d->checker, draft_place(d, d->foreign_topic),
+                    "the stage '%s' writes this topic; read it with 'from' in a processor or sink",
+                    spec_string(writers, name));
+    if (name)
+        json_array_append_new(inputs,
+                              json_pack("{ss s{ss ss ss sb}}", "from", name, "topic", "stage", name,
+                                        "output", TOPOLOGY_MAIN, "name", name, "foreign", true));
+}
+
+static void add_inputs(const struct graph *g, json_t *spec, const struct draft *d,
+                       const json_t *writers)
 {
     json_t *inputs = json_array();
     json_object_set_new(spec, "inputs", inputs);
+    if (d->foreign_topic)
+        add_foreign_input(inputs, d, writers);
     if (d->role != ROLE_SOURCE && !json_object_get(d->options, "from"))
         option_fail(d->checker, d->entry->key->place, "%s '%s' reads nothing; add 'from: STAGE'",
                     stage_role_name(d->role), spec_string(spec, "name"));
@@ -206,6 +224,8 @@ static void add_as_reader(const struct graph *g, const json_t *spec)
     size_t i = 0;
     json_t *input = NULL;
     json_array_foreach(json_object_get(spec, "inputs"), i, input) {
+        if (!spec_string(input, "upstream"))
+            continue;
         const json_t *upstream = json_object_get(g->stages, spec_string(input, "upstream"));
         json_array_append_new(json_object_get(upstream, "readers"),
                               json_pack("{ss ss}", "stage", spec_string(spec, "id"), "output",
@@ -261,6 +281,8 @@ static void visit(struct graph *g, const struct trail *trail)
     json_t *input = NULL;
     json_array_foreach(inputs, i, input) {
         const char *upstream = spec_string(input, "upstream");
+        if (!upstream)
+            continue;
         if (g->visits[spec_int(g->indexes, upstream)] == ON_PATH)
             report_cycle(d, i, upstream, trail);
         else
@@ -297,7 +319,7 @@ void graph_link(json_t *stages, const struct draft *drafts, const json_t *top)
         add_outputs(&g, spec, d, claim(d, ids, "id", spec_string(spec, "id")) ? topics : NULL);
     }
     json_object_foreach(stages, name, spec) {
-        add_inputs(&g, spec, draft_of(&g, name));
+        add_inputs(&g, spec, draft_of(&g, name), topics);
         add_as_reader(&g, spec);
     }
     json_object_foreach(stages, name, spec)

@@ -23,8 +23,9 @@ struct draft {
     const struct node *defaults;
     json_t *options;
     /* For the kind to set. */
-    enum keys keys;           /* of its outputs, where the option "key" is not set */
-    const char *without_keys; /* the problem if an input has none; or NULL */
+    enum keys keys;            /* of its outputs, where the option "key" is not set */
+    const char *without_keys;  /* the problem if an input has none; or NULL */
+    const char *foreign_topic; /* the option that names a topic of others to read; or NULL */
 };
 
 /* Whether the stage itself has the option, and not only through `defaults`. */

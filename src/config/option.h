@@ -46,6 +46,8 @@ option_parser option_bool, option_int, option_size, option_duration, option_word
 option_parser option_text, option_name, option_path, option_bytes;
 /* One field path, such as meta.id. */
 option_parser option_field;
+/* The name of a Kafka topic, of at most `max` characters. */
+option_parser option_topic;
 /* One `item` or a list of them, always an array. */
 option_parser option_list;
 option_parser option_command;

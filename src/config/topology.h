@@ -8,7 +8,7 @@
  *   readers: [{stage, output}]   the id of each stage that reads this one, and what it reads
  *
  * where a topic is {stage, output, name, partitions, retention, max_record}. `try` and `test` add
- * `trial: true`. */
+ * `trial: true`. An input that others write has no `upstream`, and its topic has `foreign`. */
 #ifndef ETL_CONFIG_TOPOLOGY_H
 #define ETL_CONFIG_TOPOLOGY_H
 

@@ -1,4 +1,5 @@
 libetl_a_SOURCES += \
+	src/operators/consume.c \
 	src/operators/feed.c \
 	src/operators/feed.h \
 	src/operators/file_reader.c \

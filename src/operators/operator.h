@@ -12,9 +12,11 @@ struct needs {
     bool one_per_key;  /* a key's next record waits until this one's state can be read */
     bool pinned;       /* it works on files of the host that first runs it */
     bool whole_rounds; /* outputs belong to a round, not a record, so it must commit as one */
+    bool headers;      /* records come with their headers */
 };
 
-/* Only `needs`, `open`, `close` and `work` are required, and for a source `trigger`. */
+/* Only `needs`, `open`, `close` and `work` are required. A source with `trigger` is polled, and
+ * one without reads its input as a processor does. */
 struct operator_kind {
     struct kind kind;
     struct needs (*needs)(const json_t *spec);
@@ -41,7 +43,7 @@ struct operator_kind {
     bool (*describe)(const void *self, json_t *pids);
 };
 
-extern const struct operator_kind file_source_kind, file_sink_kind, key_filter_kind;
+extern const struct operator_kind consume_kind, file_source_kind, file_sink_kind, key_filter_kind;
 
 /* Needs for a kind that must run as one instance. */
 struct needs needs_single(const json_t *spec);

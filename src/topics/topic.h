@@ -18,6 +18,7 @@ struct topic {
     int partitions;     /* on Kafka, if it has to be created */
     int64_t retention;  /* milliseconds, or CLOCK_NEVER */
     size_t max_record;  /* the largest key and value, together, that its stage may write */
+    bool foreign;       /* other clients write it: it is never created, and `stage` is its name */
 };
 
 /* How a stage's work may be divided into shards, each with its own state and positions. */
@@ -53,6 +54,7 @@ struct stage_plan {
     const char *id;
     enum scope scope;
     bool start_at_latest; /* where to begin in an input that has no position yet */
+    bool headers;         /* whether to read records' headers */
     const struct topic *inputs;
     size_t input_count;
     const struct topic *outputs;
@@ -62,10 +64,11 @@ struct stage_plan {
 };
 
 struct record {
-    struct slice key;   /* may be absent */
-    struct slice value; /* absent for a tombstone */
-    int64_t time;       /* when it was stored: the same on every delivery */
-    int64_t offset;     /* ascends within a partition, not always by one */
+    struct slice key;     /* may be absent */
+    struct slice value;   /* absent for a tombstone */
+    struct slice headers; /* if asked for: each name and value, as pack_slice() writes them */
+    int64_t time;         /* when it was stored: the same on every delivery */
+    int64_t offset;       /* ascends within a partition, not always by one */
     int partition;
     int input; /* index into the plan's inputs */
     int shard;

@@ -1,5 +1,7 @@
 #include "topics/kafka/fetcher.h"
 
+#include "base/pack.h"
+
 #include <inttypes.h>
 #include <stdlib.h>
 
@@ -14,6 +16,7 @@ struct fetcher {
     struct client *client;
     rd_kafka_queue_t *queue;
     rd_kafka_message_t *message; /* the last one given */
+    struct buf headers;
     rd_kafka_topic_partition_list_t *positions;
     struct feed *feeds;
     size_t count;
@@ -124,6 +127,7 @@ void fetcher_close(struct fetcher *f)
         if (f->feeds[i].topic && (i == 0 || f->feeds[i].topic != f->feeds[i - 1].topic))
             rd_kafka_topic_destroy(f->feeds[i].topic);
     client_close(f->client);
+    buf_free(&f->headers);
     free(f->feeds);
     free(f);
 }
@@ -251,6 +255,27 @@ int fetcher_next(struct fetcher *f, struct record *record, struct error *err)
     if (take_filler(f, record))
         return 1;
     return restart_if_stalled(f, err) ? 0 : -1;
+}
+
+bool fetcher_add_headers(struct fetcher *f, struct record *record, struct error *err)
+{
+    rd_kafka_headers_t *headers = NULL;
+    rd_kafka_resp_err_t code = rd_kafka_message_headers(f->message, &headers);
+    if (code && code != RD_KAFKA_RESP_ERR__NOENT)
+        return error_set(err,
+                         "cannot read the headers at offset %" PRId64 " in partition %d of %s: %s",
+                         record->offset, record->partition, f->feeds[f->recent].at.topic,
+                         rd_kafka_err2str(code));
+    f->headers.size = 0;
+    const char *name = NULL;
+    const void *value = NULL;
+    size_t size = 0;
+    for (size_t i = 0; !code && !rd_kafka_header_get_all(headers, i, &name, &value, &size); i++) {
+        pack_slice(&f->headers, slice_of(name));
+        pack_slice(&f->headers, (struct slice){value, size});
+    }
+    record->headers = buf_slice(&f->headers);
+    return true;
 }
 
 bool fetcher_reached(const struct fetcher *f, const struct cursor *cursors)

@@ -17,6 +17,8 @@ void fetcher_close(struct fetcher *f);
 
 /* As engine_read(). A cursor whose offset the partition does not hold is a failure. */
 int fetcher_next(struct fetcher *f, struct record *record, struct error *err);
+/* Fills in the headers of the record that was just given, which is no filler. */
+MUST_CHECK bool fetcher_add_headers(struct fetcher *f, struct record *record, struct error *err);
 
 /* Whether all before the `end` of each cursor has been given. They match those of the opening. */
 bool fetcher_reached(const struct fetcher *f, const struct cursor *cursors);

@@ -106,7 +106,11 @@ static size_t kafka_shards(const void *self, const int **shards)
 static int kafka_read(void *self, struct record *record, struct error *err)
 {
     struct kafka *k = self;
-    return k->tenure && k->tenure->fetcher ? fetcher_next(k->tenure->fetcher, record, err) : 0;
+    struct fetcher *f = k->tenure ? k->tenure->fetcher : NULL;
+    int result = f ? fetcher_next(f, record, err) : 0;
+    if (result > 0 && !record->filler && k->equipment.layout.plan->headers)
+        return fetcher_add_headers(f, record, err) ? 1 : -1;
+    return result;
 }
 
 static bool kafka_mark_end(void *self, struct error *err)
@@ -122,8 +126,12 @@ static bool kafka_at_end(const void *self)
 {
     const struct kafka *k = self;
     const struct tenure *t = k->tenure;
-    return t && (!t->fetcher ||
-                 (keeper_has_measured(k->keeper) && fetcher_reached(t->fetcher, t->inputs)));
+    if (!t || !t->fetcher)
+        return t != NULL;
+    /* Another client's transaction may stay open for many minutes, so its topic ends there. */
+    return keeper_has_measured(k->keeper) &&
+           (fetcher_reached(t->fetcher, t->inputs) ||
+            (layout_is_foreign(&k->equipment.layout) && fetcher_blocked(t->fetcher, t->inputs)));
 }
 
 static size_t kafka_record_limit(const void *self, int output)

@@ -36,6 +36,11 @@ char *layout_group(const struct stage_plan *plan)
     return mem_format("%s.%s", plan->storage->topology, plan->id);
 }
 
+bool layout_is_foreign(const struct layout *l)
+{
+    return l->plan->input_count > 0 && l->plan->inputs[0].foreign;
+}
+
 /* Gives the topic's real number of partitions, or -1. */
 static int provide(const struct layout *l, struct client *c, const char *name, int partitions,
                    const struct setting *settings, struct error *err)
@@ -80,6 +85,15 @@ static size_t admit(struct layout *l, const struct topic_facts *facts)
     return (size_t)MIN(room, LARGEST_RECORD);
 }
 
+static int find_foreign(struct client *c, const char *name, struct error *err)
+{
+    int found = cluster_count_partitions(c, name, err);
+    if (found == 0)
+        error_set(err, "the topic %s does not exist; check its name, or have its owner create it",
+                  name);
+    return found > 0 ? found : -1;
+}
+
 static bool provide_inputs(struct layout *l, struct client *c, struct error *err)
 {
     const struct stage_plan *plan = l->plan;
@@ -88,7 +102,8 @@ static bool provide_inputs(struct layout *l, struct client *c, struct error *err
             if (strcmp(plan->inputs[earlier].name, plan->inputs[i].name) == 0)
                 return error_set(err, "two inputs are the one topic %s; give each its own",
                                  plan->inputs[i].name);
-        l->partitions[i] = provide_topic(l, c, &plan->inputs[i], err);
+        l->partitions[i] = plan->inputs[i].foreign ? find_foreign(c, plan->inputs[i].name, err)
+                                                   : provide_topic(l, c, &plan->inputs[i], err);
         if (l->partitions[i] < 0)
             return false;
     }
@@ -145,6 +160,9 @@ static bool provide_changelog(struct layout *l, struct client *c, struct error *
     };
     l->shards = count_shards(l);
     int stored = provide(l, c, l->changelog, l->shards, settings, err);
+    /* Its owner may add partitions to a foreign topic. No state is tied to their number. */
+    if (layout_is_foreign(l) && l->plan->scope == SCOPE_ANY && stored > 0)
+        l->shards = stored;
     struct topic_facts facts;
     if (stored < 0 || !layout_check_shards(l, stored, err) ||
         !cluster_describe_topic(c, l->changelog, &facts, err))

@@ -25,10 +25,12 @@ struct layout {
 /* The stage's consumer group. The caller frees it. */
 char *layout_group(const struct stage_plan *plan);
 
-/* Creates the topics that are missing. Call layout_close() even if it fails. */
+/* Creates the topics that are missing, foreign ones apart. Call layout_close() even if it fails. */
 MUST_CHECK bool layout_open(struct layout *l, const struct stage_plan *plan, struct client *c,
                             struct error *err);
 void layout_close(struct layout *l);
+/* Whether the stage reads a topic that other clients write. That is then its only input. */
+bool layout_is_foreign(const struct layout *l);
 
 /* Fails if the cluster is out of reach, or the partitions are no longer those of the layout. */
 MUST_CHECK bool layout_verify(const struct layout *l, struct client *c, struct error *err);

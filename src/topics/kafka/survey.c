@@ -66,14 +66,17 @@ bool survey_lag(void **session, const struct stage_plan *plan, struct store *sto
     char *group = layout_group(plan);
     bool ok = c && measure_topics(c, plan->inputs, plan->input_count, &x, err) &&
               cluster_find_group_offsets(c, group, x.cursors, x.count, err);
+    bool has_begun = false; /* to read the topic: a partition with no position is then new */
     for (size_t i = 0; ok && i < x.count; i++) {
         struct cursor *at = &x.cursors[i];
         /* The group forgets an offset that has not moved for days. */
         if (at->next < 0 && store)
             ok = changelog_find_position(store, STORE_EVERY_SHARD, at->topic, at->partition,
                                          &at->next, err);
+        if (at->partition == 0)
+            has_begun = at->next >= 0;
         if (at->next < 0)
-            at->next = plan->start_at_latest ? at->end : at->first;
+            at->next = plan->start_at_latest && !has_begun ? at->end : at->first;
         *lag += MAX(at->end - at->next, 0);
     }
     free(group);
