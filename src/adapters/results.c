@@ -55,9 +55,9 @@ int host_output(const struct host *h, struct slice name)
 static bool check_size(struct host *h, int output, size_t size, size_t key_size, struct error *err)
 {
     const struct topic *topic = &h->plan.outputs[output];
-    if (size > topic->max_record)
+    if (size > h->max_record)
         return error_set(err, "the record is %zu bytes long, and 'max_record' is %s", size,
-                         units_size((int64_t)topic->max_record).text);
+                         units_size((int64_t)h->max_record).text);
     size_t limit = engine_record_limit(h->engine, output);
     return size + key_size <= limit ||
            error_set(err, "the record and its key are %zu bytes long, and topic %s takes %zu",
@@ -80,9 +80,8 @@ void host_emit(struct host *h, struct ticket *t, const struct output *o)
     }
     const char *reason = o->problem ? o->problem : err.text;
     struct slice value = o->value;
-    size_t limit = h->plan.outputs[o->index].max_record;
-    if (size > limit)
-        value.size = MIN(value.size, MIN(limit, FRAMER_HEAD));
+    if (size > h->max_record)
+        value.size = MIN(value.size, MIN(h->max_record, FRAMER_HEAD));
     add_effect(t, EFFECT_LETTER, size, (struct slice){reason, strlen(reason) + 1}, value);
     pack_u32(&slot_of(t)->effects, o->problem ? NO_OUTPUT : (uint32_t)o->index);
 }

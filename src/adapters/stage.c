@@ -479,6 +479,7 @@ static void read_orders(struct host *h)
     h->needs = h->kind->needs(h->spec);
     h->ordered = !json_is_false(json_object_get(h->options, "ordered"));
     h->workers = (int)spec_int(h->options, "workers");
+    h->max_record = (size_t)spec_int(h->options, "max_record");
     h->key_paths = json_object_get(h->options, "key");
     h->rate_gap = spec_int(h->options, "rate");
     h->storage = plan_storage(json_object_get(h->orders, "storage"));

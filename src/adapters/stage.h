@@ -67,6 +67,7 @@ struct host {
     struct needs needs;
     bool ordered;
     int workers;
+    size_t max_record;
     const json_t *key_paths;
     const char **input_names;
     struct storage storage;

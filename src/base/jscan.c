@@ -181,6 +181,11 @@ static enum jscan_result scan_value(struct cursor *c)
         return scan_word(c, SLICE_LITERAL("false"));
     case 'n':
         return scan_word(c, SLICE_LITERAL("null"));
+    case 'N':
+    case 'I':
+        return bad(c, "a word that JSON lacks, such as NaN or Infinity");
+    case ']':
+        return bad(c, "a ']' where a value should be, as after a last ','");
     default:
         return *c->at == '-' || (*c->at >= '0' && *c->at <= '9') ? scan_number(c)
                                                                  : bad(c, "no JSON value");
@@ -190,7 +195,7 @@ static enum jscan_result scan_value(struct cursor *c)
 static enum jscan_result scan_name(struct cursor *c)
 {
     if (*c->at != '"')
-        return bad(c, "no field name in double quotes");
+        return bad(c, *c->at == '}' ? "a '}' after a last ','" : "no field name in double quotes");
     take(c, REST_OF_NAME);
     return scan_string(c);
 }

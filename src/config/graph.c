@@ -13,6 +13,8 @@ enum {
     READS = ROLE_PROCESSOR | ROLE_SINK,
     /* Room in a dead letter for all but its record. */
     LETTER_OVERHEAD = KIB(256),
+    /* A topic's limit counts the key too, and `max_record` does not. */
+    KEY_ROOM = KIB(4),
 };
 
 json_t *option_topic(struct checker *c, const struct option *option, const struct node *node)
@@ -98,7 +100,8 @@ static json_t *make_topic(const struct graph *g, const json_t *spec, const char 
         "{ss ss ss sI sI sI}", "stage", spec_string(spec, "id"), "output", output, "name",
         buf_string(&name), "partitions", is_dead ? (json_int_t)1 : partitions, "retention",
         (json_int_t)(is_dead ? CLOCK_NEVER : spec_int(options, "retention")), "max_record",
-        (json_int_t)(is_dead ? letter_limit(g, options) : spec_int(options, "max_record")));
+        (json_int_t)(is_dead ? letter_limit(g, options)
+                             : spec_int(options, "max_record") + KEY_ROOM));
     buf_free(&name);
     return topic;
 }

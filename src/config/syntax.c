@@ -48,6 +48,21 @@ static char *value_start(struct line line)
     return value <= line.at && value < line.end ? value : NULL;
 }
 
+/* A non-breaking space in an indentation or after a key, before `end`. */
+static const char *find_odd_space(const struct buf *text, const char *end)
+{
+    const char *at = text->data;
+    while ((at = slice_find(slice_between(at, end), SLICE_LITERAL("\xC2\xA0")))) {
+        const char *before = at;
+        while (before > text->data && before[-1] == ' ')
+            before--;
+        if (before == text->data || before[-1] == '\n' || at[-1] == ':')
+            return at;
+        at++;
+    }
+    return NULL;
+}
+
 static bool says(const yaml_parser_t *parser, const char *words)
 {
     return strstr(parser->problem, words) != NULL;
@@ -79,6 +94,13 @@ bool syntax_explain(const yaml_parser_t *parser, struct buf *text, struct proble
     struct line line = utf8 ? line_at(text, parser->problem_mark) : (struct line){0};
     if (says(parser, "tab character") || (line.at < line.end && *line.at == '\t')) {
         problems_add(problems, at, "YAML does not allow a tab here; indent with spaces");
+        return false;
+    }
+    /* Text that was pasted from a page has these, and YAML trips a line or so further on. */
+    const char *odd = utf8 ? find_odd_space(text, line.end) : NULL;
+    if (odd) {
+        problems_add(problems, place_of(text, (size_t)(odd - text->data)),
+                     "this is a non-breaking space, which YAML takes for text; type a plain one");
         return false;
     }
     char *value = utf8 ? value_start(line) : NULL;

@@ -17,6 +17,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 
 enum {
@@ -263,6 +264,15 @@ static bool append(struct sink *s, int fd, struct file_facts *facts, struct erro
     return ok;
 }
 
+/* Two sinks may share a file, and each must know where its append will land. */
+static bool take_turn(const struct sink *s, int fd, struct error *err)
+{
+    while (flock(fd, LOCK_EX) < 0 && errno != ENOLCK && errno != EOPNOTSUPP)
+        if (errno != EINTR)
+            return error_system(err, "cannot lock %s", s->path);
+    return true;
+}
+
 /* The file is opened for each append, which is all that rotation needs. */
 static bool write_lines(struct sink *s, struct error *err)
 {
@@ -279,7 +289,8 @@ static bool write_lines(struct sink *s, struct error *err)
     bool ok = is_stream ? (fcntl(fd, F_SETFL, O_APPEND) == 0 ||
                            error_system(err, "cannot set up %s", s->path)) &&
                               file_write(fd, buf_slice(&s->lines), s->path, err)
-                        : file_describe(fd, s->path, &facts, err) && append(s, fd, &facts, err);
+                        : take_turn(s, fd, err) && file_describe(fd, s->path, &facts, err) &&
+                              append(s, fd, &facts, err);
     ok = ok && file_close(&fd, s->path, err);
     file_release(&fd);
     buf_reset(&s->lines, s->lines.size * 4);

@@ -219,3 +219,10 @@ def test_a_run_that_fails_or_loses_too_much_deletes_nothing(local):
     listing(local, [*range(4), *range(100, 200)], "max_deletes: 6")
     local.run()
     assert len(deleted(local)) == 6
+
+
+def test_max_record_is_the_length_of_the_record_alone(project):
+    project.write_lines("data", ['{"id":"12345678901"}', '{"id":"123456789012"}'])
+    from_source(project, "run: cat data, key: id, max_record: 20")
+    did = project.run(expect=4)["feed"]
+    assert (did["out"], did["dead"]) == (1, 1)

@@ -88,6 +88,7 @@ sinks:
         (HEAD + "\tt: {run: echo}\n", "4:1: YAML does not allow a tab"),
         (HEAD + '  t:\n    run: "grep \\d"\n', "backslash"),
         (HEAD + "  t:\n    run: echo\n     every: 1h\n", "indentation"),
+        (HEAD.replace("name: ", "name:\u00a0"), "1:6: this is a non-breaking space"),
         (HEAD + "  t: *nowhere\n", "no anchor"),
         (HEAD + "---\nname: u\n", "second document"),
         (HEAD.encode() + b"# caf\xe9\n", "4:6: this is not plain UTF-8"),

@@ -7,7 +7,7 @@
 
 enum {
     MOST_OUTPUT = MIB(512),
-    LARGEST_STATE = MIB(1),
+    LARGEST_STATE = 1000000, /* any changelog takes this */
 };
 
 static struct slice id_at(const struct worker *w, size_t index)
@@ -92,9 +92,10 @@ static void take_output(struct worker *w, struct ticket **place, const struct re
 
 static void take_state(struct worker *w, struct ticket **place, struct slice state)
 {
-    if (state.size > LARGEST_STATE)
+    size_t size = state.size + (*place)->record.key.size;
+    if (size > LARGEST_STATE)
         reject(w, place,
-               mem_format("the key's new state is %zu bytes long, and the most is %s", state.size,
+               mem_format("the key and its new state are %zu bytes long, and the most is %s", size,
                           units_size(LARGEST_STATE).text));
     else if (w->routine->keeps_state)
         host_put(w->routine->host, *place, SPACE_KEYS, (*place)->record.key, state);
