@@ -13,7 +13,7 @@ enum counter {
     COUNT_DROPPED,
     COUNT_DEAD, /* dead letters that have been neither retried nor dropped */
     COUNT_RESTARTS,
-    COUNT_LETTERS, /* all that there have been; numbers them */
+    COUNT_LETTERS, /* numbers them; after a migration each shard starts from the stage's total */
     COUNTERS,
 };
 

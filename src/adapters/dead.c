@@ -80,7 +80,7 @@ static json_t *compose(struct host *h, const struct slot *s, const struct casual
                   "stderr", text_json(buf_slice(&s->history.log)));
     letter_set_bytes(letter, "key", c->emitted && h->needs.whole_rounds ? SLICE_NONE : r->key);
     letter_set_bytes(letter, "record", c->value);
-    json_object_set_new(letter, "number", json_sprintf("%d-%lld", r->shard, (long long)serial));
+    letter_set_number(letter, r->shard, serial);
     if (s->ticket.from) {
         h->scratch.size = 0;
         host_identify(h, &s->ticket, &h->scratch);

@@ -2,13 +2,18 @@
 
 #include "base/pack.h"
 
+void lanes_name(struct buf *name, const struct topic *input, int partition)
+{
+    name->size = 0;
+    buf_format(name, LANES_PREFIX "%s/%s/%d", input->stage, input->output, partition);
+}
+
 static bool open_lane(struct lane *lane, struct engine *e, const struct stage_plan *plan,
                       const struct record *record, struct error *err)
 {
     *lane = (struct lane){
         .shard = record->shard, .input = record->input, .partition = record->partition};
-    const struct topic *input = &plan->inputs[record->input];
-    buf_format(&lane->name, "holes/%s/%s/%d", input->stage, input->output, record->partition);
+    lanes_name(&lane->name, &plan->inputs[record->input], record->partition);
     struct unpacker u = {0};
     if (!engine_get(e, lane->shard, SPACE_STAGE, buf_slice(&lane->name), &u.rest, err))
         return false;

@@ -29,6 +29,11 @@ struct lanes {
     bool moved;
 };
 
+#define LANES_PREFIX "holes/"
+
+/* Replaces `name` with the key, in SPACE_STAGE, of a lane's open offsets. */
+void lanes_name(struct buf *name, const struct topic *input, int partition);
+
 /* Notes a record that was read. `*lane` is NULL if it needs no work. */
 MUST_CHECK bool lanes_admit(struct lanes *l, struct engine *e, const struct stage_plan *plan,
                             const struct record *record, struct lane **lane, struct error *err);

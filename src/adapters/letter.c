@@ -89,6 +89,11 @@ bool letter_number(const json_t *letter, int *shard, int64_t *serial)
     return *serial >= 0;
 }
 
+void letter_set_number(json_t *letter, int shard, int64_t serial)
+{
+    json_object_set_new(letter, "number", json_sprintf("%d-%lld", shard, (long long)serial));
+}
+
 struct slice letter_state_key(struct buf *key, char prefix, struct slice rest)
 {
     key->size = 0;

@@ -39,6 +39,7 @@ void letter_write(json_t *letter, size_t limit, struct buf *out);
 json_t *letter_read(struct slice text);
 
 bool letter_number(const json_t *letter, int *shard, int64_t *serial);
+void letter_set_number(json_t *letter, int shard, int64_t serial);
 
 /* Replaces `key` with a key of SPACE_DEAD. */
 struct slice letter_state_key(struct buf *key, char prefix, struct slice rest);

@@ -6,6 +6,8 @@ libetl_a_SOURCES += \
 	src/adapters/cron.c \
 	src/adapters/cron.h \
 	src/adapters/dead.c \
+	src/adapters/handover.c \
+	src/adapters/handover.h \
 	src/adapters/intake.c \
 	src/adapters/kinds.c \
 	src/adapters/kinds.h \
@@ -35,6 +37,7 @@ libetl_a_SOURCES += \
 	src/adapters/module/worker.c \
 	src/adapters/module/worker.h \
 	src/adapters/pin.c \
+	src/adapters/pin.h \
 	src/adapters/plan.c \
 	src/adapters/plan.h \
 	src/adapters/polls.c \

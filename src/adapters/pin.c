@@ -1,5 +1,7 @@
 /* A stage that works on local files belongs to one host, the first to run it. What is stored is
  * {host, machine, state_dir}; the last two tell when that host is gone for good. */
+#include "adapters/pin.h"
+
 #include "adapters/stage.h"
 #include "base/file.h"
 #include "base/log.h"
@@ -9,7 +11,12 @@
 #include <errno.h>
 #include <stdlib.h>
 
-#define PIN_KEY SLICE_LITERAL("pin")
+json_t *pin_describe(const json_t *storage)
+{
+    return json_pack("{ss? ss? ss}", "host", spec_string(storage, "host"), "machine",
+                     spec_string(storage, "machine"), "state_dir",
+                     spec_string(storage, "state_dir"));
+}
 
 /* Whether the owner's state directory was on this machine, and is no more. */
 static bool is_gone(const json_t *pin, const json_t *own)
@@ -32,10 +39,8 @@ bool pin_claim(struct host *h, bool *is_ours, struct error *err)
     struct slice stored = SLICE_NONE;
     if (!engine_get(h->engine, h->tenure.shards->number, SPACE_STAGE, PIN_KEY, &stored, err))
         return false;
-    const json_t *storage = json_object_get(h->orders, "storage");
     json_t *pin = stored.data ? json_loadb(stored.data, stored.size, 0, NULL) : NULL;
-    json_t *own = json_pack("{ss? ss? ss}", "host", h->storage.host, "machine",
-                            spec_string(storage, "machine"), "state_dir", h->storage.state_dir);
+    json_t *own = pin_describe(json_object_get(h->orders, "storage"));
     bool was_ours = json_equal(json_object_get(pin, "host"), json_object_get(own, "host"));
     /* To adopt it once is enough; after that, a host that adopts it in turn must win. */
     bool adopts = spec_bool(h->orders, "adopt") && !h->reported_for_duty;

@@ -36,12 +36,13 @@ void host_identify(const struct host *h, const struct ticket *t, struct buf *id)
         buf_add(id, spec_slice(letter, json_object_get(letter, "id") ? "id" : "number"));
         return;
     }
-    /* The time keeps ids apart when offsets begin again, as after a reset. */
+    /* The time keeps ids apart when offsets begin again, as after a reset. A record that was
+     * migrated keeps the id that it had. */
     const struct topic *input = &h->plan.inputs[r->input];
     bool is_main = strcmp(input->output, TOPIC_MAIN) == 0;
     buf_format(id, "%s%s%s-%d-%lld-%llx", input->stage, is_main ? "" : ".",
-               is_main ? "" : input->output, r->partition, (long long)r->offset,
-               (unsigned long long)r->time);
+               is_main ? "" : input->output, r->moved ? 0 : r->partition,
+               (long long)(r->moved ? r->origin : r->offset), (unsigned long long)r->time);
 }
 
 int host_output(const struct host *h, struct slice name)

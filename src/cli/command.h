@@ -64,6 +64,7 @@ struct command {
 
 extern const struct command validate_command, run_command, start_command, stop_command;
 extern const struct command status_command, tail_command, dlq_command, poll_command, skip_command;
+extern const struct command migrate_command;
 extern const struct command init_command, try_command, test_command;
 
 /* The flag's value; "" for one that takes none; NULL if it was not given. */

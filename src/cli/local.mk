@@ -5,6 +5,7 @@ libetl_a_SOURCES += \
 	src/cli/difference.h \
 	src/cli/dlq.c \
 	src/cli/init.c \
+	src/cli/migrate.c \
 	src/cli/output.c \
 	src/cli/output.h \
 	src/cli/run.c \

@@ -7,8 +7,9 @@
 #include <stdio.h>
 
 static const struct command *const commands[] = {
-    &init_command, &validate_command, &try_command,  &test_command, &run_command, &start_command,
-    &stop_command, &status_command,   &tail_command, &poll_command, &dlq_command, &skip_command,
+    &init_command,  &validate_command, &try_command,     &test_command, &run_command,
+    &start_command, &stop_command,     &status_command,  &tail_command, &poll_command,
+    &dlq_command,   &skip_command,     &migrate_command,
 };
 
 static void print_help(FILE *to)

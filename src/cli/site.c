@@ -77,18 +77,20 @@ static enum exit_status check_engine(const struct site *site)
 static enum exit_status locate(struct site *site, enum site_purpose purpose)
 {
     struct error err;
-    site->storage_spec = state_dir_resolve(
-        &site->topology,
-        (struct storage_choice){choice(site, "--state-dir", "ETL_STATE_DIR"),
-                                choice(site, "--brokers", "ETL_BROKERS"), purpose == SITE_STOP},
-        &err);
+    site->storage_spec =
+        state_dir_resolve(&site->topology,
+                          (struct storage_choice){choice(site, "--state-dir", "ETL_STATE_DIR"),
+                                                  choice(site, "--brokers", "ETL_BROKERS"),
+                                                  purpose == SITE_STOP, purpose == SITE_MIGRATE},
+                          &err);
     if (!site->storage_spec)
         return complain(err.code == EINVAL ? STATUS_USAGE : STATUS_FAILED, "%s", err.text);
     if (spec_is(site->storage_spec, "engine", "kafka") &&
         !host_name_find(site->storage_spec, false, &err))
         return complain_of(&err);
     site->storage = plan_storage(site->storage_spec);
-    if (site->storage.kafka && !site->storage.brokers && purpose >= SITE_READ)
+    if (site->storage.kafka && !site->storage.brokers && purpose >= SITE_READ &&
+        purpose != SITE_MIGRATE)
         return complain(STATUS_USAGE,
                         "the topology is on Kafka, and its brokers are not known; set "
                         "the variable in 'kafka.brokers', or give --brokers");

@@ -11,7 +11,8 @@ enum site_purpose {
     SITE_INSPECT, /* variables may be unset */
     SITE_READ,    /* the same, but the brokers must be known */
     SITE_RUN,     /* missing programs draw a warning */
-    SITE_TRY,     /* the same, with no storage */
+    SITE_MIGRATE, /* every value is needed, and the storage is where it is to go */
+    SITE_TRY,     /* as SITE_RUN, with no storage */
     SITE_VALIDATE,
 };
 

@@ -4,6 +4,8 @@
  * therefore keeps an account, in intent.h's notes, of what it has written that is not yet
  * committed, and passes over those records if they come again. It cuts only a torn append that it
  * can prove its own. */
+#include "operators/file_sink.h"
+
 #include "base/jscan.h"
 #include "base/jwalk.h"
 #include "base/log.h"
@@ -24,8 +26,7 @@ enum {
     ROUND_SIZE = 256
 };
 
-/* Its value is the serial of a note whose whole account is committed. */
-#define COVERED_KEY SLICE_LITERAL("covered")
+#define NOTES "intent"
 
 /* What has been written of one partition of one input. */
 struct reach {
@@ -36,7 +37,7 @@ struct reach {
 
 struct sink {
     struct host *host;
-    const char *path;
+    const char *name, *path;
     char *folder;
     struct round round;
     struct buf lines;
@@ -129,7 +130,7 @@ static bool settle_append(struct sink *s, const char *path, bool *arrived, struc
     if (ok && !*arrived && present > 0 && facts.size == last->offset + present)
         ok = file_truncate(fd, last->offset, path, err);
     else if (ok && !*arrived && facts.size > last->offset)
-        log_say(LOG_WARN, host_name(s->host),
+        log_say(LOG_WARN, s->name,
                 "a write to %s at offset %lld was cut short, and what is there now may be another "
                 "program's, so it stays; some lines may be repeated",
                 path, (long long)last->offset);
@@ -138,13 +139,10 @@ static bool settle_append(struct sink *s, const char *path, bool *arrived, struc
     return ok;
 }
 
-static bool recover(struct sink *s, struct error *err)
+static bool recover(struct sink *s, struct slice covered, struct error *err)
 {
     const struct intent *last = &s->log.last;
-    struct unpacker covered = {0};
-    if (!host_get(s->host, NULL, SPACE_OPERATOR, COVERED_KEY, &covered.rest))
-        return error_set(err, "cannot read the stage's state");
-    s->covered = unpack_u64(&covered);
+    s->covered = unpack_u64(&(struct unpacker){.rest = covered});
     if (s->covered == last->serial)
         return true;
     bool arrived = last->done;
@@ -173,16 +171,43 @@ static void *sink_open(struct host *host, const json_t *all, struct error *err)
 {
     struct sink *s = mem_zeroed(1, sizeof *s);
     s->host = host;
+    s->name = host_name(host);
     s->path = spec_string(all, "file");
     s->folder = file_folder(s->path);
-    char *log_path = host_path(host, "intent");
-    bool ok = intent_open(&s->log, log_path, err) && recover(s, err) &&
-              file_make_folders(s->folder, 0777, err);
+    char *log_path = host_path(host, NOTES);
+    struct slice covered = SLICE_NONE;
+    bool ok = intent_open(&s->log, log_path, err) &&
+              (host_get(host, NULL, SPACE_OPERATOR, FILE_SINK_COVERED, &covered) ||
+               error_set(err, "cannot read the stage's state")) &&
+              recover(s, covered, err) && file_make_folders(s->folder, 0777, err);
     free(log_path);
     if (ok)
         return s;
     sink_close(s);
     return NULL;
+}
+
+bool file_sink_review(const json_t *spec, const char *folder, struct slice covered,
+                      written_visitor *visit, void *context, struct error *err)
+{
+    struct sink *s = mem_zeroed(1, sizeof *s);
+    s->name = spec_string(spec, "name");
+    s->path = spec_string(json_object_get(spec, "options"), "file");
+    s->folder = file_folder(s->path);
+    char *log_path = file_join(folder, NOTES);
+    bool ok = intent_open(&s->log, log_path, err) && recover(s, covered, err);
+    struct unpacker lane = {0};
+    const struct reach *reach = NULL;
+    for (size_t cursor = 0; ok && (reach = map_next(&s->reached, &cursor, &lane.rest));) {
+        struct written w = {.offset = reach->offset, .time = reach->time};
+        w.stage = unpack_slice(&lane);
+        w.output = unpack_slice(&lane);
+        w.partition = (int)unpack_u32(&lane);
+        visit(context, &w);
+    }
+    free(log_path);
+    sink_close(s);
+    return ok;
 }
 
 static struct reach *reach_in(struct sink *s, const struct record *record)
@@ -307,7 +332,7 @@ static bool sink_prepare(void *self, struct error *err)
         s->covered = s->log.last.serial;
         s->lane.size = 0;
         pack_u64(&s->lane, s->covered);
-        host_put(s->host, NULL, SPACE_OPERATOR, COVERED_KEY, buf_slice(&s->lane));
+        host_put(s->host, NULL, SPACE_OPERATOR, FILE_SINK_COVERED, buf_slice(&s->lane));
     }
     return true;
 }

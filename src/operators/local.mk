@@ -5,6 +5,7 @@ libetl_a_SOURCES += \
 	src/operators/file_reader.c \
 	src/operators/file_reader.h \
 	src/operators/file_sink.c \
+	src/operators/file_sink.h \
 	src/operators/file_source.c \
 	src/operators/host.h \
 	src/operators/intent.c \

@@ -7,6 +7,8 @@ libetl_a_SOURCES += \
 	src/supervisor/journal.h \
 	src/supervisor/member.c \
 	src/supervisor/member.h \
+	src/supervisor/migration.c \
+	src/supervisor/migration.h \
 	src/supervisor/peer.c \
 	src/supervisor/peer.h \
 	src/supervisor/repairer.c \

@@ -8,11 +8,13 @@
 
 #include <dirent.h>
 #include <errno.h>
+#include <inttypes.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #define RECORD "etl.json"
+#define MIGRATING "migrating"
 
 enum {
     FORMAT = 1,
@@ -47,12 +49,25 @@ static bool load_record(const json_t *storage, json_t **record, struct error *er
     return ok;
 }
 
-static bool check_record(const json_t *storage, const json_t *record, struct error *err)
+static bool check_owner(const json_t *storage, const json_t *record, struct error *err)
 {
     const char *folder = spec_string(storage, "state_dir");
     if (!spec_is(record, "topology", spec_string(storage, "topology")))
         return error_set(err, "%s belongs to the topology '%s'; give this one its own state_dir",
                          folder, spec_string(record, "topology"));
+    return true;
+}
+
+static bool check_record(const json_t *storage, const json_t *record, struct error *err)
+{
+    const char *folder = spec_string(storage, "state_dir");
+    if (!check_owner(storage, record, err))
+        return false;
+    if (spec_is(record, "engine", MIGRATING))
+        return error_set(err,
+                         "%s is only partly migrated to Kafka; run 'etlctl migrate' to finish, or "
+                         "'etlctl migrate --cancel' to stay on the embedded engine",
+                         spec_string(storage, "topology"));
     if (!spec_is(record, "engine", spec_string(storage, "engine")))
         return error_set(err,
                          "%s holds a topology on the %s engine, not on %s; use another state_dir "
@@ -113,8 +128,14 @@ json_t *state_dir_resolve(const struct topology *t, struct storage_choice choice
     if (ok)
         choose_engine(storage, choice.any_engine ? NULL : kafka,
                       choice.any_engine ? NULL : choice.brokers, record);
-    if (ok && record && !(ok = check_record(storage, record, err)))
-        err->code = EINVAL;
+    if (ok && choice.to_move)
+        json_object_set_new(storage, "engine", json_string("kafka"));
+    if (ok && record) {
+        bool any_engine = choice.any_engine || choice.to_move;
+        ok = any_engine ? check_owner(storage, record, err) : check_record(storage, record, err);
+        if (!ok && !spec_is(record, "engine", MIGRATING))
+            err->code = EINVAL;
+    }
     json_decref(record);
     if (ok)
         return storage;
@@ -122,23 +143,32 @@ json_t *state_dir_resolve(const struct topology *t, struct storage_choice choice
     return NULL;
 }
 
+static json_t *make_record(const json_t *storage, const char *engine)
+{
+    bool keep_brokers = strcmp(engine, "embedded") != 0 && !spec_bool(storage, "brokers_private");
+    return json_pack("{si ss ss ss*}", "format", FORMAT, "topology",
+                     spec_string(storage, "topology"), "engine", engine, "brokers",
+                     keep_brokers ? spec_string(storage, "brokers") : NULL);
+}
+
+static bool save_record(const json_t *storage, const json_t *record, struct error *err)
+{
+    char *path = state_dir_path(storage, RECORD);
+    char *text = json_dumps(record, JSON_INDENT(2));
+    char *line = mem_format("%s\n", text);
+    bool ok = file_replace(path, slice_of(line), err);
+    free(line);
+    free(text);
+    free(path);
+    return ok;
+}
+
 static bool remember(const json_t *storage, struct error *err)
 {
     json_t *before = NULL;
     bool ok = load_record(storage, &before, err) && (!before || check_record(storage, before, err));
-    json_t *record =
-        json_pack("{si ss ss ss*}", "format", FORMAT, "topology", spec_string(storage, "topology"),
-                  "engine", spec_string(storage, "engine"), "brokers",
-                  spec_bool(storage, "brokers_private") ? NULL : spec_string(storage, "brokers"));
-    if (ok && !json_equal(before, record)) {
-        char *path = state_dir_path(storage, RECORD);
-        char *text = json_dumps(record, JSON_INDENT(2));
-        char *line = mem_format("%s\n", text);
-        ok = file_replace(path, slice_of(line), err);
-        free(line);
-        free(text);
-        free(path);
-    }
+    json_t *record = make_record(storage, spec_string(storage, "engine"));
+    ok = ok && (json_equal(before, record) || save_record(storage, record, err));
     json_decref(record);
     json_decref(before);
     return ok;
@@ -178,8 +208,63 @@ bool state_dir_is_claimed(const json_t *storage)
     return claimed;
 }
 
-void state_dir_warn_of_strays(const json_t *storage, const json_t *stages)
+static const char *const phase_names[] = {
+    [MOVE_COPYING] = "copying", [MOVE_COPIED] = "copied", [MOVE_RELEASED] = "released"};
+
+static bool read_move(const json_t *storage, struct move *move, struct error *err)
 {
+    json_t *record = NULL;
+    bool ok = load_record(storage, &record, err);
+    if (ok && !record)
+        ok = error_set(err,
+                       "nothing is stored in %s, so there is nothing to move; run the topology "
+                       "with --brokers to begin on Kafka",
+                       spec_string(storage, "state_dir"));
+    const char *id = spec_string(record, "migration");
+    const char *brokers = spec_string(record, "brokers");
+    *move = (struct move){
+        .phase = spec_is(record, "engine", "kafka") ? MOVE_DONE : MOVE_NONE,
+        .id = id ? strtoull(id, NULL, 16) : 0,
+        .elsewhere = brokers && !spec_is(storage, "brokers", brokers),
+    };
+    for (int phase = MOVE_COPYING; phase < MOVE_DONE; phase++)
+        if (move->id != 0 && spec_is(record, "phase", phase_names[phase]))
+            move->phase = (enum move_phase)phase;
+    if (ok && move->phase == MOVE_NONE && !spec_is(record, "engine", "embedded"))
+        ok = error_set(err, "%s/%s is damaged; restore it from a backup",
+                       spec_string(storage, "state_dir"), RECORD);
+    json_decref(record);
+    return ok;
+}
+
+int state_dir_claim_to_move(const json_t *storage, struct move *move, struct error *err)
+{
+    /* The first reading keeps a lock file out of a folder that is not ours. */
+    char *path = state_dir_path(storage, "lock");
+    int fd = read_move(storage, move, err) ? file_lock(path, LOCK_WAIT_MS, err) : -1;
+    free(path);
+    if (fd >= 0 && !read_move(storage, move, err))
+        file_release(&fd);
+    return fd;
+}
+
+bool state_dir_note_move(const json_t *storage, struct move move, struct error *err)
+{
+    bool under_way = move.phase != MOVE_NONE && move.phase != MOVE_DONE;
+    const char *settled = move.phase == MOVE_DONE ? "kafka" : "embedded";
+    json_t *record = make_record(storage, under_way ? MIGRATING : settled);
+    if (under_way) {
+        json_object_set_new(record, "migration", json_sprintf("%016" PRIx64, move.id));
+        json_object_set_new(record, "phase", json_string(phase_names[move.phase]));
+    }
+    bool ok = save_record(storage, record, err);
+    json_decref(record);
+    return ok;
+}
+
+bool state_dir_warn_of_strays(const json_t *storage, const json_t *stages)
+{
+    bool found = false;
     char *path = state_dir_path(storage, "stages");
     DIR *entries = opendir(path);
     for (const struct dirent *entry = NULL; entries && (entry = readdir(entries));) {
@@ -188,6 +273,7 @@ void state_dir_warn_of_strays(const json_t *storage, const json_t *stages)
         json_t *spec = NULL;
         json_object_foreach((json_t *)stages, name, spec)
             known |= spec_is(spec, "id", entry->d_name);
+        found |= !known;
         if (!known)
             log_say(LOG_WARN, NULL,
                     "the stage '%s' is stored, but is not in the topology; it is kept. If it was "
@@ -197,4 +283,5 @@ void state_dir_warn_of_strays(const json_t *storage, const json_t *stages)
     if (entries)
         closedir(entries);
     free(path);
+    return found;
 }

@@ -10,6 +10,7 @@ struct storage_choice {
     const char *state_dir;
     const char *brokers;
     bool any_engine; /* the command does not touch topics */
+    bool to_move;    /* it is a migration: the storage is Kafka, whatever the directory is for */
 };
 
 /* Settles where the topology is stored, and gives that as adapters/plan.h takes it. Changes
@@ -23,8 +24,27 @@ json_t *state_dir_resolve(const struct topology *t, struct storage_choice choice
 int state_dir_claim(const json_t *storage, struct error *err);
 bool state_dir_is_claimed(const json_t *storage);
 
-/* Warns of stages that are stored, but that `stages` does not have. */
-void state_dir_warn_of_strays(const json_t *storage, const json_t *stages);
+enum move_phase {
+    MOVE_NONE, /* on the embedded engine */
+    MOVE_COPYING,
+    MOVE_COPIED,   /* and checked; the stages are being released to other hosts */
+    MOVE_RELEASED, /* only the directory's own files are left to exchange */
+    MOVE_DONE,     /* on Kafka */
+};
+
+/* How far a migration has got. Between the first phase and the last, other commands refuse. */
+struct move {
+    enum move_phase phase;
+    uint64_t id;
+    bool elsewhere; /* the directory remembers other brokers than the storage has */
+};
+
+/* As state_dir_claim(), but changes nothing, and fails if nothing is stored. */
+int state_dir_claim_to_move(const json_t *storage, struct move *move, struct error *err);
+MUST_CHECK bool state_dir_note_move(const json_t *storage, struct move move, struct error *err);
+
+/* Warns of stages that are stored, but that `stages` does not have, and says if there are any. */
+bool state_dir_warn_of_strays(const json_t *storage, const json_t *stages);
 
 /* The caller frees it. */
 char *state_dir_path(const json_t *storage, const char *name);

@@ -8,12 +8,15 @@ libetl_a_SOURCES += \
 	src/topics/engine.h \
 	src/topics/inspect.c \
 	src/topics/inspect.h \
+	src/topics/landing.h \
 	src/topics/properties.h \
 	src/topics/store.c \
 	src/topics/store.h \
 	src/topics/thread.c \
 	src/topics/thread.h \
 	src/topics/topic.h \
+	src/topics/transfer.c \
+	src/topics/transfer.h \
 	src/topics/embedded/bell.c \
 	src/topics/embedded/bell.h \
 	src/topics/embedded/embedded.c \

@@ -72,7 +72,9 @@ struct record {
     int partition;
     int input; /* index into the plan's inputs */
     int shard;
-    bool filler; /* no record, only offsets up to this one that hold none */
+    bool filler;    /* no record, only offsets up to this one that hold none */
+    bool moved;     /* a migration brought it to Kafka, with its time */
+    int64_t origin; /* if so, the offset that it had on the embedded engine */
 };
 
 /* A stage's state is several maps from bytes to bytes. The numbers are stored: never change one. */

@@ -95,6 +95,22 @@ bool changelog_is_checkpoint(const struct state_change *change, struct checkpoin
     return !u.overrun;
 }
 
+struct state_change changelog_reservation(int shard, bool reserved)
+{
+    return (struct state_change){shard, SPACE_ENGINE, SLICE_LITERAL("migrating"),
+                                 reserved ? SLICE_LITERAL("1") : SLICE_NONE};
+}
+
+bool changelog_check_unreserved(struct store *store, int shard, struct error *err)
+{
+    struct state_change entry = changelog_reservation(shard, false);
+    bool ok = store_get(store, &entry, err);
+    store_refresh(store);
+    return ok && (!entry.value.data ||
+                  error_set(err, "the stage is only partly migrated to Kafka; finish with 'etlctl "
+                                 "migrate' on the host that began it"));
+}
+
 static char *mark_name(int shard)
 {
     return mem_format("copy %d", shard);

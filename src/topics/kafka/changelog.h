@@ -33,6 +33,11 @@ struct state_change changelog_checkpoint(struct buf *scratch, int shard, struct 
 /* Whether the change is a checkpoint; if so, fills in `point`. */
 bool changelog_is_checkpoint(const struct state_change *change, struct checkpoint *point);
 
+/* The entry that keeps every host from running a shard while a migration fills it. */
+struct state_change changelog_reservation(int shard, bool reserved);
+/* Fails if the local copy has that entry. */
+MUST_CHECK bool changelog_check_unreserved(struct store *store, int shard, struct error *err);
+
 /* How far the local copy of a shard goes. All zero if there is no copy. */
 struct copy_mark {
     uint64_t lineage;

@@ -13,6 +13,9 @@ enum {
     CLIENT_PATIENCE_MS = 10000,
 };
 
+/* The header of a record that a migration wrote: its offset and time on the embedded engine. */
+#define CLIENT_ORIGIN_HEADER "etl.origin"
+
 struct setting {
     const char *name; /* NULL ends a list */
     const char *value;

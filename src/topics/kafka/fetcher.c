@@ -171,6 +171,21 @@ static void advance(struct fetcher *f, struct feed *feed, int64_t offset, struct
     feed->at.next = offset + 1;
 }
 
+static void take_origin(const rd_kafka_message_t *m, struct record *record)
+{
+    rd_kafka_headers_t *headers = NULL;
+    const void *data = NULL;
+    size_t size = 0;
+    if (rd_kafka_message_headers(m, &headers) ||
+        rd_kafka_header_get_last(headers, CLIENT_ORIGIN_HEADER, &data, &size) ||
+        size != 2 * sizeof(uint64_t))
+        return;
+    struct unpacker u = {.rest = {data, size}};
+    record->moved = true;
+    record->origin = (int64_t)unpack_u64(&u);
+    record->time = (int64_t)unpack_u64(&u);
+}
+
 /* As fetcher_next(), but 0 says only that this message holds nothing new. */
 static int take_message(struct fetcher *f, struct record *record, struct error *err)
 {
@@ -197,6 +212,7 @@ static int take_message(struct fetcher *f, struct record *record, struct error *
         record->key = (struct slice){m->key, m->key_len};
         record->value = (struct slice){m->payload, m->len};
         record->time = rd_kafka_message_timestamp(m, NULL);
+        take_origin(m, record);
         f->taken_bytes += (int64_t)m->len;
     }
     return 1;

@@ -41,6 +41,11 @@ bool layout_is_foreign(const struct layout *l)
     return l->plan->input_count > 0 && l->plan->inputs[0].foreign;
 }
 
+char *layout_changelog(const struct stage_plan *plan)
+{
+    return mem_format("%s.%s._state", plan->storage->topology, plan->id);
+}
+
 /* Gives the topic's real number of partitions, or -1. */
 static int provide(const struct layout *l, struct client *c, const char *name, int partitions,
                    const struct setting *settings, struct error *err)
@@ -180,7 +185,7 @@ bool layout_open(struct layout *l, const struct stage_plan *plan, struct client 
 {
     *l = (struct layout){
         .plan = plan,
-        .changelog = mem_format("%s.%s._state", plan->storage->topology, plan->id),
+        .changelog = layout_changelog(plan),
         .partitions = mem_zeroed(plan->input_count, sizeof *l->partitions),
         .record_limits = mem_zeroed(plan->output_count, sizeof *l->record_limits),
         .batch_limit = INT64_MAX,

@@ -24,6 +24,8 @@ struct layout {
 
 /* The stage's consumer group. The caller frees it. */
 char *layout_group(const struct stage_plan *plan);
+/* The name of its changelog. The caller frees it. */
+char *layout_changelog(const struct stage_plan *plan);
 
 /* Creates the topics that are missing, foreign ones apart. Call layout_close() even if it fails. */
 MUST_CHECK bool layout_open(struct layout *l, const struct stage_plan *plan, struct client *c,

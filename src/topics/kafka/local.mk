@@ -12,6 +12,7 @@ libetl_a_SOURCES += \
 	src/topics/kafka/kafka.c \
 	src/topics/kafka/keeper.c \
 	src/topics/kafka/keeper.h \
+	src/topics/kafka/landing.c \
 	src/topics/kafka/layout.c \
 	src/topics/kafka/layout.h \
 	src/topics/kafka/lease.c \

@@ -1,6 +1,7 @@
 #include "topics/kafka/producer.h"
 
 #include "base/clock.h"
+#include "base/pack.h"
 #include "base/units.h"
 #include "topics/kafka/changelog.h"
 
@@ -167,7 +168,25 @@ struct destination {
     int partition;
     size_t limit;
     int64_t *last_offset;
+    struct slice origin; /* the value of CLIENT_ORIGIN_HEADER, if the record is to have it */
 };
+
+/* The value is copied, because after a failure librdkafka may hold it for longer than the caller
+ * does. */
+static rd_kafka_resp_err_t enqueue(struct producer *p, struct destination to, struct slice key,
+                                   struct slice value)
+{
+    if (to.origin.data)
+        return rd_kafka_producev(
+            p->handle, RD_KAFKA_V_RKT(to.topic), RD_KAFKA_V_MSGFLAGS(RD_KAFKA_MSG_F_COPY),
+            RD_KAFKA_V_KEY(key.data, key.size), RD_KAFKA_V_VALUE((void *)value.data, value.size),
+            RD_KAFKA_V_HEADER(CLIENT_ORIGIN_HEADER, to.origin.data, (ssize_t)to.origin.size),
+            RD_KAFKA_V_END);
+    if (rd_kafka_produce(to.topic, to.partition, RD_KAFKA_MSG_F_COPY, (void *)value.data,
+                         value.size, key.data, key.size, to.last_offset) != 0)
+        return rd_kafka_last_error();
+    return RD_KAFKA_RESP_ERR_NO_ERROR;
+}
 
 static void send_record(struct producer *p, struct destination to, struct slice key,
                         struct slice value)
@@ -182,11 +201,7 @@ static void send_record(struct producer *p, struct destination to, struct slice 
                   key.size + value.size, to.limit, rd_kafka_topic_name(to.topic));
         return;
     }
-    /* The value is copied, because after a failure librdkafka may hold it for longer than the
-     * caller does. */
-    while (rd_kafka_produce(to.topic, to.partition, RD_KAFKA_MSG_F_COPY, (void *)value.data,
-                            value.size, key.data, key.size, to.last_offset) != 0) {
-        rd_kafka_resp_err_t code = rd_kafka_last_error();
+    for (rd_kafka_resp_err_t code; (code = enqueue(p, to, key, value));) {
         if (code == RD_KAFKA_RESP_ERR__STATE) /* it has failed, and the next step will say why */
             return;
         if (code != RD_KAFKA_RESP_ERR__QUEUE_FULL || time_left(p) == 0) {
@@ -202,14 +217,25 @@ static void send_record(struct producer *p, struct destination to, struct slice 
 void producer_emit(struct producer *p, int output, struct slice key, struct slice value)
 {
     struct destination to = {p->outputs[output], RD_KAFKA_PARTITION_UA,
-                             p->layout->record_limits[output], NULL};
+                             p->layout->record_limits[output], NULL, SLICE_NONE};
     send_record(p, to, key, value);
+}
+
+/* Its timestamp on Kafka is the present, or retention could delete an old backlog at once. */
+void producer_emit_moved(struct producer *p, int output, const struct record *record)
+{
+    p->key.size = 0;
+    pack_u64(&p->key, (uint64_t)record->offset);
+    pack_u64(&p->key, (uint64_t)record->time);
+    struct destination to = {p->outputs[output], RD_KAFKA_PARTITION_UA,
+                             p->layout->record_limits[output], NULL, buf_slice(&p->key)};
+    send_record(p, to, record->key, record->value);
 }
 
 void producer_put(struct producer *p, const struct state_change *change)
 {
     struct destination to = {p->changelog, change->shard, p->layout->state_limit,
-                             &p->last_offsets[change->shard]};
+                             &p->last_offsets[change->shard], SLICE_NONE};
     changelog_pack_key(&p->key, change);
     send_record(p, to, buf_slice(&p->key), change->value);
 }
@@ -238,7 +264,8 @@ enum outcome producer_commit(struct producer *p, const rd_kafka_topic_partition_
      * the transaction. It refuses to abort a commit whose outcome is open; the next producer's
      * init_transactions() settles that one. */
     if (!p->failure &&
-        check(p, rd_kafka_send_offsets_to_transaction(p->handle, offsets, member, time_left(p))) &&
+        (!offsets || check(p, rd_kafka_send_offsets_to_transaction(p->handle, offsets, member,
+                                                                   time_left(p)))) &&
         check(p, rd_kafka_commit_transaction(p->handle, time_left(p))))
         return OUTCOME_COMMITTED;
 

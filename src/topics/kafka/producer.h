@@ -19,6 +19,8 @@ struct client *producer_client(const struct producer *p);
 
 void producer_begin(struct producer *p);
 void producer_emit(struct producer *p, int output, struct slice key, struct slice value);
+/* Writes a record of the embedded engine, with a header that says where it was. */
+void producer_emit_moved(struct producer *p, int output, const struct record *record);
 void producer_put(struct producer *p, const struct state_change *change);
 /* Waits until the brokers have every record. */
 void producer_flush(struct producer *p);
@@ -32,7 +34,8 @@ enum outcome {
 };
 
 /* The brokers take the offsets, of which there must be one at least, only from the generation of
- * the group that `member` belongs to. That is what stops a former owner from committing. */
+ * the group that `member` belongs to. That is what stops a former owner from committing. A
+ * migration, which is in no group, gives NULL for both. */
 enum outcome producer_commit(struct producer *p, const rd_kafka_topic_partition_list_t *offsets,
                              const rd_kafka_consumer_group_metadata_t *member, struct error *err);
 

@@ -180,7 +180,8 @@ static bool load_lineages(struct tenure *t, struct error *err)
     for (size_t i = 0; i < t->grant.count; i++) {
         int shard = t->grant.shards[i];
         struct copy_mark mark;
-        if (!changelog_load_mark(t->equipment->store, shard, &mark, err))
+        if (!changelog_check_unreserved(t->equipment->store, shard, err) ||
+            !changelog_load_mark(t->equipment->store, shard, &mark, err))
             return false;
         t->lineages[shard] = mark.lineage ? mark.lineage : random_u64() | 1;
     }
