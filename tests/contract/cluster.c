@@ -1,4 +1,5 @@
 /* The Kafka engine on one host: its topics, partitions, other clients, and failures. */
+#include "topics/kafka/cluster.h"
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/log.h"
@@ -8,6 +9,7 @@
 #include "topics/properties.h"
 
 #include <arpa/inet.h>
+#include <pthread.h>
 #include <stdlib.h>
 
 START_TEST(topics_are_created_as_planned)
@@ -27,6 +29,39 @@ START_TEST(topics_are_created_as_planned)
     ck_assert_str_eq(outsider_read_setting(w, s->outputs[MAIN].name, "retention.ms"), "3600000");
     ck_assert_str_eq(outsider_read_setting(w, s->outputs[DEAD].name, "retention.ms"), "-1");
     ck_assert_str_eq(outsider_read_setting(w, state, "cleanup.policy"), "compact");
+    world_close(w);
+}
+END_TEST
+
+struct late_topic {
+    struct client *client;
+    const char *name;
+    int partitions;
+};
+
+static void *await_late_topic(void *argument)
+{
+    struct late_topic *t = argument;
+    struct error err;
+    t->partitions = cluster_await_partitions(t->client, t->name, &err);
+    return NULL;
+}
+
+/* To a client, a broker that lags behind its cluster looks as if the topic were made later. */
+START_TEST(a_topic_that_the_broker_has_yet_to_hear_of_is_awaited)
+{
+    struct world *w = world_open(_i);
+    struct error err;
+    rd_kafka_conf_t *conf = client_configure(&w->storage, NULL, &err);
+    struct late_topic t = {client_open(&w->storage, NULL, RD_KAFKA_PRODUCER, conf, &err),
+                           world_format(w, "%s.late", w->storage.topology), 0};
+    ck_assert_int_eq(cluster_count_partitions(t.client, t.name, &err), 0);
+    pthread_t thread;
+    ck_assert_int_eq(pthread_create(&thread, NULL, await_late_topic, &t), 0);
+    outsider_create_topic(w, t.name, 3, NULL);
+    ck_assert_int_eq(pthread_join(thread, NULL), 0);
+    ck_assert_int_eq(t.partitions, 3);
+    client_close(t.client);
     world_close(w);
 }
 END_TEST
@@ -354,6 +389,7 @@ Suite *cluster_suite(void)
 {
     const TTest *const tests[] = {
         topics_are_created_as_planned,
+        a_topic_that_the_broker_has_yet_to_hear_of_is_awaited,
         an_existing_topic_sets_the_record_limit,
         scope_decides_the_shards,
         keys_are_partitioned_as_in_java,

@@ -125,6 +125,16 @@ int cluster_count_partitions(struct client *c, const char *topic, struct error *
     return -1;
 }
 
+int cluster_await_partitions(struct client *c, const char *topic, struct error *err)
+{
+    struct attempts a = attempts_begin();
+    int partitions;
+    do
+        partitions = cluster_count_partitions(c, topic, err);
+    while (partitions == 0 && try_again(&a, RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART));
+    return partitions;
+}
+
 rd_kafka_topic_t *cluster_open_topic(struct client *c, const char *topic, struct error *err)
 {
     rd_kafka_topic_t *handle = rd_kafka_topic_new(client_handle(c), topic, NULL);

@@ -20,6 +20,9 @@ rd_kafka_topic_partition_list_t *cluster_list(const struct cursor *cursors, size
 
 /* Gives 0 if there is no such topic, and -1 on failure. */
 int cluster_count_partitions(struct client *c, const char *topic, struct error *err);
+/* The same for a topic that should exist. Any broker may answer, and one may not have heard of a
+ * new topic though another has, so 0 is given only when that lasts. */
+int cluster_await_partitions(struct client *c, const char *topic, struct error *err);
 /* Waits until the client knows the leader of every partition, so that the topic's first use does
  * not wait for librdkafka's once-a-second scan. The caller destroys the result. */
 rd_kafka_topic_t *cluster_open_topic(struct client *c, const char *topic, struct error *err);

@@ -60,7 +60,7 @@ static int provide(const struct layout *l, struct client *c, const char *name, i
     if (!ready)
         return -1;
     rd_kafka_topic_destroy(ready);
-    found = cluster_count_partitions(c, name, err);
+    found = cluster_await_partitions(c, name, err);
     if (found == 0)
         error_set(err, "the topic %s was created, but not all brokers know of it; try again", name);
     return found > 0 ? found : -1;
@@ -203,7 +203,7 @@ void layout_close(struct layout *l)
 
 static bool verify_topic(struct client *c, const char *name, int expected, struct error *err)
 {
-    int found = cluster_count_partitions(c, name, err);
+    int found = cluster_await_partitions(c, name, err);
     if (found == 0)
         return error_set(err, "the topic %s was deleted while the stage ran", name);
     if (found > 0 && found != expected)
