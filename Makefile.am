@@ -14,6 +14,8 @@ check_PROGRAMS =
 CLEANFILES =
 noinst_LIBRARIES = libetl.a
 libetl_a_SOURCES =
+EXTRA_DIST = .ci .clang-format .clang-tidy docs eslint.config.js examples pyproject.toml \
+	scripts tests/chaos tests/e2e tests/fuzz/words.dict topologies
 
 include src/base/local.mk
 include src/protocol/local.mk
@@ -31,9 +33,6 @@ include tests/chaos/local.mk
 include tests/contract/local.mk
 include tests/unit/local.mk
 include tests/fuzz/local.mk
-
-EXTRA_DIST = .ci .clang-format .clang-tidy bench docs eslint.config.js examples pyproject.toml \
-	scripts tests/chaos tests/e2e tests/fuzz/words.dict topologies
 
 dist-hook:
 	find $(distdir) \( -name .etl -o -name __pycache__ \) -prune -exec rm -rf {} +
