@@ -15,7 +15,7 @@ CLEANFILES =
 noinst_LIBRARIES = libetl.a
 libetl_a_SOURCES =
 EXTRA_DIST = .ci .clang-format .clang-tidy docs eslint.config.js examples pyproject.toml \
-	scripts tests/chaos tests/e2e tests/fuzz/words.dict topologies
+	scripts tests/chaos tests/e2e tests/faults tests/fuzz/words.dict topologies
 
 include src/base/local.mk
 include src/protocol/local.mk
@@ -31,6 +31,7 @@ include man/local.mk
 include bench/local.mk
 include tests/chaos/local.mk
 include tests/contract/local.mk
+include tests/faults/local.mk
 include tests/unit/local.mk
 include tests/fuzz/local.mk
 

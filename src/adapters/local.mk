@@ -45,6 +45,7 @@ libetl_a_SOURCES += \
 	src/adapters/results.c \
 	src/adapters/schedule.c \
 	src/adapters/schedule.h \
+	src/adapters/space.c \
 	src/adapters/stage.c \
 	src/adapters/stage.h \
 	src/adapters/window.c \

@@ -80,7 +80,7 @@ void polls_tick(struct host *h)
     struct polls *p = &h->tenure.polls;
     while (host_has_room(h) && dead_next(h))
         results_settle(h);
-    if (p->running || p->finished)
+    if (p->running || p->finished || host_is_paused(h))
         return;
     int64_t now = clock_wall();
     if (now < p->due && !p->asked) {

@@ -75,9 +75,15 @@ static size_t unsaved(const struct host *h)
     return MAX(engine_pending(h->engine), h->tenure.unsaved);
 }
 
+static bool has_enough_unsaved(const struct host *h)
+{
+    size_t limit = h->tenure.disk.commit_limit;
+    return unsaved(h) >= MOST_UNSAVED || (limit > 0 && unsaved(h) >= limit);
+}
+
 bool host_has_room(const struct host *h)
 {
-    return h->phase != PHASE_ENDED && unsaved(h) < MOST_UNSAVED;
+    return h->phase != PHASE_ENDED && !has_enough_unsaved(h) && !host_is_paused(h);
 }
 
 void host_count_restart(struct host *h)
@@ -314,7 +320,7 @@ static void commit(struct host *h)
         host_abort(h, &err);
         return;
     }
-    if (!host_has_room(h))
+    if (has_enough_unsaved(h))
         host_wake(h, h->now);
     lanes_store(&t->lanes, h->engine, &t->window);
     for (size_t i = 0; i < t->shard_count; i++)
@@ -349,7 +355,7 @@ static void handle_repairs(struct host *h)
 static bool is_failing(struct host *h)
 {
     const struct tenure *t = &h->tenure;
-    return t->halted || blame_is_failing(&t->blame) || polls_are_failing(h);
+    return t->halted || t->disk.is_short || blame_is_failing(&t->blame) || polls_are_failing(h);
 }
 
 static void decide_to_end(struct host *h)
@@ -362,7 +368,7 @@ static void decide_to_end(struct host *h)
     if (h->phase == PHASE_STANDBY ||
         (stage_is_polled(h) ? t->polls.finished : !t->window.head && intake_is_exhausted(h)))
         stage_end(h, t->halted || t->polls.failures ? "failing" : "drained");
-    else if (t->halted || t->blame.hopeless)
+    else if (t->halted || t->blame.hopeless || (t->disk.is_short && !t->window.counts[SLOT_TAKEN]))
         stage_end(h, "failing");
 }
 
@@ -371,6 +377,7 @@ static void work(struct host *h)
     struct tenure *t = &h->tenure;
     handle_repairs(h);
     if (t->self && !h->outcome && json_array_size(h->replies) == 0) {
+        space_watch(h);
         if (stage_is_polled(h))
             polls_tick(h);
         h->kind->work(t->self);

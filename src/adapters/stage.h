@@ -6,6 +6,7 @@
  *   dead.c     dead letters and their other tries
  *   pin.c      which host a stage on local files belongs to
  *   polls.c    the runs of a source
+ *   space.c    the pause before the disk is full
  *   repairs.c  changes that a user asks for */
 #ifndef ETL_ADAPTERS_STAGE_H
 #define ETL_ADAPTERS_STAGE_H
@@ -42,6 +43,13 @@ struct polls {
     int64_t due;   /* the next, by the wall clock */
 };
 
+struct disk_watch {
+    bool is_short;
+    size_t commit_limit; /* in bytes; 0 if the disk sets none */
+    int64_t next_look;
+    int64_t commit_seen; /* `last_commit` at the last look */
+};
+
 /* All that lasts for one assignment of shards. Zeroed, there is none. */
 struct tenure {
     void *self; /* the operator */
@@ -51,6 +59,7 @@ struct tenure {
     struct lanes lanes;
     struct blame blame;
     struct polls polls;
+    struct disk_watch disk;
     uint8_t *dead_keys; /* a Bloom filter of the keys that have dead letters; or NULL */
     size_t unsaved;     /* bytes of records settled since the last commit began */
     int64_t skip_until; /* how long a `skip` watches for a record to stick; or 0 */
@@ -165,6 +174,11 @@ void polls_open(struct host *h);
 void polls_tick(struct host *h);
 /* An endless source never succeeds, so a run that lasts and publishes counts too. */
 bool polls_are_failing(struct host *h);
+
+/* space.c */
+
+/* Call it in each turn, before the operator works. */
+void space_watch(struct host *h);
 
 /* repairs.c */
 

@@ -118,8 +118,11 @@ void host_halt(struct host *h, const char *reason);
 
 /* Sources */
 
-/* False while enough waits to be committed. `work` is called when that changes. */
+/* False while enough waits to be committed, or the stage is paused. `work` is called when that
+ * changes. */
 bool host_has_room(const struct host *h);
+/* True while the disk is nearly full. */
+bool host_is_paused(const struct host *h);
 /* A ticket with no record, to emit under; then finish or discard it. */
 struct ticket *host_begin(struct host *h);
 void host_discard(struct host *h, struct ticket *t);

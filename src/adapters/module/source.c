@@ -17,6 +17,7 @@ struct source {
     struct child child;
     struct splitter splitter;
     int64_t deadline;
+    int64_t paused_at;    /* since when the deadline has stood still; or 0 */
     struct error trouble; /* why the run has failed; empty if it has not */
     bool has_cursor, has_deletes;
     struct cursor cursor;
@@ -159,9 +160,19 @@ static void source_trigger(void *self)
     }
 }
 
+/* A run is not to blame for the time that it waits for disk space. */
+static void hold_deadline(struct source *s)
+{
+    int64_t now = clock_steady();
+    if (s->paused_at > 0)
+        s->deadline = clock_after(s->deadline, now - s->paused_at);
+    s->paused_at = host_is_paused(s->host) && child_exists(&s->child) ? now : 0;
+}
+
 static void source_work(void *self)
 {
     struct source *s = self;
+    hold_deadline(s);
     child_pause_output(&s->child, !host_has_room(s->host));
     if (child_is_well(&s->child) && clock_steady() >= s->deadline) {
         error_set(&s->trouble, "the run timed out after %s",
