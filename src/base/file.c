@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/units.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <ftw.h>
@@ -31,12 +32,28 @@ char *file_folder(const char *path)
     return slash == path ? mem_string("/") : slice_string(slice_between(path, slash));
 }
 
+static bool is_empty_folder(const char *path)
+{
+    DIR *folder = opendir(path);
+    if (!folder)
+        return false;
+    int count = 0;
+    while (count <= 2 && readdir(folder))
+        count++;
+    (void)closedir(folder);
+    return count <= 2;
+}
+
+/* Whoever made a folder that is still empty may not have come to sync its name. */
 static bool make_folder(const char *path, mode_t mode, struct error *err)
 {
-    if (mkdir(path, mode) != 0)
-        return errno == EEXIST || error_system(err, "cannot make the folder %s", path);
+    bool made = mkdir(path, mode) == 0;
+    if (!made && errno != EEXIST)
+        return error_system(err, "cannot make the folder %s", path);
+    if (!made && !is_empty_folder(path))
+        return true;
     char *above = file_folder(path);
-    bool ok = file_sync_folder(above, err);
+    bool ok = file_sync_folder(above, err) || (!made && err->code == EACCES);
     free(above);
     return ok;
 }
@@ -119,6 +136,19 @@ bool file_read_at(int fd, struct buf *out, size_t size, int64_t offset, const ch
 bool file_sync(int fd, const char *path, struct error *err)
 {
     return fdatasync(fd) == 0 || error_system(err, "cannot sync %s", path);
+}
+
+bool file_sync_inherited(int fd, int64_t offset, int64_t size, const char *path, struct error *err)
+{
+    struct buf part = {0};
+    bool ok = true;
+    for (int64_t at = offset; ok && at < offset + size; at += MIB(1)) {
+        part.size = 0;
+        ok = file_read_at(fd, &part, (size_t)MIN(offset + size - at, MIB(1)), at, path, err) &&
+             file_write_at(fd, buf_slice(&part), at, path, err);
+    }
+    buf_free(&part);
+    return ok && file_sync(fd, path, err);
 }
 
 bool file_truncate(int fd, int64_t size, const char *path, struct error *err)

@@ -26,6 +26,11 @@ MUST_CHECK bool file_write_at(int fd, struct slice data, int64_t offset, const c
 MUST_CHECK bool file_read_at(int fd, struct buf *out, size_t size, int64_t offset, const char *path,
                              struct error *err);
 MUST_CHECK bool file_sync(int fd, const char *path, struct error *err);
+/* Syncs a range that an earlier process wrote. If that one's sync failed, the kernel still gives
+ * the bytes but counts them as clean, so they are written again first. Nobody else may be changing
+ * them. */
+MUST_CHECK bool file_sync_inherited(int fd, int64_t offset, int64_t size, const char *path,
+                                    struct error *err);
 MUST_CHECK bool file_truncate(int fd, int64_t size, const char *path, struct error *err);
 /* Closes a descriptor that was written to, and sets it to -1 either way. */
 MUST_CHECK bool file_close(int *fd, const char *path, struct error *err);

@@ -125,8 +125,8 @@ static bool settle_append(struct sink *s, const char *path, bool *arrived, struc
         return error_system(err, "cannot open %s", path);
     struct file_facts facts;
     int64_t present = 0;
-    bool ok = file_describe(fd, path, &facts, err) && intent_measure(last, fd, path, &present, err);
-    *arrived = present == last->size;
+    bool ok = file_describe(fd, path, &facts, err) &&
+              intent_measure(last, fd, path, &present, arrived, err);
     if (ok && !*arrived && present > 0 && facts.size == last->offset + present)
         ok = file_truncate(fd, last->offset, path, err);
     else if (ok && !*arrived && facts.size > last->offset)
@@ -134,7 +134,7 @@ static bool settle_append(struct sink *s, const char *path, bool *arrived, struc
                 "a write to %s at offset %lld was cut short, and what is there now may be another "
                 "program's, so it stays; some lines may be repeated",
                 path, (long long)last->offset);
-    ok = ok && file_sync(fd, path, err);
+    ok = ok && file_sync_inherited(fd, last->offset, *arrived ? last->size : 0, path, err);
     file_release(&fd);
     return ok;
 }

@@ -64,7 +64,8 @@ bool intent_open(struct intent_log *log, const char *path, struct error *err)
         struct buf bytes = {0};
         ok = (log->fds[i] >= 0 || error_system(err, "cannot open %s", log->paths[i])) &&
              file_load(log->paths[i], LARGEST, &bytes, err) &&
-             consider(log, log->paths[i], buf_slice(&bytes), err);
+             consider(log, log->paths[i], buf_slice(&bytes), err) &&
+             file_sync_inherited(log->fds[i], 0, (int64_t)bytes.size, log->paths[i], err);
         buf_free(&bytes);
     }
     char *folder = file_folder(path);
@@ -126,18 +127,30 @@ bool intent_done(struct intent_log *log, struct error *err)
     return file_write_at(log->fds[turn], SLICE_LITERAL("\1"), 0, log->paths[turn], err);
 }
 
+static bool is_blank(struct slice bytes)
+{
+    for (size_t i = 0; i < bytes.size; i++)
+        if (bytes.data[i] != 0)
+            return false;
+    return true;
+}
+
 bool intent_measure(const struct intent *intent, int fd, const char *path, int64_t *present,
-                    struct error *err)
+                    bool *whole, struct error *err)
 {
     struct unpacker hashes = {.rest = buf_slice(&intent->hashes)};
     struct buf block = {0};
     bool ok = true;
+    *whole = true;
     for (*present = 0; *present < intent->size; *present += (int64_t)block.size) {
         int64_t offset = intent->offset + *present;
         size_t size = block_part(offset, intent->size - *present);
         block.size = 0;
         ok = file_read_at(fd, &block, size, offset, path, err);
-        if (!ok || block.size < size || XXH3_64bits(block.data, size) != unpack_u64(&hashes))
+        bool matches =
+            ok && block.size == size && XXH3_64bits(block.data, size) == unpack_u64(&hashes);
+        *whole &= matches;
+        if (!matches && (!ok || block.size < size || !is_blank(buf_slice(&block))))
             break;
     }
     buf_free(&block);

@@ -32,8 +32,9 @@ MUST_CHECK bool intent_begin(struct intent_log *log, const struct file_facts *fi
 /* Notes that it is there, for the case that the file is rotated away before it can be looked at. */
 MUST_CHECK bool intent_done(struct intent_log *log, struct error *err);
 
-/* How many bytes of the last append are in the file, counted in whole blocks. */
+/* Gives how many bytes of the append are in the file, from its start, and whether it is `whole`.
+ * Blocks of zeros count as present: a power cut can leave a file's new length without its data. */
 MUST_CHECK bool intent_measure(const struct intent *intent, int fd, const char *path,
-                               int64_t *present, struct error *err);
+                               int64_t *present, bool *whole, struct error *err);
 
 #endif

@@ -82,6 +82,7 @@ struct store {
     char *path;
     sqlite3_stmt *prepared[STATEMENT_COUNT];
     struct buf value;
+    bool writes, failed;
     int snapshot_reads; /* 0 outside a snapshot */
 };
 
@@ -113,8 +114,10 @@ static int step(struct store *s, enum statement which, struct error *err)
     int result = sqlite3_step(s->prepared[which]);
     if (result == SQLITE_ROW)
         return 1;
-    if (result != SQLITE_DONE)
+    if (result != SQLITE_DONE) {
         fail(s, err);
+        s->failed = true;
+    }
     sqlite3_reset(s->prepared[which]);
     return result == SQLITE_DONE ? 0 : -1;
 }
@@ -175,13 +178,23 @@ static int bound_log(void *context, sqlite3 *db, const char *name, int pages)
     return result == SQLITE_BUSY ? SQLITE_OK : result;
 }
 
-static bool connect_to(struct store *s, int flags, struct error *err)
+static bool connect_to(struct store *s, const char *name, int flags, struct error *err)
 {
-    if (sqlite3_open_v2(s->path, &s->db, flags | SQLITE_OPEN_NOMUTEX, NULL) != SQLITE_OK)
+    if (sqlite3_open_v2(name, &s->db, flags | SQLITE_OPEN_NOMUTEX, NULL) != SQLITE_OK)
         return fail(s, err);
     sqlite3_busy_timeout(s->db, BUSY_WAIT_MS);
     sqlite3_wal_hook(s->db, bound_log, NULL);
     return true;
+}
+
+static void disconnect(struct store *s)
+{
+    for (int i = 0; i < STATEMENT_COUNT; i++) {
+        sqlite3_finalize(s->prepared[i]);
+        s->prepared[i] = NULL;
+    }
+    (void)sqlite3_close(s->db); /* every commit was checked when it was made */
+    s->db = NULL;
 }
 
 /* Built aside and then renamed, so that a reader never finds half a database. */
@@ -191,7 +204,7 @@ static bool create(const char *path, struct error *err)
     struct store draft = {.path = file_join(aside, "db")};
     struct buf content = {0};
     bool ok = file_remove_tree(aside, err) && file_make_folders(aside, 0700, err) &&
-              connect_to(&draft, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE, err) &&
+              connect_to(&draft, draft.path, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE, err) &&
               execute(&draft, schema, err);
     if (sqlite3_close(draft.db) != SQLITE_OK && ok)
         ok = fail(&draft, err);
@@ -215,6 +228,23 @@ static bool sync_recovered_log(const struct store *s, struct error *err)
     return ok;
 }
 
+/* The last writer may have ended because its sync failed, or before it synced the files' names.
+ * SQLite ignores a failure to sync the folder. */
+static bool sync_inherited_log(const struct store *s, struct error *err)
+{
+    char *path = mem_format("%s-wal", s->path);
+    char *folder = file_folder(path);
+    struct file_facts facts;
+    int fd = open(path, O_RDWR | O_CLOEXEC);
+    bool ok = (fd >= 0 || error_system(err, "cannot open %s", path)) &&
+              file_describe(fd, path, &facts, err) &&
+              file_sync_inherited(fd, 0, facts.size, path, err) && file_sync_folder(folder, err);
+    file_release(&fd);
+    free(folder);
+    free(path);
+    return ok;
+}
+
 static bool check_format(struct store *s, struct error *err)
 {
     if (run(s, err, GET_FORMAT) < 0)
@@ -225,6 +255,26 @@ static bool check_format(struct store *s, struct error *err)
                          s->path, format, STORE_FORMAT);
     return format > 0 ||
            error_set(err, "%s is damaged, or is not etlctl's; restore it from a backup", s->path);
+}
+
+/* The first to open a database makes an index of its log, in a file. On a full disk a reader does
+ * with one in memory, so that `status` can still say what is wrong. */
+static bool connect_to_read(struct store *s, struct error *err)
+{
+    if (connect_to(s, s->path, SQLITE_OPEN_READONLY, err) && check_format(s, err))
+        return true;
+    if (sqlite3_extended_errcode(s->db) != SQLITE_IOERR_SHMSIZE)
+        return false;
+    disconnect(s);
+    struct buf uri = {0};
+    buf_format(&uri, "file:");
+    for (const char *c = s->path; *c; c++)
+        buf_format(&uri, "%%%02x", (unsigned char)*c);
+    buf_format(&uri, "?readonly_shm=1");
+    bool ok = connect_to(s, buf_string(&uri), SQLITE_OPEN_READONLY | SQLITE_OPEN_URI, err) &&
+              check_format(s, err);
+    buf_free(&uri);
+    return ok;
 }
 
 static bool open_database(struct store *s, enum store_mode mode, struct error *err)
@@ -244,9 +294,11 @@ static bool open_database(struct store *s, enum store_mode mode, struct error *e
     static const char writing[] = "PRAGMA secure_delete = 0; PRAGMA cache_size = -16384;"
                                   "PRAGMA journal_size_limit = 16777216";
     bool reading = mode == STORE_READ;
-    return connect_to(s, reading ? SQLITE_OPEN_READONLY : SQLITE_OPEN_READWRITE, err) &&
-           check_format(s, err) && execute(s, settings[mode], err) &&
-           (reading || execute(s, writing, err)) && sync_recovered_log(s, err);
+    return (reading ? connect_to_read(s, err)
+                    : connect_to(s, s->path, SQLITE_OPEN_READWRITE, err) && check_format(s, err)) &&
+           execute(s, settings[mode], err) &&
+           (reading ? sync_recovered_log(s, err)
+                    : execute(s, writing, err) && sync_inherited_log(s, err));
 }
 
 char *store_folder(const struct storage *storage, const char *stage)
@@ -271,8 +323,10 @@ struct store *store_open(const struct storage *storage, const char *stage, enum 
     char *folder = store_folder(storage, stage);
     s->path = file_join(folder, "stage.db");
     free(folder);
-    if (open_database(s, mode, err) && (mode == STORE_READ || bury_unpublished_commit(s, err)))
+    if (open_database(s, mode, err) && (mode == STORE_READ || bury_unpublished_commit(s, err))) {
+        s->writes = mode != STORE_READ;
         return s;
+    }
     store_close(s);
     return NULL;
 }
@@ -281,9 +335,13 @@ void store_close(struct store *s)
 {
     if (!s)
         return;
-    for (int i = 0; i < STATEMENT_COUNT; i++)
-        sqlite3_finalize(s->prepared[i]);
-    (void)sqlite3_close(s->db); /* every commit was checked when it was made */
+    /* A commit whose sync failed is still in the page cache, where a reader could recover it and
+     * take it for durable. If this fails too, the next writer sees to it. */
+    struct error unused;
+    if (s->writes && s->failed &&
+        (sqlite3_get_autocommit(s->db) || execute(s, "ROLLBACK", &unused)))
+        (void)bury_unpublished_commit(s, &unused);
+    disconnect(s);
     buf_free(&s->value);
     free(s->path);
     free(s);
