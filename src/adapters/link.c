@@ -5,6 +5,7 @@
 #include "base/text.h"
 
 #include <signal.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 void link_send(struct link *l, json_t *message)
@@ -20,6 +21,24 @@ void link_send_state(struct link *l, json_t *state)
         link_send(l, json_incref(state));
     json_decref(l->last_state);
     l->last_state = state;
+}
+
+bool link_send_end(struct link *l, const char *outcome, const char *error)
+{
+    if (atomic_exchange(&l->told_end, true))
+        return false;
+    char *masked = log_mask(error ? error : "");
+    link_send(l, json_pack("{ss ss so}", "op", "end", "outcome", outcome, "error",
+                           text_json(error ? slice_of(masked) : SLICE_NONE)));
+    free(masked);
+    return true;
+}
+
+/* A hang on the way out takes nothing from what the stage has done. */
+void link_last_words(void *context, const struct error *why)
+{
+    if (!link_send_end(context, "error", why->text))
+        log_say(LOG_WARN, NULL, "%s", why->text);
 }
 
 static void send_log(void *context, const struct log_entry *entry)

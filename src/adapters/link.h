@@ -24,9 +24,11 @@
 #define ETL_ADAPTERS_LINK_H
 
 #include "base/channel.h"
+#include "base/error.h"
 
 #include <ev.h>
 #include <pthread.h>
+#include <stdatomic.h>
 
 enum {
     LINK_FD = 3
@@ -42,6 +44,7 @@ struct link {
     ev_signal on_signals[3];
     json_t *last_state;
     bool told_progress;
+    atomic_bool told_end;
 };
 
 /* Waits for the orders, which the caller frees, and from then on sends the log up. NULL if there
@@ -55,5 +58,10 @@ void link_listen(struct link *l, struct ev_loop *loop, struct host *host);
 /* These take the reference. */
 void link_send(struct link *l, json_t *message);
 void link_send_state(struct link *l, json_t *state);
+
+/* Sends "end" unless that has been sent, and says whether it did. `error` may be NULL. */
+bool link_send_end(struct link *l, const char *outcome, const char *error);
+/* For `struct last_words`, with the link as its context. */
+void link_last_words(void *context, const struct error *why);
 
 #endif

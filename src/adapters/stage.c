@@ -490,6 +490,7 @@ static void read_orders(struct host *h)
     h->key_paths = json_object_get(h->options, "key");
     h->rate_gap = spec_int(h->options, "rate");
     h->storage = plan_storage(json_object_get(h->orders, "storage"));
+    h->storage.last_words = (struct last_words){link_last_words, h->link};
     h->plan = plan_stage(&h->storage, h->spec);
     const json_t *inputs = json_object_get(h->spec, "inputs");
     h->input_names = mem_zeroed(h->plan.input_count, sizeof(const char *));
@@ -514,10 +515,7 @@ int stage_run(struct ev_loop *loop, struct link *link, const json_t *orders)
     const char *reason = broken                     ? h.error.text
                          : h.tenure.shard_count > 0 ? h.tenure.shards->counts.last_error
                                                     : NULL;
-    char *masked = log_mask(reason ? reason : "");
-    link_send(link, json_pack("{ss ss so}", "op", "end", "outcome", h.outcome, "error",
-                              text_json(reason ? slice_of(masked) : SLICE_NONE)));
-    free(masked);
+    link_send_end(link, h.outcome, reason);
     end_tenure(&h);
     engine_close(h.engine);
     plan_free(&h.plan);

@@ -3,6 +3,7 @@
 #define ETL_TOPICS_TOPIC_H
 
 #include "base/buf.h"
+#include "base/error.h"
 
 #include <jansson.h>
 
@@ -31,6 +32,12 @@ enum scope {
 /* The file in a state directory that holds the name of its host. */
 #define HOST_FILE "host"
 
+/* Is called, on any thread, just before an engine ends a process that has hung. */
+struct last_words {
+    void (*say)(void *context, const struct error *why); /* may be NULL */
+    void *context;
+};
+
 /* Where a topology is stored. */
 struct storage {
     const char *topology;
@@ -40,6 +47,7 @@ struct storage {
     const char *brokers;
     int replication;          /* 0 for the broker's default */
     const json_t *properties; /* strings for librdkafka, by name; or NULL */
+    struct last_words last_words;
 };
 
 /* A stage of the topology that reads one of another stage's outputs. */

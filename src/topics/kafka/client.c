@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "topics/kafka/diagnosis.h"
 #include "topics/properties.h"
 #include "topics/thread.h"
 
@@ -20,11 +21,11 @@ enum {
     TROUBLE_LIFE_MS = 45000,
     COMPLAIN_EVERY_MS = 30000,
     CLOSE_WAIT_SECONDS = 2,
-    FIRST_VERSION_WITH_SOUND_SCRAM = 0x020601ff,
 };
 
 struct client {
     rd_kafka_t *handle;
+    struct watchdog *watchdog;
     char *brokers;
     char *stage;
     atomic_bool answered;
@@ -97,11 +98,21 @@ rd_kafka_conf_t *client_configure(const struct storage *storage, const struct se
     return conf;
 }
 
+/* Of the trouble, or the least if that is over. The caller holds the lock. */
+static enum finding finding_so_far(const struct client *c)
+{
+    return clock_steady() < c->trouble_ends ? diagnose(c->trouble, rd_kafka_version()).finding
+                                            : FINDING_HANG_UP;
+}
+
+/* One cause fails successive connections in different ways, so the most telling is kept. */
 static void note_trouble(struct client *c, const char *text)
 {
     pthread_mutex_lock(&c->lock);
-    (void)snprintf(c->trouble, sizeof c->trouble, "%s", text);
-    c->trouble_ends = clock_steady() + TROUBLE_LIFE_MS;
+    if (diagnose(text, rd_kafka_version()).finding >= finding_so_far(c)) {
+        (void)snprintf(c->trouble, sizeof c->trouble, "%s", text);
+        c->trouble_ends = clock_steady() + TROUBLE_LIFE_MS;
+    }
     pthread_mutex_unlock(&c->lock);
 }
 
@@ -150,6 +161,7 @@ static void on_error(rd_kafka_t *handle, int code, const char *reason, void *opa
 static void *destroy(void *argument)
 {
     struct client *c = argument;
+    watchdog_stop(c->watchdog);
     if (c->handle)
         rd_kafka_destroy_flags(c->handle, RD_KAFKA_DESTROY_F_NO_CONSUMER_CLOSE);
     pthread_mutex_destroy(&c->lock);
@@ -171,10 +183,12 @@ struct client *client_open(const struct storage *storage, const char *stage, rd_
     rd_kafka_conf_set_log_cb(conf, on_log);
     rd_kafka_conf_set_error_cb(conf, on_error);
     char reason[512];
-    c->handle = rd_kafka_new(type, conf, reason, sizeof reason);
+    c->watchdog = watchdog_start(storage, err);
+    c->handle = c->watchdog ? rd_kafka_new(type, conf, reason, sizeof reason) : NULL;
     if (c->handle)
         return c;
-    error_set(err, "cannot make a Kafka client: %s; check kafka.properties", reason);
+    if (c->watchdog)
+        error_set(err, "cannot make a Kafka client: %s; check kafka.properties", reason);
     rd_kafka_conf_destroy(conf);
     destroy(c);
     return NULL;
@@ -204,6 +218,11 @@ rd_kafka_t *client_handle(const struct client *c)
     return c->handle;
 }
 
+void client_guard(struct client *c, struct watch *w, const char *task, int64_t limit_ms)
+{
+    watch_begin(w, c->watchdog, task, limit_ms);
+}
+
 void client_watch_queue(rd_kafka_queue_t *queue, int waker)
 {
     const uint64_t one = 1;
@@ -215,27 +234,49 @@ void client_note_answer(struct client *c)
     c->answered = true;
 }
 
-static const char *fix_for_trouble(const char *trouble)
+bool client_has_answer(const struct client *c)
 {
-    if (strstr(trouble, "SCRAM") && rd_kafka_version() < FIRST_VERSION_WITH_SOUND_SCRAM)
-        return "check the credentials in kafka.properties, and note that SCRAM with Kafka 4 needs "
-               "librdkafka 2.6.1 or later";
-    if (strstr(trouble, "SASL") || strstr(trouble, "SSL"))
-        return "check the credentials and security settings in kafka.properties";
-    return "check that it is running, and that kafka.brokers is right";
+    return c->answered;
+}
+
+bool client_is_refused(struct client *c)
+{
+    pthread_mutex_lock(&c->lock);
+    bool refused = finding_so_far(c) == FINDING_REFUSAL;
+    pthread_mutex_unlock(&c->lock);
+    return refused;
 }
 
 static bool fail_to_reach(struct client *c, const char *detail, struct error *err)
 {
     pthread_mutex_lock(&c->lock);
     const char *cause = clock_steady() < c->trouble_ends ? c->trouble : detail;
-    error_set(err, "no connection to Kafka at %s: %s; %s", c->brokers, cause,
-              fix_for_trouble(cause));
+    struct diagnosis found = diagnose(cause, rd_kafka_version());
+    /* Settings that have worked are not in doubt, unless the broker says so. */
+    bool is_outage = c->answered && found.finding != FINDING_REFUSAL;
+    const char *timing = strstr(cause, " (after ");
+    error_set(err, "no connection to Kafka at %s: %.*s; %s", c->brokers,
+              (int)(timing ? (size_t)(timing - cause) : strlen(cause)), cause,
+              is_outage ? DIAGNOSIS_USUAL_ADVICE : found.advice);
     pthread_mutex_unlock(&c->lock);
     return false;
 }
 
+static bool fail_for_rights(const char *detail, const char *right, const char *resource,
+                            struct error *err)
+{
+    size_t length = strlen(detail);
+    return error_set(err, "%.*s; grant this Kafka user %s on %s",
+                     (int)(length - (detail[length - 1] == '.')), detail, right, resource);
+}
+
 bool client_fail(struct client *c, rd_kafka_resp_err_t code, const char *detail, struct error *err)
+{
+    return client_fail_for(c, NULL, code, detail, err);
+}
+
+bool client_fail_for(struct client *c, const char *right, rd_kafka_resp_err_t code,
+                     const char *detail, struct error *err)
 {
     char fatal[512];
     rd_kafka_resp_err_t fatal_code = rd_kafka_fatal_error(c->handle, fatal, sizeof fatal);
@@ -248,20 +289,25 @@ bool client_fail(struct client *c, rd_kafka_resp_err_t code, const char *detail,
 
     switch (code) {
     case RD_KAFKA_RESP_ERR__TRANSPORT:
+    case RD_KAFKA_RESP_ERR__AUTHENTICATION:
     case RD_KAFKA_RESP_ERR__ALL_BROKERS_DOWN:
     case RD_KAFKA_RESP_ERR__TIMED_OUT:
     case RD_KAFKA_RESP_ERR__TIMED_OUT_QUEUE:
     case RD_KAFKA_RESP_ERR__MSG_TIMED_OUT:
         return fail_to_reach(c, detail, err);
     case RD_KAFKA_RESP_ERR_TOPIC_AUTHORIZATION_FAILED:
+        return right ? fail_for_rights(detail, right, "the topic", err)
+                     : fail_for_rights(
+                           detail, "Read and Write",
+                           "the topology's own topics, and Read on those that it consumes", err);
     case RD_KAFKA_RESP_ERR_GROUP_AUTHORIZATION_FAILED:
+        return fail_for_rights(detail, "Read", "the groups that begin with the topology's name",
+                               err);
     case RD_KAFKA_RESP_ERR_TRANSACTIONAL_ID_AUTHORIZATION_FAILED:
+        return fail_for_rights(detail, "Write",
+                               "the transactional ids that begin with the topology's name", err);
     case RD_KAFKA_RESP_ERR_CLUSTER_AUTHORIZATION_FAILED:
-        return error_set(
-            err,
-            "%s; this Kafka user needs rights to the stage's topics, and to the groups "
-            "and transactional ids that begin with the topology's name",
-            detail);
+        return fail_for_rights(detail, right ? right : "IdempotentWrite", "the cluster", err);
     case RD_KAFKA_RESP_ERR__FENCED:
     case RD_KAFKA_RESP_ERR_FENCED_INSTANCE_ID:
         return error_set(err,

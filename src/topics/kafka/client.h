@@ -4,6 +4,7 @@
 #define ETL_TOPICS_KAFKA_CLIENT_H
 
 #include "base/error.h"
+#include "topics/kafka/watchdog.h"
 #include "topics/topic.h"
 
 #include <librdkafka/rdkafka.h>
@@ -38,14 +39,22 @@ struct client *client_open(const struct storage *storage, const char *stage, rd_
 void client_close(struct client *c);
 
 rd_kafka_t *client_handle(const struct client *c);
+/* Begins a watch over calls that may block, for watch_end() to end. */
+void client_guard(struct client *c, struct watch *w, const char *task, int64_t limit_ms);
 /* Has `waker`, from thread_open_waker(), woken whenever the queue ceases to be empty. */
 void client_watch_queue(rd_kafka_queue_t *queue, int waker);
 
 /* Notes that a broker has answered. Until then failures to connect are not logged, because they
  * end in an error that tells of them. */
 void client_note_answer(struct client *c);
+bool client_has_answer(const struct client *c);
+/* Whether a broker has lately turned down the credentials, or TLS has failed over a certificate. */
+bool client_is_refused(struct client *c);
 /* Sets the message to the cause of a failure, with the fix if one is known, and returns false.
  * `detail` is librdkafka's own text, or NULL. */
 bool client_fail(struct client *c, rd_kafka_resp_err_t code, const char *detail, struct error *err);
+/* The same, for a request about a topic that takes this `right`, as Kafka's ACLs name it. */
+bool client_fail_for(struct client *c, const char *right, rd_kafka_resp_err_t code,
+                     const char *detail, struct error *err);
 
 #endif

@@ -10,6 +10,8 @@ enum {
     LONGEST_PAUSE_MS = 200,
     /* A commit's offsets settle within moments, unless its host died in the middle of it. */
     SETTLE_WAIT_MS = 300,
+    /* Time for each of the brokers that are named to let a client in, before a refusal counts. */
+    FIRST_CONTACT_MS = 1500,
 };
 
 /* A request that is made again while it fails for a reason that may pass. */
@@ -76,12 +78,35 @@ static rd_kafka_resp_err_t first_error(const rd_kafka_topic_partition_list_t *li
     return RD_KAFKA_RESP_ERR_NO_ERROR;
 }
 
+static rd_kafka_resp_err_t ask_metadata(struct client *c, rd_kafka_topic_t *topic,
+                                        const rd_kafka_metadata_t **metadata, int wait_ms)
+{
+    struct watch watch;
+    client_guard(c, &watch, "looking up a topic", wait_ms);
+    rd_kafka_resp_err_t code = rd_kafka_metadata(client_handle(c), 0, topic, metadata, wait_ms);
+    watch_end(&watch);
+    return code;
+}
+
+/* librdkafka would offer a wrong password again and again, until the time is up. */
+static rd_kafka_resp_err_t make_contact(struct client *c, rd_kafka_topic_t *topic,
+                                        const rd_kafka_metadata_t **metadata, int wait_ms)
+{
+    if (client_has_answer(c) || wait_ms <= 2 * FIRST_CONTACT_MS)
+        return ask_metadata(c, topic, metadata, wait_ms);
+    rd_kafka_resp_err_t code = ask_metadata(c, topic, metadata, FIRST_CONTACT_MS);
+    if (code != RD_KAFKA_RESP_ERR__TRANSPORT && code != RD_KAFKA_RESP_ERR__TIMED_OUT)
+        return code;
+    return client_is_refused(c) ? RD_KAFKA_RESP_ERR__AUTHENTICATION
+                                : ask_metadata(c, topic, metadata, wait_ms - FIRST_CONTACT_MS);
+}
+
 /* `*partitions` is set even if one of them has no leader. */
 static rd_kafka_resp_err_t look_up(struct client *c, rd_kafka_topic_t *topic, int *partitions,
                                    int wait_ms)
 {
     const rd_kafka_metadata_t *metadata = NULL;
-    rd_kafka_resp_err_t code = rd_kafka_metadata(client_handle(c), 0, topic, &metadata, wait_ms);
+    rd_kafka_resp_err_t code = make_contact(c, topic, &metadata, wait_ms);
     if (code)
         return code;
     client_note_answer(c);
@@ -101,7 +126,7 @@ static rd_kafka_resp_err_t look_up(struct client *c, rd_kafka_topic_t *topic, in
 static bool fail_to_look_up(struct client *c, rd_kafka_resp_err_t code, const char *topic,
                             struct error *err)
 {
-    client_fail(c, code, NULL, err);
+    client_fail_for(c, "Read", code, NULL, err);
     return error_wrap(err, "cannot look up the topic %s", topic);
 }
 
@@ -158,6 +183,7 @@ rd_kafka_topic_t *cluster_open_topic(struct client *c, const char *topic, struct
 struct call {
     struct client *client;
     struct error *err;
+    const char *right; /* that it takes on a topic; or NULL */
     rd_kafka_AdminOptions_t *options;
     rd_kafka_queue_t *queue;
     rd_kafka_event_t *reply;
@@ -180,7 +206,7 @@ static struct call call_begin(struct client *c, int wait_ms, struct error *err)
 static bool call_check(struct call *call, rd_kafka_resp_err_t code, const char *detail)
 {
     call->code = code;
-    return !code || client_fail(call->client, code, detail, call->err);
+    return !code || client_fail_for(call->client, call->right, code, detail, call->err);
 }
 
 static bool call_await(struct call *call)
@@ -204,6 +230,7 @@ static rd_kafka_resp_err_t create(struct client *c, rd_kafka_NewTopic_t *topic, 
                                   struct error *err)
 {
     struct call call = call_begin(c, wait_ms, err);
+    call.right = "Create";
     rd_kafka_CreateTopics(client_handle(c), &topic, 1, call.options, call.queue);
     if (call_await(&call)) {
         size_t count = 0;
@@ -256,6 +283,7 @@ static rd_kafka_resp_err_t describe(struct client *c, const char *topic, struct 
                                     int wait_ms, struct error *err)
 {
     struct call call = call_begin(c, wait_ms, err);
+    call.right = "DescribeConfigs";
     rd_kafka_ConfigResource_t *request =
         rd_kafka_ConfigResource_new(RD_KAFKA_RESOURCE_TOPIC, topic);
     rd_kafka_DescribeConfigs(client_handle(c), &request, 1, call.options, call.queue);
@@ -290,7 +318,10 @@ static rd_kafka_resp_err_t find_edges(struct client *c, struct cursor *cursors, 
                                       int64_t edge, int wait_ms)
 {
     rd_kafka_topic_partition_list_t *list = cluster_list(cursors, count, edge);
+    struct watch watch;
+    client_guard(c, &watch, "finding where a topic ends", wait_ms);
     rd_kafka_resp_err_t code = rd_kafka_offsets_for_times(client_handle(c), list, wait_ms);
+    watch_end(&watch);
     if (!code)
         code = first_error(list);
     for (size_t i = 0; !code && i < count; i++) {

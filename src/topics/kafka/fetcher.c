@@ -5,6 +5,10 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+enum {
+    STOP_WAIT_MS = 3000
+};
+
 struct feed {
     struct cursor at;
     rd_kafka_topic_t *topic; /* shared by the feeds of one topic, and owned by the first */
@@ -115,9 +119,12 @@ void fetcher_close(struct fetcher *f)
     if (!f)
         return;
     drop_message(f);
-    for (size_t i = 0; i < f->count; i++)
-        if (f->feeds[i].started)
-            (void)rd_kafka_consume_stop(f->feeds[i].topic, f->feeds[i].at.partition);
+    for (size_t i = 0; i < f->count && f->feeds[i].started; i++) {
+        struct watch watch;
+        client_guard(f->client, &watch, "stopping a fetch", STOP_WAIT_MS);
+        (void)rd_kafka_consume_stop(f->feeds[i].topic, f->feeds[i].at.partition);
+        watch_end(&watch);
+    }
     if (f->queue) {
         client_watch_queue(f->queue, -1);
         rd_kafka_queue_destroy(f->queue);

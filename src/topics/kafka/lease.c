@@ -138,15 +138,22 @@ enum lease_event lease_poll(struct lease *l, struct grant *grant, struct error *
 {
     enum lease_event news = LEASE_QUIET;
     rd_kafka_event_t *event = NULL;
+    struct watch watch;
+    client_guard(l->client, &watch, "following the consumer group", CLIENT_PATIENCE_MS);
     while (news == LEASE_QUIET && (event = rd_kafka_queue_poll(l->queue, 0)))
         news = interpret(l, event, grant, err);
+    watch_end(&watch);
     return news;
 }
 
 bool lease_release(struct lease *l, struct error *err)
 {
     l->holding = false;
-    return check(l, rd_kafka_assign(l->handle, NULL), NULL, err);
+    struct watch watch;
+    client_guard(l->client, &watch, "handing shards back", CLIENT_PATIENCE_MS);
+    rd_kafka_resp_err_t code = rd_kafka_assign(l->handle, NULL);
+    watch_end(&watch);
+    return check(l, code, NULL, err);
 }
 
 /* Answers the group on the way out. Whatever fails here, the session's timeout makes good. */
@@ -178,8 +185,12 @@ void lease_close(struct lease *l)
 {
     if (!l)
         return;
-    if (l->joined)
+    if (l->joined) {
+        struct watch watch;
+        client_guard(l->client, &watch, "leaving the consumer group", LEAVE_WAIT_MS);
         leave(l);
+        watch_end(&watch);
+    }
     if (l->queue) {
         client_watch_queue(l->queue, -1);
         rd_kafka_queue_destroy(l->queue);

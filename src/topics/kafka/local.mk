@@ -7,6 +7,8 @@ libetl_a_SOURCES += \
 	src/topics/kafka/client.h \
 	src/topics/kafka/cluster.c \
 	src/topics/kafka/cluster.h \
+	src/topics/kafka/diagnosis.c \
+	src/topics/kafka/diagnosis.h \
 	src/topics/kafka/fetcher.c \
 	src/topics/kafka/fetcher.h \
 	src/topics/kafka/kafka.c \
@@ -25,4 +27,6 @@ libetl_a_SOURCES += \
 	src/topics/kafka/survey.c \
 	src/topics/kafka/survey.h \
 	src/topics/kafka/tenure.c \
-	src/topics/kafka/tenure.h
+	src/topics/kafka/tenure.h \
+	src/topics/kafka/watchdog.c \
+	src/topics/kafka/watchdog.h

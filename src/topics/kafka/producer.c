@@ -95,7 +95,11 @@ static bool check(struct producer *p, rd_kafka_error_t *error)
 
 static bool init_transactions(struct producer *p, struct error *err)
 {
-    if (check(p, rd_kafka_init_transactions(p->handle, CLIENT_PATIENCE_MS)))
+    struct watch watch;
+    client_guard(p->client, &watch, "setting up transactions", CLIENT_PATIENCE_MS);
+    bool ok = check(p, rd_kafka_init_transactions(p->handle, CLIENT_PATIENCE_MS));
+    watch_end(&watch);
+    if (ok)
         return true;
     *err = p->error;
     if (p->failure != RD_KAFKA_RESP_ERR__TIMED_OUT)
@@ -129,10 +133,13 @@ void producer_close(struct producer *p)
     if (!p)
         return;
     if (p->handle) {
+        struct watch watch;
+        client_guard(p->client, &watch, "closing a producer", QUEUE_WAIT_MS);
         /* Records that a failed commit left behind would draw a warning. */
         (void)rd_kafka_purge(p->handle, RD_KAFKA_PURGE_F_QUEUE | RD_KAFKA_PURGE_F_INFLIGHT |
                                             RD_KAFKA_PURGE_F_NON_BLOCKING);
         (void)rd_kafka_flush(p->handle, QUEUE_WAIT_MS);
+        watch_end(&watch);
     }
     for (size_t i = 0; i < p->layout->plan->output_count; i++)
         if (p->outputs[i])
@@ -160,7 +167,10 @@ void producer_begin(struct producer *p)
 {
     p->deadline = clock_steady() + p->timeout;
     p->failure = RD_KAFKA_RESP_ERR_NO_ERROR;
+    struct watch watch;
+    client_guard(p->client, &watch, "beginning a transaction", p->timeout);
     check(p, rd_kafka_begin_transaction(p->handle));
+    watch_end(&watch);
 }
 
 struct destination {
@@ -242,8 +252,11 @@ void producer_put(struct producer *p, const struct state_change *change)
 
 void producer_flush(struct producer *p)
 {
+    struct watch watch;
+    client_guard(p->client, &watch, "sending records", time_left(p));
     if (!p->failure && rd_kafka_flush(p->handle, time_left(p)))
         fail(p, RD_KAFKA_RESP_ERR__TIMED_OUT, NULL);
+    watch_end(&watch);
 }
 
 int64_t producer_last_offset(const struct producer *p, int shard)
@@ -263,16 +276,22 @@ enum outcome producer_commit(struct producer *p, const rd_kafka_topic_partition_
     /* librdkafka retries each step until its time is up, and by then the brokers have given up on
      * the transaction. It refuses to abort a commit whose outcome is open; the next producer's
      * init_transactions() settles that one. */
-    if (!p->failure &&
-        (!offsets || check(p, rd_kafka_send_offsets_to_transaction(p->handle, offsets, member,
-                                                                   time_left(p)))) &&
-        check(p, rd_kafka_commit_transaction(p->handle, time_left(p))))
+    struct watch watch;
+    client_guard(p->client, &watch, "committing a transaction", time_left(p));
+    bool committed = !p->failure &&
+                     (!offsets || check(p, rd_kafka_send_offsets_to_transaction(
+                                               p->handle, offsets, member, time_left(p)))) &&
+                     check(p, rd_kafka_commit_transaction(p->handle, time_left(p)));
+    watch_end(&watch);
+    if (committed)
         return OUTCOME_COMMITTED;
 
     bool fenced = is_fencing(p->failure);
     *err = p->error;
     error_wrap(err, "cannot commit to Kafka");
     /* Readers wait for an open transaction, so it is worth aborting even on the way out. */
+    client_guard(p->client, &watch, "aborting a transaction", ABORT_WAIT_MS);
     bool aborted = check(p, rd_kafka_abort_transaction(p->handle, ABORT_WAIT_MS));
+    watch_end(&watch);
     return fenced && aborted ? OUTCOME_FENCED : OUTCOME_FAILED;
 }

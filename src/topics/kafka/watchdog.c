@@ -1,0 +1,98 @@
+#include "topics/kafka/watchdog.h"
+
+#include "base/file.h"
+#include "base/log.h"
+#include "base/units.h"
+#include "topics/thread.h"
+
+#include <librdkafka/rdkafka.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+enum {
+    /* Time is counted in ticks, so that a process that was suspended is not taken to have hung. */
+    TICK_MS = 1000,
+    GRACE_MS = 5000,
+};
+
+struct watchdog {
+    struct last_words last_words;
+    pthread_t thread;
+    int waker;
+    atomic_bool stopping;
+    pthread_mutex_t lock; /* guards the watches */
+    struct watch *watches;
+};
+
+static void bite(const struct watchdog *dog, const struct watch *w)
+{
+    struct error why;
+    error_set(&why,
+              "librdkafka %s hung while %s, for %s; check the brokers, and if "
+              "it recurs, upgrade librdkafka",
+              rd_kafka_version_str(), w->task, units_duration(w->waited).text);
+    if (dog->last_words.say)
+        dog->last_words.say(dog->last_words.context, &why);
+    else
+        log_say(LOG_ERROR, NULL, "%s", why.text);
+    _exit(1);
+}
+
+static void *keep_watch(void *argument)
+{
+    struct watchdog *dog = argument;
+    while (!dog->stopping) {
+        pthread_mutex_lock(&dog->lock);
+        for (struct watch *w = dog->watches; w; w = w->next) {
+            if (w->waited >= w->limit + GRACE_MS)
+                bite(dog, w);
+            w->waited += TICK_MS;
+        }
+        pthread_mutex_unlock(&dog->lock);
+        thread_wait(dog->waker, TICK_MS);
+    }
+    return NULL;
+}
+
+struct watchdog *watchdog_start(const struct storage *storage, struct error *err)
+{
+    struct watchdog *dog = mem_zeroed(1, sizeof *dog);
+    *dog = (struct watchdog){.last_words = storage->last_words,
+                             .waker = thread_open_waker(err),
+                             .lock = PTHREAD_MUTEX_INITIALIZER};
+    if (dog->waker >= 0 && thread_start(&dog->thread, keep_watch, dog, err))
+        return dog;
+    file_release(&dog->waker);
+    free(dog);
+    return NULL;
+}
+
+void watchdog_stop(struct watchdog *dog)
+{
+    if (!dog)
+        return;
+    dog->stopping = true;
+    thread_wake(dog->waker);
+    pthread_join(dog->thread, NULL);
+    file_release(&dog->waker);
+    free(dog);
+}
+
+void watch_begin(struct watch *w, struct watchdog *dog, const char *task, int64_t limit_ms)
+{
+    pthread_mutex_lock(&dog->lock);
+    *w = (struct watch){dog, dog->watches, task, limit_ms, 0};
+    dog->watches = w;
+    pthread_mutex_unlock(&dog->lock);
+}
+
+void watch_end(struct watch *w)
+{
+    pthread_mutex_lock(&w->dog->lock);
+    struct watch **place = &w->dog->watches;
+    while (*place != w)
+        place = &(*place)->next;
+    *place = w->next;
+    pthread_mutex_unlock(&w->dog->lock);
+}
