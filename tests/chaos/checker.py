@@ -42,6 +42,11 @@ def check_order(place, strands, found):
     yield from complaint("order", place, late)
 
 
+def check_strands(place, strands, found):
+    yield from check_content(place, [r for strand in strands for r in strand.records], found)
+    yield from check_order(place, strands, found)
+
+
 def check_ids(place, found):
     """Takes the ids out of the records. Each must belong to one record, and each record to one."""
     ids, owners = defaultdict(set), defaultdict(set)
@@ -68,9 +73,15 @@ def check_sink(stage, expected, text):
         if stage.kind == "json_sink":
             yield from check_ids(stage.name, found)
         found = list({encode(record): record for record in found}.values())
-    wanted = [record for strand in expected.strands for record in strand.records]
-    yield from check_content(stage.name, wanted, found)
-    yield from check_order(stage.name, expected.strands, found)
+    yield from check_strands(stage.name, expected.strands, found)
+
+
+def check_topic(name, strands, entries):
+    """A key filter further on would hide from the sinks what went wrong here."""
+    found = [json.loads(entry["record"]) for entry in entries]
+    astray = [entry for entry, r in zip(entries, found, strict=True) if entry["key"] != r["k"]]
+    yield from complaint("wrong keys", name, astray)
+    yield from check_strands(name, strands, found)
 
 
 def check_dead(stage, expected, letters):

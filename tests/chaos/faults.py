@@ -2,6 +2,7 @@
 
 import shutil
 import signal
+import time
 from functools import partial
 
 from cluster import GROUPS, TRANSACTIONS
@@ -64,6 +65,24 @@ def burst(trial):
         trial.pause(trial.rng.choice([0, 0, 0.02, 0.08]))
     hits = list(filter(None, hits))
     return len(hits) > 1 and ", ".join(hits)
+
+
+def fill_disk(trial):
+    """It has hit when the host complains. Some adapters must then also recover on the full disk."""
+    host, process = choose_process(trial, "module")
+    if not host:
+        return None
+    offset = host.log.stat().st_size
+    host.full_flag.touch()
+    for _ in range(40):
+        if hit := host.has_logged("No space left|disk .*full", offset):
+            break
+        time.sleep(0.05)
+    for adapter in host.processes():
+        if (adapter.role, adapter.stage) == ("adapter", process.stage) and trial.rng.random() < 0.5:
+            adapter.send(signal.SIGKILL)
+    occupy(trial, host, trial.rng.uniform(0, 0.6), host.full_flag.unlink)
+    return hit and host.name
 
 
 def join(trial):
@@ -157,6 +176,7 @@ ANYWHERE = {
     "freeze adapter": (partial(freeze, "adapter"), 3),
     "freeze supervisor": (partial(freeze, "supervisor"), 1),
     "burst of kills": (burst, 2),
+    "full disk": (fill_disk, 1),
 }
 ON_KAFKA = {
     "host joins": (join, 0),

@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import re
 import signal
 import subprocess
 import time
@@ -50,32 +51,41 @@ def environment_of(pid):
 class Host:
     def __init__(self, name, folder, etlctl, env):
         self.name = name
-        self.folder = folder
+        self.folder = folder / "disk"
         self.etlctl = etlctl
-        self.state_dir = folder / name
+        self.state_dir = self.folder / name
         self.log = folder / f"{name}.log"
-        self.env = {**env, "ETL_STATE_DIR": str(self.state_dir)}
+        self.full_flag = folder / f"{name}.full"
+        self.env = {
+            **env,
+            "ETL_STATE_DIR": str(self.state_dir),
+            "FAULTS_ROOT": str(self.folder),
+            "FAULTS_FULL_WHILE": str(self.full_flag),
+        }
         self.supervisor = None
         self.only = []
         self.is_leaving = False
         self.is_busy = False  # a fault has the whole host in hand
         self.mark = f"CHAOS_HOST={self.state_dir}".encode()
 
-    def start(self, env=None):
+    def start(self):
         only = ["--only", ",".join(self.only)] if self.only else []
         with open(self.log, "ab") as log:
             self.supervisor = subprocess.Popen(
                 [self.etlctl, "start", *only],
                 cwd=self.folder,
-                env={**self.env, **(env or {}), "CHAOS_HOST": str(self.state_dir)},
+                env={**self.env, "CHAOS_HOST": str(self.state_dir)},
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,
                 start_new_session=True,
             )
 
+    def has_logged(self, pattern, offset=0):
+        return re.search(pattern, self.log.read_bytes()[offset:].decode(errors="replace"))
+
     def is_up(self):
-        return " is running: " in self.log.read_text(errors="replace")
+        return self.has_logged(" is running: ")
 
     def identify(self, pid):
         environment = environment_of(pid)

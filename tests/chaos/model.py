@@ -17,6 +17,7 @@ class Strand:
 @dataclass
 class Expected:
     strands: list = field(default_factory=list)  # what a sink stores
+    topics: dict = field(default_factory=dict)  # the strands of each output
     dead: list = field(default_factory=list)
     counts: Counter = field(default_factory=Counter)
 
@@ -68,14 +69,16 @@ def predict(stages, fed):
         if stage.section == "processors":
             for strand in strands:
                 for to, records in process(stage, strand, expected).items():
-                    topic = topics.setdefault(f"{stage.name}.{to}" if to else stage.name, [])
-                    topic.append(Strand(records, strand.is_total and keeps_all))
-            continue
-        if stage.section == "sources":
-            strands = topics[stage.name] = [Strand(fed[stage.name], keeps_all)]
+                    output = f"{stage.name}.{to}" if to else stage.name
+                    made = Strand(records, strand.is_total and keeps_all)
+                    expected.topics.setdefault(output, []).append(made)
+        elif stage.section == "sources":
+            strands = expected.topics[stage.name] = [Strand(fed[stage.name], keeps_all)]
         else:
             alone = stage.options.get("workers", 1) == 1
             expected.strands = [Strand(s.records, s.is_total and alone) for s in strands]
-        count = sum(len(strand.records) for strand in strands)
-        expected.counts.update({"in": count, "out": count})
+        if stage.section != "processors":
+            count = sum(len(strand.records) for strand in strands)
+            expected.counts.update({"in": count, "out": count})
+        topics |= expected.topics
     return result

@@ -5,6 +5,7 @@ so a replay may take several tries.
 """
 
 import argparse
+import contextlib
 import os
 import random
 import shlex
@@ -13,13 +14,22 @@ import signal
 import sys
 import tempfile
 import time
+import traceback
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from cluster import ROOT, Cluster
-from trial import HOSTS, Trial
+from trial import CALLED_OFF, HOSTS, CalledOff, Trial
 
 TRIALS = {"embedded": 20, "kafka": 6}
+# A trial mostly waits. One on Kafka has the brokers and the network to itself.
+AT_ONCE = {"embedded": 2, "kafka": 1}
+
+
+def say(*lines):
+    """In one piece, as trials end side by side."""
+    print("".join(f"{line}\n" for line in lines), end="", flush=True)
 
 
 def parse_arguments():
@@ -41,6 +51,7 @@ def prepare_programs(arguments, folder):
     They are copies, so that a build in the meantime does not change what is tested.
     """
     env = {name: value for name, value in os.environ.items() if not name.startswith("ETL_")}
+    env["LD_PRELOAD"] = shutil.copy(arguments.build / "tests/faults/preload.so", folder)
     adapter = "etl-adapter"
     if arguments.broken:
         adapter, env["CHAOS_BROKEN"] = "tests/chaos/broken-adapter", arguments.broken
@@ -57,57 +68,80 @@ def replay_command(arguments, engine, seed):
     return shlex.join(map(str, words))
 
 
-def run_trials(arguments, engine, folder, kafka):
-    """Gives whether all passed. It stops at the first that does not."""
-    etlctl, env = prepare_programs(arguments, folder)
-    hits, stored, began = Counter(), 0, time.monotonic()
-    for seed in range(arguments.seed, arguments.seed + (arguments.trials or TRIALS[engine])):
-        trial = Trial(seed, folder / str(seed), etlctl, env, **kafka)
-        problems = trial.run(arguments.faults)
-        title = f"{engine} seed {seed}: {len(trial.stages)} stages, {trial.hits.total()} faults"
-        if problems:
-            print(f"{title}: FAILED", *problems, sep="\n  ")
-            print(f"kept: {trial.folder}\nreplay: {replay_command(arguments, engine, seed)}")
-            return False
-        print(f"{title}, {trial.stored} records in sinks: ok")
-        shutil.rmtree(trial.folder)
-        hits += trial.hits
-        stored += trial.stored
-    print(
-        f"{engine}: {hits.total()} faults and {stored} records in {time.monotonic() - began:.0f} s,"
-        " with nothing lost, doubled or out of order"
-    )
-    for name, count in sorted(hits.items()):
-        print(f"{count:7}  {name}")
-    return True
+class Campaign:
+    """The trials of one engine. The first that fails calls off all others."""
 
+    def __init__(self, arguments, engine):
+        self.arguments = arguments
+        self.engine = engine
+        self.folder = Path(tempfile.mkdtemp(prefix="chaos-")).resolve()
+        self.etlctl, self.env = prepare_programs(arguments, self.folder)
+        self.brokers = arguments.brokers if engine == "kafka" else None
+        self.cluster = None
+        self.must_keep = False
+        self.summary = None
 
-def run_engine(arguments, engine):
-    folder = Path(tempfile.mkdtemp(prefix="chaos-")).resolve()
-    if engine == "embedded":
-        passed = run_trials(arguments, engine, folder, {})
-    elif arguments.brokers:
-        passed = run_trials(arguments, engine, folder, {"brokers": arguments.brokers})
-    else:
-        cluster = Cluster(folder / "brokers", HOSTS)
+    def run_trial(self, seed):
+        if CALLED_OFF.is_set():
+            raise CalledOff
+        folder = self.folder / str(seed)
+        trial = Trial(seed, folder, self.etlctl, self.env, self.brokers, self.cluster)
         try:
-            cluster.start()
-            passed = run_trials(arguments, engine, folder, {"cluster": cluster})
-        finally:
-            cluster.stop()
-    if passed:
+            problems = trial.run(self.arguments.faults)
+        except CalledOff:
+            raise
+        except Exception:
+            problems = [f"harness: {traceback.format_exc()}"]
+        title = (
+            f"{self.engine} seed {seed}: {len(trial.stages)} stages, {trial.hits.total()} faults"
+        )
+        if problems:
+            self.must_keep = True
+            CALLED_OFF.set()
+            replay = replay_command(self.arguments, self.engine, seed)
+            say(
+                "\n  ".join([f"{title}: FAILED", *problems]), f"kept: {folder}", f"replay: {replay}"
+            )
+            raise CalledOff
+        say(f"{title}, {trial.stored} records in sinks: ok")
         shutil.rmtree(folder)
-    return passed
+        return trial.hits, trial.stored
+
+    def run_trials(self):
+        first, began = self.arguments.seed, time.monotonic()
+        seeds = range(first, first + (self.arguments.trials or TRIALS[self.engine]))
+        with ThreadPoolExecutor(AT_ONCE[self.engine]) as pool:
+            results = list(pool.map(self.run_trial, seeds))
+        hits = sum((hits for hits, _ in results), Counter())
+        stored = sum(stored for _, stored in results)
+        self.summary = [
+            f"{self.engine}: {hits.total()} faults and {stored} records "
+            f"in {time.monotonic() - began:.0f} s, with nothing lost, doubled or out of order",
+            *(f"{count:7}  {name}" for name, count in sorted(hits.items())),
+        ]
+
+    def run(self):
+        with contextlib.suppress(CalledOff), contextlib.ExitStack() as stack:
+            if self.engine == "kafka" and not self.brokers:
+                self.cluster = Cluster(self.folder / "brokers", HOSTS)
+                stack.callback(self.cluster.stop)
+                self.cluster.start()
+            self.run_trials()
+        if not self.must_keep:
+            shutil.rmtree(self.folder)
 
 
 def main():
     arguments = parse_arguments()
-    sys.stdout.reconfigure(line_buffering=True)
-    # Unwinding ends the hosts and the brokers.
     for number in (signal.SIGTERM, signal.SIGHUP, signal.SIGINT):
-        signal.signal(number, lambda number, _: sys.exit(128 + number))
+        signal.signal(number, lambda *_: CALLED_OFF.set())
     engines = [arguments.engine] if arguments.engine else list(TRIALS)
-    return 0 if all(run_engine(arguments, engine) for engine in engines) else 1
+    campaigns = [Campaign(arguments, engine) for engine in engines]
+    with ThreadPoolExecutor() as pool:
+        list(pool.map(Campaign.run, campaigns))
+    for campaign in campaigns:
+        say(*campaign.summary or [])
+    return 0 if all(campaign.summary for campaign in campaigns) else 1
 
 
 if __name__ == "__main__":

@@ -3,6 +3,7 @@
 import os
 import random
 import re
+import threading
 import time
 import uuid
 from collections import Counter
@@ -22,12 +23,20 @@ CRASH = re.compile(
 )
 
 
+CALLED_OFF = threading.Event()
+
+
+class CalledOff(Exception):
+    """Ends a trial with no verdict, once CALLED_OFF is set."""
+
+
 class Trial:
     """hosts[0] is the home of the file stages, and keeps its state. The others are guests."""
 
     def __init__(self, seed, folder, etlctl, env, brokers=None, cluster=None):
         self.seed = seed
         self.folder = folder
+        self.disk = folder / "disk"  # what can fill up: all but the logs
         self.cluster = cluster
         self.on_kafka = bool(brokers or cluster)
         self.rng = random.Random(seed)
@@ -38,12 +47,13 @@ class Trial:
         self.frozen = set()
         self.cures = []
         for name in ("in", "out"):
-            (folder / name).mkdir(parents=True)
+            (self.disk / name).mkdir(parents=True)
         text = shapes.topology_text(self.name, self.stages, self.on_kafka)
-        (folder / "topology.yaml").write_text(text)
+        (self.disk / "topology.yaml").write_text(text)
         sources = [stage for stage in self.stages if stage.section == "sources"]
-        self.feeder = Feeder(folder / "in", sources, seed, 4 if self.on_kafka else 12)
+        self.feeder = Feeder(self.disk / "in", sources, seed, 4 if self.on_kafka else 12)
         env = {**env, **{f"{s}_OPTIONS": f"log_path={folder}/sanitizer" for s in ("ASAN", "UBSAN")}}
+        env["ASAN_OPTIONS"] += ":verify_asan_link_order=0"
         self.hosts = []
         for number in range(HOSTS if self.on_kafka else 1):
             address = cluster.address(number) if cluster else brokers
@@ -60,7 +70,8 @@ class Trial:
         self.cures.append((time.monotonic() + seconds, cure))
 
     def pause(self, seconds):
-        time.sleep(seconds)
+        if CALLED_OFF.wait(seconds):
+            raise CalledOff
         now = time.monotonic()
         for entry in [entry for entry in self.cures if entry[0] <= now]:
             self.cures.remove(entry)
@@ -79,7 +90,7 @@ class Trial:
 
     def await_flow(self):
         def size():
-            return sum(entry.stat().st_size for entry in os.scandir(self.folder / "out"))
+            return sum(entry.stat().st_size for entry in os.scandir(self.disk / "out"))
 
         before = size()
         self.pause_until(lambda: size() > before, "stall: no sink has grown")
@@ -142,8 +153,11 @@ class Trial:
         rows = self.status()
         for stage in self.stages:
             mine = expected[stage.name]
+            for name, strands in mine.topics.items():
+                entries = self.home.ask("tail", name, "--from-start")
+                yield from checker.check_topic(name, strands, entries)
             if stage.section == "sinks":
-                path = self.folder / "out" / stage.name
+                path = self.disk / "out" / stage.name
                 self.stored += mine.counts["in"]
                 yield from checker.check_sink(
                     stage, mine, path.read_text() if path.exists() else ""

@@ -28,7 +28,7 @@ def test_faults_change_nothing_on_embedded(tmp_path):
 
 
 def test_faults_change_nothing_on_kafka(tmp_path):
-    arguments = ["--brokers", brokers(), "--seed", 1, "--trials", 1, "--faults", 11]
+    arguments = ["--brokers", brokers(), "--seed", 1, "--trials", 1, "--faults", 12]
     done = chaos(tmp_path, "--engine", "kafka", *arguments)
     assert done.returncode == 0, done.stdout
     assert "1  zombie host" in done.stdout
