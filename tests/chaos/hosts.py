@@ -132,7 +132,7 @@ class Host:
             raise Failure(f"exit: the supervisor of {self.name} ended with status {status}")
         self.bury()
 
-    def ask(self, *arguments):
+    def ask(self, *arguments, accept=(0,)):
         """Gives the JSON value on each line that a command prints."""
         done = subprocess.run(
             [self.etlctl, *arguments, "--json"],
@@ -144,7 +144,7 @@ class Host:
             timeout=PATIENCE,
             check=False,
         )
-        if done.returncode != 0 and not done.stdout:
+        if done.returncode not in accept or (done.returncode and not done.stdout):
             raise Failure(f"command: etlctl {' '.join(arguments)}: {done.stderr.strip()}")
         return [json.loads(line) for line in done.stdout.splitlines()]
 

@@ -18,9 +18,10 @@ from hosts import PATIENCE, Failure, Host, wait_for
 HOSTS = 3
 # After this many faults the sinks must grow before the next, or it might strike an idle topology.
 FAULTS_A_WAVE = 5
-CRASH = re.compile(
-    r"the adapter (was killed by signal (?!9 )|exited)|ERROR: \w+Sanitizer|runtime error"
-)
+LOGGED_FAILURES = {
+    "crash": r"the adapter (was killed by signal (?!9 )|exited)|ERROR: \w+Sanitizer|runtime error",
+    "false alarm": "not all brokers know|was deleted while",
+}
 
 
 CALLED_OFF = threading.Event()
@@ -124,7 +125,7 @@ class Trial:
         self.await_flow()
 
     def status(self):
-        return self.home.ask("status")[0]["stages"]
+        return self.home.ask("status", accept=(0, 1, 3))[0]["stages"]
 
     def drain(self):
         """Nothing is restarted for this: the topology must have recovered by itself."""
@@ -166,13 +167,13 @@ class Trial:
                 yield from checker.check_dead(stage, mine, self.home.ask("dlq", "list", stage.name))
             yield from checker.check_counts(stage, mine, rows[stage.name])
 
-    def find_crashes(self):
-        """The supervisor makes good a crash of an adapter, which would so go unnoticed."""
+    def read_logs(self):
+        """A restart makes good these failures of an adapter, which no fault excuses."""
         for path in [*self.folder.glob("host*.log"), *self.folder.glob("sanitizer.*")]:
-            for line in path.read_text(errors="replace").splitlines():
-                if CRASH.search(line):
-                    yield f"crash: {path.name} has: {line}"
-                    break
+            text = path.read_text(errors="replace")
+            for kind, pattern in LOGGED_FAILURES.items():
+                if line := re.search(f"^.*({pattern}).*$", text, re.MULTILINE):
+                    yield f"{kind}: {path.name} has: {line[0]}"
 
     def run(self, count):
         """Gives the problems."""
@@ -192,4 +193,4 @@ class Trial:
             self.feeder.finish()
             for host in self.hosts:
                 host.clear_away()
-        return [*problems, *self.find_crashes()]
+        return [*problems, *self.read_logs()]
