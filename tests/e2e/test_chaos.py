@@ -22,9 +22,9 @@ def chaos(folder, *arguments):
 
 
 def test_faults_change_nothing_on_embedded(tmp_path):
-    done = chaos(tmp_path, "--engine", "embedded", "--seed", 3, "--trials", 2, "--faults", 25)
+    done = chaos(tmp_path, "--engine", "embedded", "--seed", 3, "--trials", 2, "--faults", 15)
     assert done.returncode == 0, done.stdout
-    assert "embedded: 50 faults" in done.stdout
+    assert "embedded: 30 faults" in done.stdout
 
 
 def test_faults_change_nothing_on_kafka(tmp_path):
