@@ -3,7 +3,8 @@
 #include <stdlib.h>
 
 enum {
-    USUAL_STREAK = 5
+    USUAL_STREAK = 5,
+    SWEEPS_OF_HOPE = 3,
 };
 
 static int64_t wait_until(const struct blame *b, int failures, struct moment at)
@@ -120,6 +121,16 @@ void blame_release(struct blame *b, struct slot *s)
 {
     bool was_suspect = s->history.probe && s->history.attempts > b->policy.retries;
     window_move(b->window, s, was_suspect && b->outage ? SLOT_SUSPECT : SLOT_WAITING);
+    for (struct slot *later = s->key_after; later && b->policy.is_sink; later = later->key_after) {
+        if (later->state == SLOT_DONE && later->verdict == VERDICT_OK) {
+            later->history.first_failed_at = 0;
+            later->history.attempts = 0;
+            later->history.stuck = false;
+            window_move(b->window, later, SLOT_WAITING);
+        } else if (later->state == SLOT_WAITING) {
+            break;
+        }
+    }
 }
 
 void blame_failure(struct blame *b, const struct round *round, const struct failure *why,
@@ -146,7 +157,7 @@ void blame_failure(struct blame *b, const struct round *round, const struct fail
         return;
     if (count == 1)
         charge(b, last, why, at);
-    else if (!b->policy.resend_rounds || b->policy.retries == 0 || !resend(b, round, at))
+    else if (!b->policy.is_sink || b->policy.retries == 0 || !resend(b, round, at))
         split(round, count, why);
 }
 
@@ -227,20 +238,25 @@ static struct slot *find(const struct window *w, enum slot_state state, size_t r
     return s;
 }
 
-/* A sweep tries one suspect, then the records 1, 2, 4 and so on ahead, ending with the furthest. */
+/* A sweep tries one suspect, then the next record, one of the two after that, one of the next
+ * four and so on, and last the furthest. Chance decides which, so that each has its turn. */
 struct slot *blame_probe(struct blame *b, struct moment at)
 {
     const struct window *w = b->window;
-    size_t reach = b->reach;
+    size_t suspects = w->counts[SLOT_SUSPECT];
     size_t waiting = w->counts[SLOT_WAITING];
-    b->reach = reach ? reach * 2 : 1;
-    if (reach == 0 && w->counts[SLOT_SUSPECT] > 0)
-        return find(w, SLOT_SUSPECT, (size_t)b->sweeps % w->counts[SLOT_SUSPECT]);
-    if (waiting > reach / 2)
-        return find(w, SLOT_WAITING, MAX(MIN(reach, waiting), 1) - 1);
+    size_t passed = b->reach / 2; /* waiting records that this sweep has covered */
+    bool begins = b->reach == 0;
+    b->reach = b->reach * 2 + 1;
+    if (begins && suspects > 0)
+        return find(w, SLOT_SUSPECT, (size_t)b->sweeps % suspects);
+    if (waiting > passed)
+        return find(w, SLOT_WAITING, passed + at.noise % MIN(passed + 1, waiting - passed));
+    if (waiting > 2 && waiting > passed / 2)
+        return find(w, SLOT_WAITING, waiting - 1);
     b->reach = 0;
-    b->hopeless = true;
-    b->hold_until = wait_until(b, ++b->sweeps + 1, at);
+    b->hopeless = ++b->sweeps >= SWEEPS_OF_HOPE;
+    b->hold_until = wait_until(b, b->sweeps + 1, at);
     return NULL;
 }
 

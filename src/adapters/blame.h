@@ -22,7 +22,9 @@ struct policy {
     struct backoff backoff;
     enum on_error on_error;
     int failure_streak;
-    bool resend_rounds; /* a round that fails is first tried again whole */
+    /* A round that fails is first tried again whole, and what overtook a record that is tried
+     * again is delivered again after it. */
+    bool is_sink;
 };
 
 struct moment {
@@ -43,7 +45,7 @@ struct blame {
     int64_t hold_until;
     bool outage;
     int sweeps;    /* of probes, in this outage */
-    size_t reach;  /* the next probe: a suspect if 0, else the waiting record of this rank */
+    size_t reach;  /* the next probe: a suspect if 0, else a waiting record up to this rank */
     bool hopeless; /* it was failing already, and has failed again */
     bool must_stop;
 };

@@ -58,8 +58,12 @@ static void track_key(struct host *h, const struct slot *s, bool failed)
     struct slice known = SLICE_NONE;
     if (!host_get(h, &s->ticket, SPACE_DEAD, key, &known) || failed == (known.data != NULL))
         return;
+    /* A retry that succeeds stands only above the letters that came before its own. */
+    uint64_t before = unpack_u64(&(struct unpacker){.rest = known});
+    int64_t rank =
+        s->letter ? letter_rank(s->letter) : stage_shard(h, r->shard)->counts.of[COUNT_LETTERS];
     struct buf value = {0};
-    pack_u64(&value, failed ? 0 : (uint64_t)stage_shard(h, r->shard)->counts.of[COUNT_LETTERS]);
+    pack_u64(&value, failed ? 0 : MAX(before, (uint64_t)rank));
     if (!slice_equal(known, buf_slice(&value)))
         engine_put(h->engine, r->shard, SPACE_DEAD, key, buf_slice(&value));
     buf_free(&value);
@@ -81,6 +85,8 @@ static json_t *compose(struct host *h, const struct slot *s, const struct casual
     letter_set_bytes(letter, "key", c->emitted && h->needs.whole_rounds ? SLICE_NONE : r->key);
     letter_set_bytes(letter, "record", c->value);
     letter_set_number(letter, r->shard, serial);
+    if (s->letter)
+        json_object_set_new(letter, "first", json_integer(letter_rank(s->letter)));
     if (s->ticket.from) {
         h->scratch.size = 0;
         host_identify(h, &s->ticket, &h->scratch);

@@ -94,6 +94,14 @@ void letter_set_number(json_t *letter, int shard, int64_t serial)
     json_object_set_new(letter, "number", json_sprintf("%d-%lld", shard, (long long)serial));
 }
 
+int64_t letter_rank(const json_t *letter)
+{
+    int shard = 0;
+    int64_t serial = 0;
+    letter_number(letter, &shard, &serial);
+    return json_object_get(letter, "first") ? MIN(spec_int(letter, "first"), serial) : serial;
+}
+
 struct slice letter_state_key(struct buf *key, char prefix, struct slice rest)
 {
     key->size = 0;

@@ -2,6 +2,7 @@
  *
  *   stage, time, reason, attempts, stderr, key, record    as `dlq list` shows them
  *   number   "SHARD-SERIAL", which no other letter of the stage has
+ *   first    the serial of the record's first letter, if this is from a retry
  *   from, id where the record was read, and its id in the json protocol
  *   emitted  true if `record` is one that the stage made; `input` is then what it was made from,
  *            provided that nothing else was
@@ -40,6 +41,9 @@ json_t *letter_read(struct slice text);
 
 bool letter_number(const json_t *letter, int *shard, int64_t *serial);
 void letter_set_number(json_t *letter, int shard, int64_t serial);
+
+/* The serial of the first letter of its record, which orders the letters of one key. */
+int64_t letter_rank(const json_t *letter);
 
 /* Replaces `key` with a key of SPACE_DEAD. */
 struct slice letter_state_key(struct buf *key, char prefix, struct slice rest);

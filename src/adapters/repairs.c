@@ -40,9 +40,11 @@ static struct slot *find_obstacle(const struct window *w)
 static bool is_stuck(const struct host *h, const struct slot *s)
 {
     const struct tenure *t = &h->tenure;
-    return s->history.attempts || s->history.deferrals || !t->self || t->halted ||
-           blame_is_failing(&t->blame) ||
-           (s->state == SLOT_TAKEN && h->now - s->history.handed_over >= STUCK_MS);
+    if (t->halted)
+        return s->history.limit == 1;
+    return s->history.attempts || s->history.deferrals || !t->self || blame_is_failing(&t->blame) ||
+           (s->state == SLOT_TAKEN && !s->holder->gathering &&
+            h->now - s->history.handed_over >= STUCK_MS);
 }
 
 /* Gives the one record that the stage is stuck on. If that is NULL, `*wait` says whether one may
@@ -66,7 +68,7 @@ static struct slot *watch_for_stuck(struct host *h, bool *wait)
         return s;
     for (size_t i = 0; i < s->holder->count; i++)
         if (s->holder->tickets[i])
-            slot_of(s->holder->tickets[i])->history.limit = 1;
+            host_isolate(h, s->holder->tickets[i]);
     h->kind->recall(t->self, &s->ticket);
     return NULL;
 }
@@ -83,7 +85,8 @@ static json_t *repair_skip(struct host *h, const json_t *request)
     }
     t->skip_until = 0;
     if (!s)
-        return refuse("it is not stuck on any record");
+        return refuse(t->halted ? "no one record is to blame; mend the module, and start again"
+                                : "it is not stuck on any record");
     if (s->state == SLOT_TAKEN)
         h->kind->recall(t->self, &s->ticket);
     json_t *reply = json_pack("{so}", "key", text_json(s->ticket.record.key));
@@ -122,7 +125,7 @@ static const char *settle_letter(struct host *h, const json_t *letter, bool retr
     bool superseded =
         retry && !force && key.data &&
         host_get(h, &place, SPACE_DEAD, letter_state_key(&h->key, LETTER_KEY, key), &value) &&
-        (int64_t)unpack_u64(&(struct unpacker){.rest = value}) > serial;
+        (int64_t)unpack_u64(&(struct unpacker){.rest = value}) > letter_rank(letter);
     buf_free(&bytes);
     if (superseded)
         return "held";

@@ -194,7 +194,7 @@ static void settle(struct host *h, struct slot *s)
         count[COUNT_OUT] += made.outputs;
         count[COUNT_DROPPED] += is_input && made.outputs + made.letters == 0;
         count[COUNT_IN] += is_input ? 0 : made.outputs + made.letters;
-        if (made.letters == 0 && s->lane)
+        if (made.letters == 0 && is_input)
             dead_note_success(h, s);
         shard->succeeded |= is_input || made.outputs > 0;
     } else if (s->verdict == VERDICT_DEAD) {
@@ -222,7 +222,7 @@ void results_settle(struct host *h)
     struct slot *next = NULL;
     for (struct slot *s = w->head; s && w->counts[SLOT_DONE] > 0; s = next) {
         next = s->next;
-        if (s->state == SLOT_DONE)
+        if (s->state == SLOT_DONE && !s->key_before)
             settle(h, s);
         else if (in_order)
             break;
@@ -261,6 +261,12 @@ void host_release(struct host *h, struct round *round)
         if (round->tickets[i])
             blame_release(&h->tenure.blame, slot_of(round->tickets[i]));
     round_clear(round);
+}
+
+void host_isolate(struct host *h, struct ticket *t)
+{
+    slot_of(t)->history.limit = 1;
+    host_wake(h, h->now);
 }
 
 void host_fail(struct host *h, struct round *round, const struct failure *why)

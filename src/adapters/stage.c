@@ -169,7 +169,7 @@ static struct policy policy_of(const struct host *h)
                     : spec_is(h->options, "on_error", "stop")      ? ON_ERROR_STOP
                                                                    : ON_ERROR_RETRY,
         .failure_streak = (int)spec_int(h->options, "failure_streak"),
-        .resend_rounds = stage_is(h, ROLE_SINK),
+        .is_sink = stage_is(h, ROLE_SINK),
     };
 }
 
@@ -227,8 +227,7 @@ static bool begin_tenure(struct host *h, struct error *err)
     struct tenure *t = &h->tenure;
     if (!load_shards(h, err))
         return false;
-    t->window.chain_keys =
-        h->needs.one_per_key || !h->ordered || (stage_is(h, ROLE_SINK) && h->workers > 1);
+    t->window.chain_keys = h->needs.one_per_key || h->needs.by_key || !h->ordered;
     t->blame = (struct blame){.policy = policy_of(h), .window = &t->window};
     if (t->shard_count == 0) {
         h->phase = PHASE_STANDBY;

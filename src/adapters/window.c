@@ -2,7 +2,6 @@
 
 #include "base/units.h"
 
-#include <assert.h>
 #include <stdlib.h>
 
 enum {
@@ -58,7 +57,8 @@ struct slot *window_add(struct window *w, const struct record *record)
 
 void window_move(struct window *w, struct slot *s, enum slot_state state)
 {
-    assert(s->state != SLOT_DONE);
+    if (s->state == SLOT_DONE)
+        w->bytes -= s->effects.size;
     w->counts[s->state]--;
     w->counts[state]++;
     s->state = state;

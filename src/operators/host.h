@@ -41,6 +41,7 @@ struct round {
     size_t capacity;
     size_t bytes;
     size_t limit;
+    bool gathering; /* the operator waits for more before it begins on these */
 };
 
 /* Adds what records may be worked on now, up to `most` in all. Returns true if waiting for more
@@ -105,6 +106,8 @@ void host_defer(struct host *h, struct ticket *t, int64_t after, const char *rea
 /* These two clear the round. One that fails may be empty. */
 void host_fail(struct host *h, struct round *round, const struct failure *why);
 void host_release(struct host *h, struct round *round);
+/* From its next round on, the ticket goes alone. */
+void host_isolate(struct host *h, struct ticket *t);
 
 /* Health */
 

@@ -10,6 +10,7 @@
 struct needs {
     enum scope scope;
     bool one_per_key;  /* a key's next record waits until this one's state can be read */
+    bool by_key;       /* records of one key must not overtake each other in its hands */
     bool pinned;       /* it works on files of the host that first runs it */
     bool whole_rounds; /* outputs belong to a round, not a record, so it must commit as one */
     bool headers;      /* records come with their headers */

@@ -49,6 +49,7 @@ struct dialog {
     void (*reply)(void *context, const struct reply *reply);
     void *context;
     struct buf scratch[4];
+    bool expects_outputs;
 };
 
 enum answering {

@@ -167,7 +167,7 @@ static bool is_said(struct slice value)
 static const char *read_answer(struct dialog *d, struct slice object)
 {
     struct slice id = SLICE_NONE, out = SLICE_NONE, state = SLICE_NONE, reject = SLICE_NONE;
-    struct slice retry = SLICE_NONE, after = SLICE_NONE, alive = SLICE_NONE;
+    struct slice retry = SLICE_NONE, after = SLICE_NONE, alive = SLICE_NONE, bare = SLICE_NONE;
     read_members(d, object,
                  (const struct member[]){{"id", &id},
                                          {"out", &out},
@@ -176,6 +176,9 @@ static const char *read_answer(struct dialog *d, struct slice object)
                                          {"retry", &retry},
                                          {"after", &after},
                                          {"alive", &alive},
+                                         {"value", &bare},
+                                         {"text", &bare},
+                                         {"base64", &bare},
                                          {NULL, NULL}});
     if (!is_string(id))
         return "answered without the \"id\" that it was given";
@@ -194,6 +197,8 @@ static const char *read_answer(struct dialog *d, struct slice object)
         }
     } else if (is_said(alive)) {
         reply.kind = REPLY_ALIVE;
+    } else if (bare.data && !out.data && d->expects_outputs) {
+        return "answered with a record outside \"out\"; write \"out\": [{\"value\": ...}]";
     } else {
         return give_results(d, reply.id, out, state);
     }

@@ -179,3 +179,13 @@ def test_skip_leaves_a_stage_alone_that_is_only_busy(local):
     local.start()
     wait_for(lambda: local.stage("work")["out"] > 0)
     assert "not stuck" in local.etl("skip", "work", expect=1).stderr
+
+
+def test_retry_holds_back_a_letter_that_a_later_one_has_overtaken_in_a_retry(local):
+    json_module(local, """reply() if os.path.exists(value["n"]) else reply(reject="bad")""")
+    chain(local, [{"k": "a", "n": "old"}, {"k": "a", "n": "new"}], "protocol: json", "key: k")
+    local.run(expect=4)
+    local.write("new", "")
+    assert act(local, "retry", "work")["retried"] == 2
+    local.run(expect=4)
+    assert act(local, "retry", "work")["held"] == 1

@@ -304,3 +304,27 @@ def test_a_module_cannot_forge_a_log_line(local):
     log = local.etl("run", text=False).stderr
     assert b"[work] \\x1b[2J\\rERROR [other] forged" in log
     assert b"\x1b" not in log and b"\r" not in log
+
+
+def test_one_good_record_among_many_bad_ones_is_found(local):
+    module = "while read -r n; do test $n = 18 || exit; printf '18\\n\\0'; done"
+    local.write("module.sh", module)
+    chain(local, numbers(40), "retries: 0", command="sh module.sh")
+    local.start()
+    wait_for(lambda: local.stage("work")["dead"] >= 5)
+    assert local.wait_lines("out.txt", 1) == ["18"]
+
+
+def test_a_banner_is_not_taken_for_an_answer(local):
+    chain(local, numbers(3), "protocol: line, stop_timeout: 0", command="sh banner.sh")
+    local.write("banner.sh", "echo starting; sleep 1000")
+    assert local.run(expect=1)["work"]["in"] == 0
+
+
+def test_a_record_that_holds_eop_stops_an_echo_at_that_record(local):
+    stream_module(local)
+    chain(local, [*numbers(50), "a\0b", *numbers(100)[50:]])
+    local.start()
+    local.wait_stage("work", state="failing", out=50)
+    local.etl("skip", "work")
+    assert local.wait_lines("out.txt", 100) == numbers(100)

@@ -86,3 +86,43 @@ def test_rate_holds_over_all_workers_and_counts_retries(local):
     times = sorted(local.records("times"))
     assert len(times) == 30
     assert all(at >= started + n / 20 - 0.01 for n, at in enumerate(times))
+
+
+THREADED = """
+import threading
+lock = threading.Lock()
+
+def work(request):
+    while request["value"].get("alive") and not os.path.exists("go"):
+        with lock:
+            put(json.dumps({"id": request["id"], "alive": True}) + "\\n")
+        time.sleep(0.05)
+    if request["value"].get("slow"):
+        await_file("go")
+    with lock:
+        put(json.dumps({"id": request["id"], "out": [{"value": request["value"]["n"]}]}) + "\\n")
+
+for line in sys.stdin:
+    threading.Thread(target=work, args=[json.loads(line)], daemon=True).start()
+"""
+
+
+def test_one_worker_with_many_records_in_flight_waits_only_for_the_slow_key(project):
+    script(project, THREADED)
+    records = [{"k": "a", "n": 0, "slow": True}, {"k": "a", "n": 1}]
+    records += [{"k": n, "n": n} for n in range(2, 500)]
+    chain(project, records, "protocol: json, ordered: false, in_flight: 8", source=KEYED)
+    project.start()
+    project.wait_stage("work", out=498)
+    project.write("go", "")
+    assert project.wait_lines("out.txt", 500)[-2:] == ["0", "1"]
+
+
+def test_a_record_that_is_alive_does_not_cover_for_one_before_it(local):
+    script(local, THREADED)
+    records = [{"k": 1, "n": 1, "slow": True}, {"k": 2, "n": 2, "alive": True}]
+    chain(local, records, "protocol: json, in_flight: 2, timeout: 2s", source=KEYED)
+    local.start()
+    local.wait_log("timed out")
+    local.write("go", "")
+    assert local.wait_lines("out.txt", 2) == ["1", "2"]

@@ -247,6 +247,7 @@ def test_alive_restarts_the_timeout(local):
         ('reply(out=[{"value": 0}, 7])', '{"value": ...}'),
         ('reply(out={"value": 0})', "not an array"),
         ('reply(retry="x", after="soon")', "no duration"),
+        ("reply(value=1)", 'outside "out"'),
         ("reply(state=1)", "'state: true'"),
     ],
 )

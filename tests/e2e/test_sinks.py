@@ -140,3 +140,31 @@ def test_stop_lets_a_batch_that_is_under_way_commit(project):
     project.write("go", "")
     assert stop.wait() == 0
     assert project.stage("store")["out"] == 5
+
+
+@pytest.mark.parametrize("order", ["requests", "reversed(requests)"])
+def test_a_key_ends_with_its_latest_record_when_an_earlier_one_is_retried(local, order):
+    script(
+        local,
+        f"""
+        while requests := [json.loads(line) for line in os.read(0, 65536).splitlines()]:
+            again = once("asked")
+            for request in {order} if again else requests:
+                if again and request["value"]["v"] == 1:
+                    reply(retry="later", after="0")
+                else:
+                    note("out.txt", request["value"]["v"])
+                    reply()
+        """,
+    )
+    into_sink(local, [{"k": "a", "v": 1}, {"k": "a", "v": 2}], "protocol: json", source="key: k")
+    assert local.run()["store"]["out"] == 2
+    assert local.lines("out.txt") == ["2", "1", "2"]
+
+
+def test_skip_leaves_a_record_alone_that_waits_for_its_batch(local):
+    sink_module(local)
+    into_sink(local, ["1"], "batch: {records: 100, wait: 1h}")
+    local.start()
+    local.wait_stage("store", lag=1)
+    assert "not stuck" in local.etl("skip", "store", expect=1).stderr

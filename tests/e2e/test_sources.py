@@ -226,3 +226,9 @@ def test_max_record_is_the_length_of_the_record_alone(project):
     from_source(project, "run: cat data, key: id, max_record: 20")
     did = project.run(expect=4)["feed"]
     assert (did["out"], did["dead"]) == (1, 1)
+
+
+def test_a_record_that_is_too_long_moves_the_cursor(local):
+    with_rows(local, [{"at": 1}, {"at": 2, "pad": "x" * 1000}], "max_record: 100")
+    local.run(expect=4)
+    assert local.run()["feed"]["in"] == 0

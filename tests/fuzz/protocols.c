@@ -19,7 +19,7 @@ static void note(void *context, const struct reply *reply)
 static struct buf decode(const struct codec *codec, struct slice input, size_t step)
 {
     struct buf out = {0};
-    struct dialog d = {SLICE_LITERAL("||"), SLICE_LITERAL("end||"), 16, note, &out, {{0}}};
+    struct dialog d = {SLICE_LITERAL("||"), SLICE_LITERAL("end||"), 16, note, &out, {{0}}, true};
     struct framer framer;
     codec->prepare(&d, &framer);
     while (input.size > 0) {

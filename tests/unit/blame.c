@@ -113,12 +113,12 @@ START_TEST(an_outage_is_probed_further_and_further_ahead)
         exhaust(&s, i);
     blame_run_out(&s.blame);
     ck_assert(s.blame.outage && s.window.counts[SLOT_SUSPECT] == 3);
-    static const int sweep[] = {0, 3, 4, 6, 10, 11};
+    static const int sweep[] = {0, 3, 5, 7, 11, 11};
     for (size_t i = 0; i < COUNT_OF(sweep); i++) {
-        ck_assert_ptr_eq(blame_probe(&s.blame, (struct moment){0}), s.slots[sweep[i]]);
+        ck_assert_ptr_eq(blame_probe(&s.blame, (struct moment){.noise = 1}), s.slots[sweep[i]]);
         fail_round(&s, sweep[i], 1, (struct failure){0}, true);
     }
-    ck_assert(!blame_probe(&s.blame, (struct moment){0}) && s.blame.hopeless);
+    ck_assert(!blame_probe(&s.blame, (struct moment){0}) && s.blame.sweeps == 1);
     ck_assert_int_eq(s.slots[3]->history.attempts, 0);
     ck_assert_ptr_eq(blame_probe(&s.blame, (struct moment){0}), s.slots[1]);
 

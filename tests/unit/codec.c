@@ -22,7 +22,8 @@ static void describe(void *context, const struct reply *reply)
 static char *decode(const struct codec *codec, struct slice input, uint64_t seed)
 {
     struct buf out = {0};
-    struct dialog d = {SLICE_LITERAL("<m>"), SLICE_LITERAL("<end>"), 8, describe, &out, {{0}}};
+    struct dialog d = {
+        SLICE_LITERAL("<m>"), SLICE_LITERAL("<end>"), 8, describe, &out, {{0}}, true};
     struct framer framer;
     codec->prepare(&d, &framer);
     while (input.size > 0) {

@@ -106,7 +106,11 @@ static void take_state(struct worker *w, struct ticket **place, struct slice sta
 static void take_answer(struct worker *w, struct ticket **place, const struct reply *reply)
 {
     struct host *host = w->routine->host;
-    w->heard = true;
+    /* Records wait in line behind the first, but nothing behind it shows that it is alive. */
+    struct ticket **first = w->round.tickets;
+    while ((reply->kind == REPLY_ALIVE || w->routine->tops_up) && !*first)
+        first++;
+    w->heard |= place == first || (reply->kind != REPLY_ALIVE && !w->routine->tops_up);
     if (reply->kind == REPLY_REJECT) {
         reject(w, place, slice_string(reply->value));
     } else if (reply->kind == REPLY_RETRY && w->routine->on_trial) {

@@ -167,16 +167,21 @@ static void release(struct child *c)
     spawn_release(&c->process);
 }
 
+size_t child_unread(const struct child *c)
+{
+    int in_pipe = 0;
+    if (c->stdin_peek_fd >= 0 && ioctl(c->stdin_peek_fd, FIONREAD, &in_pipe) < 0)
+        in_pipe = 0;
+    return c->unsent.size + (size_t)in_pipe;
+}
+
 static void end(struct child *c)
 {
     for (int i = 0; i < MOST_READS && read_into(c, &c->on_stdout, &c->stdout_fd, c->output); i++)
         c->on_output(c->context);
     drain_log(c, MOST_READS);
     relay_lines(c, true);
-    int in_pipe = 0;
-    if (c->stdin_peek_fd >= 0 && ioctl(c->stdin_peek_fd, FIONREAD, &in_pipe) < 0)
-        in_pipe = 0;
-    c->unread = c->unsent.size + (size_t)in_pipe;
+    c->unread = child_unread(c);
     release(c);
     c->on_end(c->context);
 }

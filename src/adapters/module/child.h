@@ -72,6 +72,8 @@ void child_stop(struct child *c);
 void child_interrupt(struct child *c);
 void child_terminate(struct child *c);
 
+/* How many of the bytes that it was given it has yet to read. */
+size_t child_unread(const struct child *c);
 /* Its last lines on stderr. */
 struct slice child_log(struct child *c);
 /* Clock ticks of processor time that the group has used. */

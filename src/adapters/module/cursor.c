@@ -13,6 +13,7 @@
 enum {
     MOST_OPEN_BYTES = MIB(512),
     LONGEST_VALUE = KIB(4),
+    MEMBERS_SEARCHED = 256,
 };
 
 /* sign * 0.DIGITS * 10^exponent, exact at any length. */
@@ -112,6 +113,25 @@ static const char *read_value(struct cursor *c, const struct frame *frame)
     return NULL;
 }
 
+/* A record that is too long must move the cursor too, or it would come again on every run. Its
+ * value may be among the first members, in the head that was kept. */
+static bool read_value_in_head(struct cursor *c, struct slice head)
+{
+    struct buf closed = {0};
+    bool found = false;
+    for (size_t at = 0, tries = 0; !found && at < head.size && tries < MEMBERS_SEARCHED; at++) {
+        if (head.data[at] != ',')
+            continue;
+        tries++;
+        closed.size = 0;
+        buf_add(&closed, (struct slice){head.data, at});
+        buf_add_byte(&closed, '}');
+        found = !read_value(c, &(struct frame){.text = buf_slice(&closed)});
+    }
+    buf_free(&closed);
+    return found;
+}
+
 static bool move_on(struct cursor *c, struct error *err)
 {
     int order = c->has_value ? cursor_compare(buf_slice(&c->next), buf_slice(&c->value)) : 1;
@@ -133,7 +153,9 @@ bool cursor_take(struct cursor *c, const struct piece *piece, const char *origin
 {
     struct piece checked = *piece;
     bool is_whole = !piece->problem && piece->frame.full_size == piece->frame.text.size;
-    if (is_whole && !(checked.problem = read_value(c, &piece->frame)) && !move_on(c, err))
+    bool has_value = is_whole ? !(checked.problem = read_value(c, &piece->frame))
+                              : !piece->problem && read_value_in_head(c, piece->frame.text);
+    if (has_value && !move_on(c, err))
         return false;
     c->open_bytes += piece->frame.text.size + 2 * sizeof(uint64_t);
     if (c->open_bytes > MOST_OPEN_BYTES)

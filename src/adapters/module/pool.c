@@ -154,6 +154,8 @@ static struct needs pool_needs(const json_t *spec)
                  : state ? scope_by_key(spec)
                          : SCOPE_ANY,
         .one_per_key = state,
+        .by_key = spec_is(spec, "role", "sink") &&
+                  (spec_int(options, "workers") > 1 || spec_is(options, "protocol", "json")),
         .whole_rounds = spec_is(spec, "kind", "pipe") && spec_is(spec, "role", "processor"),
     };
 }
@@ -192,6 +194,8 @@ static struct routine routine_of(struct host *host, const json_t *options)
         .timeout = spec_int(options, "timeout"),
         .idle_stop =
             json_object_get(options, "idle_stop") ? spec_int(options, "idle_stop") : CLOCK_NEVER,
+        .tops_up = !is_sink && in_flight > 1 && !spec_bool(options, "ordered") &&
+                   spec_is(options, "protocol", "json"),
         .is_sink = is_sink,
         .on_trial = spec_bool(host_spec(host), "trial"),
         .has_key_option = json_object_get(options, "key"),

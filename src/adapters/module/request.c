@@ -24,14 +24,43 @@ static bool encode_one(struct worker *w, struct ticket *t, struct error *err)
     return r->codec->encode(&w->dialog, &request, &w->request, err);
 }
 
-void worker_encode(struct worker *w)
+bool worker_isolate_risks(struct worker *w)
+{
+    bool found = false;
+    for (size_t i = 0; w->dialog.eop.size > 0 && w->round.count > 1 && i < w->round.count; i++) {
+        if (slice_find(w->round.tickets[i]->record.value, w->dialog.eop)) {
+            host_isolate(w->routine->host, w->round.tickets[i]);
+            found = true;
+        }
+    }
+    return found;
+}
+
+void worker_forget_answered(struct worker *w)
+{
+    struct round *round = &w->round;
+    size_t kept = 0;
+    w->ids.size = 0;
+    for (size_t i = 0; i < round->count; i++) {
+        if (round->tickets[i]) {
+            host_identify(w->routine->host, round->tickets[i], &w->ids);
+            w->id_ends[kept] = w->ids.size;
+            round->tickets[kept++] = round->tickets[i];
+        }
+    }
+    round->bytes = round->bytes / round->count * kept;
+    round->count = kept;
+    w->answered = w->next_id = w->output_bytes = 0;
+}
+
+void worker_encode(struct worker *w, size_t first)
 {
     struct round *round = &w->round;
     buf_reset(&w->request, MAX(round->bytes * 4, (size_t)KIB(64)));
-    w->ids.size = 0;
+    w->ids.size = first ? w->id_ends[first - 1] : 0;
     w->id_ends = mem_resize(w->id_ends, round->capacity, sizeof *w->id_ends);
-    size_t kept = 0;
-    for (size_t i = 0; i < round->count; i++) {
+    size_t kept = first;
+    for (size_t i = first; i < round->count; i++) {
         struct ticket *t = round->tickets[i];
         struct error err;
         if (encode_one(w, t, &err)) {
@@ -43,4 +72,5 @@ void worker_encode(struct worker *w)
     }
     round->count = kept;
     buf_add(&w->request, w->routine->codec->round_end);
+    w->round_bytes = w->request.size + (first ? w->round_bytes : 0);
 }

@@ -26,6 +26,7 @@ static bool starts_each_round(const struct worker *w)
 static void set_task(struct worker *w, enum worker_task task)
 {
     w->task = task;
+    w->round.gathering = task == WORKER_GATHERING;
     w->since = clock_steady();
 }
 
@@ -85,6 +86,8 @@ static void report_violation(struct worker *w)
     char *reason =
         mem_format("%s: it must give exactly one for each %s, and log to stderr", w->violation,
                    w->routine->codec->answering == ANSWERS_FOR_ROUND ? "batch" : "record");
+    if (w->task == WORKER_ANSWERING && w->round.count == 1 && w->round.tickets[0])
+        host_isolate(w->routine->host, w->round.tickets[0]); /* so that it can be skipped */
     host_halt(w->routine->host, reason);
     free(reason);
     w->violation = NULL;
@@ -92,11 +95,18 @@ static void report_violation(struct worker *w)
     abandon(w);
 }
 
+/* A module may know that a record is whole before it has read the marker. */
+static bool has_input_left(const struct worker *w)
+{
+    size_t marker = MAX(MAX(w->dialog.eom.size, w->routine->codec->round_end.size), 1);
+    return w->child.unsent.size > 0 || child_unread(&w->child) > marker;
+}
+
 static void on_output(void *context)
 {
     struct worker *w = context;
     decode(w, false);
-    if (w->task == WORKER_ANSWERING && w->answered == w->round.count && w->child.unsent.size > 0)
+    if (w->task == WORKER_ANSWERING && w->answered == w->round.count && has_input_left(w))
         w->violation = "the module answered before it had read its input";
     if (w->violation)
         report_violation(w);
@@ -121,7 +131,7 @@ static void explain_end(struct worker *w, bool owed)
     const struct child *c = &w->child;
     bool exited_well = command_succeeded(w->routine->options, c->status);
     buf_format(&w->trouble, "the module %s", spawn_describe(c->status).text);
-    if (owed && c->unread >= w->request.size)
+    if (owed && c->unread >= w->round_bytes)
         buf_format(&w->trouble, " before it read any input");
     else if (owed && exited_well && starts_each_round(w))
         buf_format(&w->trouble, " before it read all of its input");
@@ -154,7 +164,7 @@ static void on_end(void *context)
     if (w->trouble.size == 0)
         explain_end(w, owed);
     fail(w,
-         !owed || c->unread >= w->request.size || (!c->signalled && says_not_my_record(c->status)));
+         !owed || c->unread >= w->round_bytes || (!c->signalled && says_not_my_record(c->status)));
 }
 
 void worker_init(struct worker *w, const struct routine *routine, int index)
@@ -167,6 +177,7 @@ void worker_init(struct worker *w, const struct routine *routine, int index)
         .dialog = {.eom = spec_slice(routine->options, "eom"),
                    .eop = spec_slice(routine->options, "eop"),
                    .max_record = (size_t)spec_int(routine->options, "max_record"),
+                   .expects_outputs = !routine->is_sink,
                    .reply = worker_take_reply,
                    .context = w},
     };
@@ -203,7 +214,10 @@ static bool start(struct worker *w)
 
 static void send_round(struct worker *w)
 {
-    worker_encode(w);
+    if (worker_isolate_risks(w))
+        host_release(w->routine->host, &w->round);
+    else
+        worker_encode(w, 0);
     if (w->round.count == 0) {
         round_clear(&w->round);
         set_task(w, WORKER_FREE);
@@ -264,6 +278,22 @@ static void watch_for_idling(struct worker *w)
                 advice);
 }
 
+/* Where answers come by id and commit one by one, each makes room for another record. */
+static void top_up(struct worker *w)
+{
+    if (!w->routine->tops_up || w->round.limit || w->child.unsent.size > 0 ||
+        !child_is_well(&w->child))
+        return;
+    if (w->answered > 0)
+        worker_forget_answered(w);
+    size_t first = w->round.count;
+    host_fill(w->routine->host, &w->round, w->routine->round_size);
+    if (w->round.count > first) {
+        worker_encode(w, first);
+        child_send(&w->child, buf_slice(&w->request));
+    }
+}
+
 static void await_answers(struct worker *w)
 {
     if (w->child.exited)
@@ -271,9 +301,13 @@ static void await_answers(struct worker *w)
     if (is_due(w, w->heard_us / 1000, w->routine->timeout)) {
         buf_format(&w->trouble, "the module timed out: no answer within %s",
                    units_duration(w->routine->timeout).text);
+        if (child_unread(&w->child) >= w->round_bytes)
+            buf_format(&w->trouble,
+                       "; it had read no input, and the time it takes to start counts");
         abandon(w);
         return;
     }
+    top_up(w);
     watch_for_idling(w);
 }
 

@@ -17,6 +17,7 @@ struct routine {
     size_t round_size; /* 0 to adapt */
     int64_t wait;      /* for a round to fill */
     int64_t timeout, idle_stop;
+    bool tops_up; /* a round that is under way */
     bool is_sink, has_key_option, keeps_state, unbuffered;
     bool on_trial; /* under `try` or `test`, where somebody waits for the end */
 };
@@ -46,6 +47,7 @@ struct worker {
     struct dialog dialog;
 
     /* Of the round under way. */
+    size_t round_bytes;
     size_t answered, lines, output_bytes;
     size_t next_id;
     int64_t sent_us, heard_us, slowest_us;
@@ -71,7 +73,12 @@ void worker_recall(struct worker *w, const struct ticket *t);
 
 /* answers.c: takes one reply from the codec. `context` is the worker. */
 void worker_take_reply(void *context, const struct reply *reply);
-/* request.c: encodes the round, rejecting records that cannot be sent. */
-void worker_encode(struct worker *w);
+/* request.c: encodes the round from this record on, rejecting those that cannot be sent. */
+void worker_encode(struct worker *w, size_t first);
+/* Takes the records that are answered out of the round. */
+void worker_forget_answered(struct worker *w);
+/* A record that holds `eop` may come back as two answers, which only shows if it goes alone. Says
+ * whether the round has one among others, and must be gathered anew. */
+bool worker_isolate_risks(struct worker *w);
 
 #endif
