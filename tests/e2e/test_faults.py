@@ -8,6 +8,7 @@ import concurrent.futures
 import json
 import os
 import random
+import re
 import shutil
 
 import pytest
@@ -20,15 +21,12 @@ EVERY_N = os.environ.get("ETL_TEST_FAULTS") == "all"
 SAMPLE = 6
 SINK = "disk/out/all.txt"
 REJECTED = (7, 33)
-PARTS = [
-    [{"id": id_, "group": id_ % 3, "padding": "x" * 200} for id_ in ids]
-    for ids in ([*range(25), 3, 7], [5, *range(25, 50), 30])
-]
+PARTS = ([*range(25), 3, 7], [5, *range(25, 50), 30])
 
 
-def expected_lines():
+def expected_lines(parts):
     totals = collections.Counter()
-    for record in {record["id"]: record for part in PARTS for record in part}.values():
+    for record in {record["id"]: record for part in parts for record in part}.values():
         if record["id"] not in REJECTED:
             totals[record["group"]] += record["id"]
             yield json.dumps({**record, "total": totals[record["group"]]})
@@ -37,12 +35,16 @@ def expected_lines():
 class Trial:
     """Two runs on a disk with faults. Each takes its input away, so what it did must last."""
 
-    def __init__(self, folder, faults, survival=0.5, **settings):
+    def __init__(self, folder, faults, survival=0.5, padding=200, **settings):
         self.ledger = folder / "ledger"
         self.ledger.mkdir(parents=True)
         self.project = project = Project(folder, "embedded")
         self.chance = random.Random(faults)
         self.survival = survival
+        self.parts = [
+            [{"id": id_, "group": id_ % 3, "padding": "x" * padding} for id_ in ids]
+            for ids in PARTS
+        ]
         self.was_cut = False
         self.calls = []
         mount(project, "disk", ledger=self.ledger, at=faults, **settings)
@@ -94,7 +96,7 @@ class Trial:
 
     def check(self):
         project = self.project
-        lines = list(expected_lines())
+        lines = list(expected_lines(self.parts))
         assert project.lines(SINK) == lines, "the sink is wrong"
         letters = [json.loads(letter["record"])["id"] for letter in project.dead("sum")]
         assert letters == list(REJECTED)
@@ -111,7 +113,7 @@ class Trial:
 
     def play(self):
         try:
-            for part in PARTS:
+            for part in self.parts:
                 self.project.write_lines("in.txt", part)
                 self.run_to_the_end()
             self.project.write("in.txt", "")
@@ -130,7 +132,7 @@ def count_calls(folder):
 
 def attempt(folder, faults, **settings):
     """Gives the calls that got a fault, and what went wrong. A folder that shows that is kept."""
-    trial = Trial(folder / faults.replace(" ", "-").replace(":", ""), faults, **settings)
+    trial = Trial(folder / re.sub(r"\W+", "-", faults), faults, **settings)
     problem = None
     try:
         shutil.rmtree(trial.play().project.dir)
@@ -161,6 +163,20 @@ def test_a_fault_at_the_nth_call_costs_nothing(tmp_path, kind):
     )
     assert not problems, "\n".join(problems)
     assert struck
+
+
+@pytest.mark.parametrize(
+    ("faults", "survival"),
+    [
+        ("1:eio:sync:*/all.txt", 0),
+        ("1:crash:sync-folder:*/topics", 0),
+        ("1:power:sync:*/all.txt", 0.8),
+    ],
+)
+def test_the_faults_that_are_easy_to_get_wrong(tmp_path, faults, survival):
+    calls, problem = attempt(tmp_path, faults, survival=survival, padding=9000)
+    assert len(calls) == 1
+    assert not problem
 
 
 @pytest.mark.parametrize("survival", [0, 0.5])

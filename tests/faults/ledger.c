@@ -4,6 +4,7 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -11,6 +12,10 @@
 #include <sys/file.h>
 #include <sys/sendfile.h>
 #include <unistd.h>
+
+enum {
+    SECTOR = 512
+};
 
 struct name {
     char text[PATH_MAX];
@@ -47,10 +52,26 @@ static bool has_entry(const char *stem, long long number)
     return access(entry(stem, number).text, F_OK) == 0;
 }
 
+/* Whether the call is one that `fault`, up to its first space, is confined to. */
+static bool is_aimed_at(const struct call *call, const char *fault)
+{
+    char name[32];
+    char pattern[256];
+    return sscanf(fault, "%*[a-z]:%31[a-z-]:%255s", name, pattern) != 2 ||
+           (strcmp(call->name, name) == 0 && fnmatch(pattern, call->path, 0) == 0);
+}
+
+/* Where a write stops short: at the end of a sector, as a real one does. */
+static size_t short_size(const struct call *call)
+{
+    int64_t middle = call->offset + (int64_t)call->size / 2;
+    return (size_t)(middle - middle % SECTOR + SECTOR - call->offset);
+}
+
 static const char *choose_fault(const struct call *call, long long number)
 {
     static const char *const kinds[] = {"eio", "enospc", "short", "crash", "power"};
-    bool can_be_short = strcmp(call->name, "write") == 0 && call->size > 1;
+    bool can_be_short = strcmp(call->name, "write") == 0 && short_size(call) < call->size;
     for (char *rest = getenv("FAULTS_AT"); rest && *rest; rest += strcspn(rest, " ")) {
         long long at = strtoll(rest, &rest, 10);
         must(*rest++ == ':');
@@ -60,7 +81,7 @@ static const char *choose_fault(const struct call *call, long long number)
                 kind = kinds[i];
         must(kind != NULL);
         if (at <= number && (can_be_short || strcmp(kind, "short") != 0) &&
-            !has_entry("spent", at)) {
+            is_aimed_at(call, rest) && !has_entry("spent", at)) {
             must(close(open_entry("spent", at)) == 0);
             return kind;
         }
@@ -140,7 +161,7 @@ void ledger_begin(struct call *call)
     must(dprintf(call->lock_fd, ".") == 1);
     const char *fault = choose_fault(call, number);
     if (strcmp(fault, "short") == 0)
-        call->size /= 2;
+        call->size = short_size(call);
     record(call, number, fault);
     call->error = strcmp(fault, "eio") == 0 ? EIO : strcmp(fault, "enospc") == 0 ? ENOSPC : 0;
     if (strcmp(fault, "power") == 0)

@@ -13,10 +13,11 @@
  *                      mkdir, rename, unlink and remove; see ledger.h. Syncs are then only recorded
  *   FAULTS_AT          faults to inject, such as "17:eio 40:power", by the number of the call:
  *                        eio, enospc  the call fails
- *                        short        the first write from there on stores only half
+ *                        short        the next write of several sectors stores about half
  *                        crash        the process is killed before the call
  *                        power        so is each process that makes a later call, after which
  *                                     tests/e2e/power_cut.py takes away what was not synced
+ *                      "17:eio:sync:*.txt" waits for the next such call on such a path
  *   FAULTS_NO_SYNC     if set, syncs do nothing, and so are not recorded */
 #include "ledger.h"
 #include "space.h"
