@@ -15,6 +15,8 @@ libetl_a_SOURCES += \
 	src/topics/thread.c \
 	src/topics/thread.h \
 	src/topics/topic.h \
+	src/topics/wal.c \
+	src/topics/wal.h \
 	src/topics/transfer.c \
 	src/topics/transfer.h \
 	src/topics/embedded/bell.c \

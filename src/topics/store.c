@@ -2,9 +2,9 @@
 
 #include "base/file.h"
 #include "base/random.h"
+#include "topics/wal.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <sqlite3.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -216,35 +216,6 @@ static bool create(const char *path, struct error *err)
     return ok;
 }
 
-/* A writer killed between writing a commit and syncing it leaves one that SQLite will recover,
- * but that power loss could still undo. Nobody may build on it until it is on disk. */
-static bool sync_recovered_log(const struct store *s, struct error *err)
-{
-    char *path = mem_format("%s-wal", s->path);
-    int fd = open(path, O_RDONLY | O_CLOEXEC);
-    bool ok = fd < 0 || file_sync(fd, path, err) || err->code == EROFS;
-    file_release(&fd);
-    free(path);
-    return ok;
-}
-
-/* The last writer may have ended because its sync failed, or before it synced the files' names.
- * SQLite ignores a failure to sync the folder. */
-static bool sync_inherited_log(const struct store *s, struct error *err)
-{
-    char *path = mem_format("%s-wal", s->path);
-    char *folder = file_folder(path);
-    struct file_facts facts;
-    int fd = open(path, O_RDWR | O_CLOEXEC);
-    bool ok = (fd >= 0 || error_system(err, "cannot open %s", path)) &&
-              file_describe(fd, path, &facts, err) &&
-              file_sync_inherited(fd, 0, facts.size, path, err) && file_sync_folder(folder, err);
-    file_release(&fd);
-    free(folder);
-    free(path);
-    return ok;
-}
-
 static bool check_format(struct store *s, struct error *err)
 {
     if (run(s, err, GET_FORMAT) < 0)
@@ -297,8 +268,8 @@ static bool open_database(struct store *s, enum store_mode mode, struct error *e
     return (reading ? connect_to_read(s, err)
                     : connect_to(s, s->path, SQLITE_OPEN_READWRITE, err) && check_format(s, err)) &&
            execute(s, settings[mode], err) &&
-           (reading ? sync_recovered_log(s, err)
-                    : execute(s, writing, err) && sync_inherited_log(s, err));
+           (reading ? wal_sync_recovered(s->path, err)
+                    : execute(s, writing, err) && wal_sync_inherited(s->path, err));
 }
 
 char *store_folder(const struct storage *storage, const char *stage)
