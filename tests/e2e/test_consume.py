@@ -99,6 +99,27 @@ def test_tombstone_reaches_every_kind_of_stage(kafka, other, topic):
     assert kafka.records("out.txt") == [["7", {"id": 7}], ["7", gone], ["7", {"id": 7}]]
 
 
+def test_awkward_values_in_later_stages(kafka, other, topic):
+    other.create(topic)
+    values = [b"", b"\xff\xfe", b"two\nlines", b"last"]
+    other.send(topic, [(None, value) for value in values])
+    json_module(kafka, 'reply(out=[{k: request[k] for k in ("text", "base64") if k in request}])')
+    kafka.topology(f"""
+        sources:
+          feed: {{consume: {topic}}}
+        processors:
+          whole: {{from: feed, run: python3 module.py, protocol: json}}
+          line: {{from: feed, run: cat, protocol: line}}
+        sinks:
+          store: {{from: feed, file: out.txt}}
+        """)
+    line = kafka.run(expect=4)["line"]
+    assert (line["in"], line["out"], line["dropped"], line["dead"]) == (4, 2, 1, 1)
+    assert [letter["record"] for letter in kafka.dead("line")] == ["two\nlines"]
+    assert exact(kafka, "whole") == [(None, value) for value in values]
+    assert (kafka.dir / "out.txt").read_bytes() == b"\n".join(values) + b"\n"
+
+
 def test_envelope(kafka, other, topic):
     other.create(topic)
     headers = [("one", "é\n"), ("none", None), ("raw", b"\xff"), *(("many", n) for n in "123")]
