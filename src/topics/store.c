@@ -23,16 +23,20 @@ enum {
     READS_PER_SNAPSHOT = 256,
 };
 
+/* The log comes last: only closing would move its content into the file, and that hides errors. */
+/* clang-format off */
 static const char schema[] =
     "PRAGMA synchronous = OFF;"
     "BEGIN;"
+    SET_FORMAT(STORE_FORMAT)
     "CREATE TABLE state(shard INTEGER, space INTEGER, key BLOB, value BLOB NOT NULL,"
     "  PRIMARY KEY(shard, space, key)) WITHOUT ROWID;"
     "CREATE TABLE positions(stage TEXT, output TEXT, partition INTEGER, shard INTEGER NOT NULL,"
     "  next INTEGER NOT NULL, PRIMARY KEY(stage, output, partition)) WITHOUT ROWID;"
     "CREATE TABLE marks(name TEXT PRIMARY KEY, value BLOB NOT NULL) WITHOUT ROWID;"
     "COMMIT;"
-    "PRAGMA journal_mode = WAL;" SET_FORMAT(STORE_FORMAT);
+    "PRAGMA journal_mode = WAL;";
+/* clang-format on */
 
 enum statement {
     BEGIN_READ,

@@ -179,6 +179,28 @@ def test_the_faults_that_are_easy_to_get_wrong(tmp_path, faults, survival):
     assert not problem
 
 
+def test_a_database_is_made_whole_or_not_at_all(local):
+    local.write("in.txt", "1\n")
+    local.topology("state_dir: disk/state\nsources: {feed: {file: in.txt}}\n")
+    ledger = local.dir / "ledger"
+    mount(local, "disk", ledger=ledger)
+
+    def run_afresh(faults):
+        for folder in (ledger, local.dir / "disk"):
+            shutil.rmtree(folder, ignore_errors=True)
+            folder.mkdir()
+        local.env["FAULTS_AT"] = faults
+        local.etl("run", expect=(0, 1))
+        return read_calls(ledger)
+
+    writes = [call for call in run_afresh("") if call.name == "write" and call.path.endswith("/db")]
+    assert writes
+    for call in writes:
+        run_afresh(f"{call.number}:eio:write:*/db")
+        local.run()
+        assert local.tail("feed") == ["1"]
+
+
 @pytest.mark.parametrize("survival", [0, 0.5])
 def test_the_power_cut_is_caught_if_syncs_do_nothing(tmp_path, survival):
     _, problem = attempt(tmp_path, "1000000:power", survival=survival, no_sync=1)
