@@ -368,3 +368,15 @@ def test_stage_that_left_the_file_is_kept(local):
     assert "the stage 'work' is stored" in result.stderr
     assert result.stdout.splitlines()[1].split() == ["feed", "10", "0", "0", "1"]
     assert (home(local) / "embedded" / "stages" / "work" / "stage.db").is_file()
+
+
+def test_large_records_move_whole(local):
+    lines = [letter * (15 << 20) for letter in "abc"]
+    local.write_lines("in.txt", lines)
+    local.topology("sources: {feed: {file: in.txt}}")
+    local.run()
+    local.topology("sources: {feed: {file: in.txt, max_record: 1MiB}}")
+    assert "raise the topic's max.message.bytes" in migrate(local, expect=1)
+    local.topology(f"sources: {{feed: {{file: in.txt, topic: {local.name}.roomy}}}}")
+    migrate(local)
+    assert local.tail("feed") == lines
