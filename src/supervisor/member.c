@@ -236,8 +236,9 @@ static enum member_state after_stop(struct member *m)
 
 static enum member_state ask_to_stop(struct member *m)
 {
-    spawn_signal(&m->process, SIGTERM);
+    /* A SIGCONT that came second could meet the adapter as it exits, and hang ASan's leak check. */
     spawn_signal(&m->process, SIGCONT);
+    spawn_signal(&m->process, SIGTERM);
     set_timer(m, spec_is(options_of(m), "on_stop", "finish")
                      ? CLOCK_NEVER
                      : spec_int(options_of(m), "stop_timeout") + STOP_MARGIN_MS);
