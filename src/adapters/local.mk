@@ -1,6 +1,7 @@
 libetl_a_SOURCES += \
 	src/adapters/blame.c \
 	src/adapters/blame.h \
+	src/adapters/commit.c \
 	src/adapters/counts.c \
 	src/adapters/counts.h \
 	src/adapters/cron.c \
@@ -8,6 +9,7 @@ libetl_a_SOURCES += \
 	src/adapters/dead.c \
 	src/adapters/handover.c \
 	src/adapters/handover.h \
+	src/adapters/host.c \
 	src/adapters/intake.c \
 	src/adapters/kinds.c \
 	src/adapters/kinds.h \
@@ -48,5 +50,6 @@ libetl_a_SOURCES += \
 	src/adapters/space.c \
 	src/adapters/stage.c \
 	src/adapters/stage.h \
+	src/adapters/tenure.c \
 	src/adapters/window.c \
 	src/adapters/window.h

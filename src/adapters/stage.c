@@ -1,143 +1,19 @@
-/* The life cycle of a stage, and its commit. Watchers only note what has happened; one turn, just
- * before the loop waits, acts on all of it. */
+/* The life cycle of a stage. Watchers only note what has happened; one turn, just before the loop
+ * waits, acts on all of it. */
 #include "adapters/stage.h"
-
 #include "adapters/kinds.h"
 #include "adapters/link.h"
 #include "adapters/plan.h"
 #include "base/clock.h"
-#include "base/file.h"
 #include "base/log.h"
-#include "base/random.h"
 #include "base/spec.h"
 #include "base/text.h"
-#include "base/units.h"
-#include "topics/store.h"
 
 #include <stdlib.h>
 
 enum {
-    /* A commit follows the last at once if it has this much, or else after the gap. */
-    EAGER_BYTES = MIB(1),
-    COMMIT_GAP_MS = 10,
-    MOST_UNSAVED = MIB(8),
-    /* Escaped, it must fit in a summary. */
-    LONGEST_ERROR = 600,
-    READS_A_TURN = 4096,
-    COMPLAINTS_A_PERIOD = 50,
-    COMPLAINT_PERIOD_MS = 10000,
+    READS_A_TURN = 4096
 };
-
-struct ev_loop *host_loop(const struct host *h)
-{
-    return h->loop;
-}
-
-const json_t *host_spec(const struct host *h)
-{
-    return h->spec;
-}
-
-const char *host_name(const struct host *h)
-{
-    return h->name;
-}
-
-const struct stage_plan *host_plan(const struct host *h)
-{
-    return &h->plan;
-}
-
-char *host_path(const struct host *h, const char *name)
-{
-    char *folder = store_folder(&h->storage, h->plan.id);
-    char *path = file_join(folder, name);
-    free(folder);
-    return path;
-}
-
-void host_wake(struct host *h, int64_t when)
-{
-    h->wake_at = MIN(h->wake_at, when);
-}
-
-void host_abort(struct host *h, const struct error *err)
-{
-    if (h->phase == PHASE_ENDED)
-        return;
-    h->phase = PHASE_ENDED;
-    h->outcome = "error";
-    h->error = *err;
-}
-
-static size_t unsaved(const struct host *h)
-{
-    return MAX(engine_pending(h->engine), h->tenure.unsaved);
-}
-
-static bool has_enough_unsaved(const struct host *h)
-{
-    size_t limit = h->tenure.disk.commit_limit;
-    return unsaved(h) >= MOST_UNSAVED || (limit > 0 && unsaved(h) >= limit);
-}
-
-bool host_has_room(const struct host *h)
-{
-    return h->phase != PHASE_ENDED && !has_enough_unsaved(h) && !host_is_paused(h);
-}
-
-void host_count_restart(struct host *h)
-{
-    h->tenure.shards->counts.of[COUNT_RESTARTS]++;
-    h->tenure.shards->counts_changed = true;
-}
-
-void host_halt(struct host *h, const char *reason)
-{
-    log_say(LOG_ERROR, h->name, "%s; the stage has stopped", reason);
-    stage_note_error(h, reason);
-    h->tenure.halted = true;
-    if (h->outcome && strcmp(h->outcome, "drained") == 0)
-        h->outcome = "failing";
-}
-
-struct moment stage_moment(void)
-{
-    return (struct moment){clock_steady(), random_u64()};
-}
-
-struct shard *stage_shard(struct host *h, int number)
-{
-    for (size_t i = 0; i < h->tenure.shard_count; i++)
-        if (h->tenure.shards[i].number == number)
-            return &h->tenure.shards[i];
-    return NULL;
-}
-
-void stage_note_error(struct host *h, const char *reason)
-{
-    struct shard *first = h->tenure.shards;
-    free(first->counts.last_error);
-    char *text = log_mask(reason);
-    size_t length = MIN(strlen(text), LONGEST_ERROR);
-    while (length > 0 && (text[length] & 0xC0) == 0x80)
-        length--;
-    text[length] = '\0';
-    first->counts.last_error = text;
-    first->counts_changed = true;
-}
-
-bool stage_may_complain(struct host *h)
-{
-    if (h->now >= h->quiet_until) {
-        h->quiet_until = h->now + COMPLAINT_PERIOD_MS;
-        h->complaints = 0;
-    }
-    if (h->complaints == COMPLAINTS_A_PERIOD)
-        log_say(LOG_WARN, h->name, "more of the same is left out of the log for a few seconds");
-    h->complaints += h->complaints <= COMPLAINTS_A_PERIOD;
-    return h->complaints <= COMPLAINTS_A_PERIOD;
-}
 
 void stage_end(struct host *h, const char *outcome)
 {
@@ -158,183 +34,28 @@ void stage_obey(struct host *h, const json_t *order)
     }
 }
 
-static struct policy policy_of(const struct host *h)
-{
-    const json_t *backoff = json_object_get(h->options, "backoff");
-    return (struct policy){
-        .retries = (int)spec_int(h->options, "retries"),
-        .backoff = {spec_int(backoff, "min"), spec_int(backoff, "max")},
-        .on_error = spec_is(h->options, "on_error", "dead_letter") ? ON_ERROR_DEAD_LETTER
-                    : spec_is(h->options, "on_error", "drop")      ? ON_ERROR_DROP
-                    : spec_is(h->options, "on_error", "stop")      ? ON_ERROR_STOP
-                                                                   : ON_ERROR_RETRY,
-        .failure_streak = (int)spec_int(h->options, "failure_streak"),
-        .is_sink = stage_is(h, ROLE_SINK),
-    };
-}
-
-static bool load_shards(struct host *h, struct error *err)
-{
-    struct tenure *t = &h->tenure;
-    const int *numbers = NULL;
-    t->shard_count = engine_shards(h->engine, &numbers);
-    t->shards = mem_zeroed(t->shard_count, sizeof *t->shards);
-    for (size_t i = 0; i < t->shard_count; i++) {
-        struct slice stored = SLICE_NONE;
-        t->shards[i].number = numbers[i];
-        if (!engine_get(h->engine, numbers[i], SPACE_STAGE, COUNTS_KEY, &stored, err))
-            return false;
-        counts_add_stored(&t->shards[i].counts, stored);
-    }
-    return true;
-}
-
-static void report_for_duty(struct host *h)
-{
-    struct tenure *t = &h->tenure;
-    json_t *counts = json_array();
-    for (size_t i = 0; i < t->shard_count; i++) {
-        json_t *shard = counts_json(&t->shards[i].counts);
-        json_object_set_new(shard, "shard", json_integer(t->shards[i].number));
-        json_array_append_new(counts, shard);
-    }
-    link_send(h->link, json_pack("{ss so}", "op", "up", "counts", counts));
-    if (h->reported_for_duty || t->shard_count == 0)
-        return;
-    h->reported_for_duty = true;
-    for (int64_t i = 0; i < spec_int(h->orders, "restarts"); i++)
-        host_count_restart(h);
-    if (spec_string(h->orders, "error"))
-        stage_note_error(h, spec_string(h->orders, "error"));
-}
-
-static bool begin_work(struct host *h, struct error *err)
-{
-    struct tenure *t = &h->tenure;
-    h->phase = PHASE_WORKING;
-    if (!dead_open(h, err))
-        return false;
-    if (stage_is_polled(h))
-        polls_open(h);
-    if (!spec_is(h->orders, "mode", "repair") && !(t->self = h->kind->open(h, h->options, err)))
-        return false;
-    report_for_duty(h);
-    return true;
-}
-
-static bool begin_tenure(struct host *h, struct error *err)
-{
-    struct tenure *t = &h->tenure;
-    if (!load_shards(h, err))
-        return false;
-    t->window.chain_keys = h->needs.one_per_key || h->needs.by_key || !h->ordered;
-    t->blame = (struct blame){.policy = policy_of(h), .window = &t->window};
-    if (t->shard_count == 0) {
-        h->phase = PHASE_STANDBY;
-        report_for_duty(h);
-        return true;
-    }
-    if (!h->needs.pinned || !h->storage.kafka || spec_is(h->orders, "mode", "repair"))
-        return begin_work(h, err);
-    bool is_ours = false;
-    h->phase = PHASE_CLAIMING;
-    if (!pin_claim(h, &is_ours, err))
-        return false;
-    /* To stay in the group would keep the shard from its owner. */
-    if (!is_ours)
-        stage_end(h, "elsewhere");
-    return true;
-}
-
-static void end_tenure(struct host *h)
-{
-    struct tenure *t = &h->tenure;
-    if (t->self)
-        h->kind->close(t->self);
-    window_free(&t->window);
-    lanes_free(&t->lanes);
-    for (size_t i = 0; i < t->shard_count; i++)
-        counts_free(&t->shards[i].counts);
-    free(t->shards);
-    free(t->dead_keys);
-    *t = (struct tenure){0};
-    json_array_clear(h->replies); /* with no answer, the user is told that it may not have held */
-}
-
 static void poll_engine(struct host *h)
 {
     struct error err;
     enum engine_event event = ENGINE_QUIET;
     while (h->phase != PHASE_ENDED && (event = engine_poll(h->engine, &err)) != ENGINE_QUIET) {
         if (event == ENGINE_REVOKED) {
-            end_tenure(h);
+            tenure_end(h);
             h->phase = PHASE_UNASSIGNED;
         } else if (event == ENGINE_COMMITTED) {
             if (h->worked && !h->link->told_progress)
                 link_send(h->link, json_pack("{ss}", "op", "progress"));
             h->link->told_progress |= h->worked;
-        } else if (event == ENGINE_FAILED || !begin_tenure(h, &err)) {
+        } else if (event == ENGINE_FAILED || !tenure_begin(h, &err)) {
             host_abort(h, &err);
         }
     }
 }
 
-static bool has_changes(const struct host *h)
-{
-    bool changed = engine_pending(h->engine) > 0 || h->tenure.lanes.moved;
-    for (size_t i = 0; i < h->tenure.shard_count; i++)
-        changed |= h->tenure.shards[i].counts_changed;
-    return changed;
-}
-
-static bool is_all_committed(const struct host *h)
-{
-    return !has_changes(h) && !engine_committing(h->engine);
-}
-
-static void store_counts(struct host *h, struct shard *shard)
-{
-    if (shard->succeeded)
-        shard->counts.last_success = clock_wall();
-    h->worked |= shard->succeeded;
-    json_t *counts = counts_json(&shard->counts);
-    char *text = json_dumps(counts, JSON_COMPACT);
-    engine_put(h->engine, shard->number, SPACE_STAGE, COUNTS_KEY, slice_of(text));
-    free(text);
-    json_decref(counts);
-    shard->counts_changed = shard->succeeded = false;
-}
-
-static void commit(struct host *h)
-{
-    struct tenure *t = &h->tenure;
-    if (engine_committing(h->engine) || !has_changes(h))
-        return;
-    if (h->now < h->last_commit + COMMIT_GAP_MS && unsaved(h) < EAGER_BYTES && !h->outcome) {
-        host_wake(h, h->last_commit + COMMIT_GAP_MS);
-        return;
-    }
-    struct error err;
-    if (t->self && h->kind->prepare && !h->kind->prepare(t->self, &err)) {
-        host_abort(h, &err);
-        return;
-    }
-    if (has_enough_unsaved(h))
-        host_wake(h, h->now);
-    lanes_store(&t->lanes, h->engine, &t->window);
-    for (size_t i = 0; i < t->shard_count; i++)
-        if (t->shards[i].counts_changed)
-            store_counts(h, &t->shards[i]);
-    t->unsaved = 0;
-    h->last_commit = h->now;
-    if (engine_pending(h->engine) > 0)
-        engine_commit(h->engine);
-}
-
 /* A reply goes out once its repair has committed. Work is held back meanwhile. */
 static void handle_repairs(struct host *h)
 {
-    if (is_all_committed(h)) {
+    if (commit_is_idle(h)) {
         for (size_t i = 0; i < json_array_size(h->replies); i++)
             link_send(h->link, json_incref(json_array_get(h->replies, i)));
         json_array_clear(h->replies);
@@ -392,8 +113,8 @@ static void wind_down(struct host *h)
     if (!stopped)
         h->kind->work(self);
     if (h->phase == PHASE_STOPPING)
-        commit(h);
-    if (stopped && is_all_committed(h) && h->phase == PHASE_STOPPING) {
+        commit_if_ready(h);
+    if (stopped && commit_is_idle(h) && h->phase == PHASE_STOPPING) {
         handle_repairs(h);
         h->phase = PHASE_ENDED;
     }
@@ -426,12 +147,13 @@ static void on_turn(struct ev_loop *loop, ev_prepare *watcher, int events)
     h->wake_at = CLOCK_NEVER;
     h->reads_left = READS_A_TURN;
     struct error err;
-    if (h->phase == PHASE_CLAIMING && !h->outcome && is_all_committed(h) && !begin_work(h, &err))
+    if (h->phase == PHASE_CLAIMING && !h->outcome && commit_is_idle(h) &&
+        !tenure_begin_work(h, &err))
         host_abort(h, &err);
     if (h->phase == PHASE_WORKING || h->phase == PHASE_STANDBY)
         work(h);
     if ((h->phase == PHASE_WORKING || h->phase == PHASE_CLAIMING) && !h->outcome)
-        commit(h);
+        commit_if_ready(h);
     else if (h->phase != PHASE_ENDED && h->outcome)
         wind_down(h);
     if (h->phase == PHASE_ENDED) {
@@ -515,7 +237,7 @@ int stage_run(struct ev_loop *loop, struct link *link, const json_t *orders)
                          : h.tenure.shard_count > 0 ? h.tenure.shards->counts.last_error
                                                     : NULL;
     link_send_end(link, h.outcome, reason);
-    end_tenure(&h);
+    tenure_end(&h);
     engine_close(h.engine);
     plan_free(&h.plan);
     free(h.input_names);

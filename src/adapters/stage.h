@@ -1,6 +1,9 @@
 /* A running stage: the parts of the loop, and what they call in each other. For adapters/ only.
  *
- *   stage.c    the life cycle and the commit
+ *   stage.c    the life cycle
+ *   tenure.c   taking up shards, and letting go of them
+ *   commit.c   when to commit
+ *   host.c     what all parts ask of the stage
  *   intake.c   which records the operator gets
  *   results.c  what the operator gives back, up to settling
  *   dead.c     dead letters and their other tries
@@ -126,11 +129,30 @@ int stage_run(struct ev_loop *loop, struct link *link, const json_t *orders);
 void stage_obey(struct host *h, const json_t *order);
 /* Winds down, commits what is finished, and ends with this outcome unless there is one already. */
 void stage_end(struct host *h, const char *outcome);
+
+/* host.c */
+
 struct shard *stage_shard(struct host *h, int number);
 void stage_note_error(struct host *h, const char *reason);
 /* Keeps a flood of warnings about single records out of the log. */
 bool stage_may_complain(struct host *h);
 struct moment stage_moment(void);
+
+/* tenure.c */
+
+MUST_CHECK bool tenure_begin(struct host *h, struct error *err);
+/* Ends PHASE_CLAIMING. */
+MUST_CHECK bool tenure_begin_work(struct host *h, struct error *err);
+/* Drops all that has not been committed. */
+void tenure_end(struct host *h);
+
+/* commit.c */
+
+void commit_if_ready(struct host *h);
+/* Whether everything is committed. */
+bool commit_is_idle(const struct host *h);
+/* Whether so much waits for a commit that no more should be added. */
+bool commit_is_overdue(const struct host *h);
 
 /* intake.c */
 

@@ -1,0 +1,76 @@
+/* When a stage commits, and what it adds to each commit. */
+#include "adapters/stage.h"
+#include "base/clock.h"
+#include "base/units.h"
+
+#include <stdlib.h>
+
+enum {
+    /* A commit follows the last at once if it has this much, or else after the gap. */
+    EAGER_BYTES = MIB(1),
+    COMMIT_GAP_MS = 10,
+    MOST_UNSAVED = MIB(8),
+};
+
+static size_t unsaved(const struct host *h)
+{
+    return MAX(engine_pending(h->engine), h->tenure.unsaved);
+}
+
+bool commit_is_overdue(const struct host *h)
+{
+    size_t limit = h->tenure.disk.commit_limit;
+    return unsaved(h) >= MOST_UNSAVED || (limit > 0 && unsaved(h) >= limit);
+}
+
+static bool has_changes(const struct host *h)
+{
+    bool changed = engine_pending(h->engine) > 0 || h->tenure.lanes.moved;
+    for (size_t i = 0; i < h->tenure.shard_count; i++)
+        changed |= h->tenure.shards[i].counts_changed;
+    return changed;
+}
+
+bool commit_is_idle(const struct host *h)
+{
+    return !has_changes(h) && !engine_committing(h->engine);
+}
+
+static void store_counts(struct host *h, struct shard *shard)
+{
+    if (shard->succeeded)
+        shard->counts.last_success = clock_wall();
+    h->worked |= shard->succeeded;
+    json_t *counts = counts_json(&shard->counts);
+    char *text = json_dumps(counts, JSON_COMPACT);
+    engine_put(h->engine, shard->number, SPACE_STAGE, COUNTS_KEY, slice_of(text));
+    free(text);
+    json_decref(counts);
+    shard->counts_changed = shard->succeeded = false;
+}
+
+void commit_if_ready(struct host *h)
+{
+    struct tenure *t = &h->tenure;
+    if (engine_committing(h->engine) || !has_changes(h))
+        return;
+    if (h->now < h->last_commit + COMMIT_GAP_MS && unsaved(h) < EAGER_BYTES && !h->outcome) {
+        host_wake(h, h->last_commit + COMMIT_GAP_MS);
+        return;
+    }
+    struct error err;
+    if (t->self && h->kind->prepare && !h->kind->prepare(t->self, &err)) {
+        host_abort(h, &err);
+        return;
+    }
+    if (commit_is_overdue(h))
+        host_wake(h, h->now);
+    lanes_store(&t->lanes, h->engine, &t->window);
+    for (size_t i = 0; i < t->shard_count; i++)
+        if (t->shards[i].counts_changed)
+            store_counts(h, &t->shards[i]);
+    t->unsaved = 0;
+    h->last_commit = h->now;
+    if (engine_pending(h->engine) > 0)
+        engine_commit(h->engine);
+}
