@@ -14,8 +14,9 @@ check_PROGRAMS =
 CLEANFILES =
 noinst_LIBRARIES = libetl.a
 libetl_a_SOURCES =
+# A folder is taken from the build tree too, so none is named that has objects there.
 EXTRA_DIST = .ci .clang-format .clang-tidy docs eslint.config.js examples pyproject.toml \
-	scripts tests/chaos tests/e2e tests/faults tests/fuzz/words.dict topologies
+	scripts $(srcdir)/tests/chaos/*.py tests/e2e tests/faults tests/fuzz/words.dict topologies
 
 include src/base/local.mk
 include src/protocol/local.mk

@@ -6,7 +6,7 @@ bench_programs_echo_LDADD =
 bench_programs_lockstep_SOURCES = bench/programs/lockstep.c
 bench_programs_lockstep_LDADD =
 # Naming the whole folder would run the target of that name.
-EXTRA_DIST += bench/cases bench/harness.py bench/memory.py bench/programs/sleep.py bench/run.py
+EXTRA_DIST += bench/cases $(srcdir)/bench/*.py $(srcdir)/bench/programs/*.py
 
 # BENCH holds arguments for run.py, as in: make bench BENCH='--repeats 9 overhead'
 bench: $(bin_PROGRAMS) $(BENCH_PROGS)
