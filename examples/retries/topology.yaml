@@ -12,7 +12,7 @@ processors:
     protocol: line
     run: while read -r job; do [ "$job" != hang ] || sleep 1000; echo "did $job"; done
     in_flight: 1
-    timeout: 500ms
+    timeout: 2s
     retries: 1
     backoff: {min: 50ms, max: 1s}
     on_error: drop

@@ -25,6 +25,9 @@ need_packages() {
         apt=(sudo "${apt[@]}")
     fi
 
+    # apt-get waits for another that installs, but not for one that refreshes the lists.
+    apt=(flock /var/lib/apt/lists "${apt[@]}")
+
     echo "Installing packages: ${missing[*]}" >&2
     # One broken source need not stop an install from the others.
     "${apt[@]}" update >&2 || echo "Could not refresh every package list; trying anyway" >&2

@@ -33,9 +33,13 @@ static void unchain(struct window *w, struct slot *s)
 
 struct slot *window_add(struct window *w, const struct record *record)
 {
-    struct slot *s = w->spare ? w->spare : mem_zeroed(1, sizeof *s);
-    w->spare_count -= s == w->spare;
-    w->spare = s->next;
+    struct slot *s = w->spare;
+    if (s) {
+        w->spare = s->next;
+        w->spare_count--;
+    } else {
+        s = mem_zeroed(1, sizeof *s);
+    }
     *s = (struct slot){
         .ticket.record = *record, .prev = w->tail, .bytes = s->bytes, .effects = s->effects};
     char *copy =
@@ -69,8 +73,18 @@ void window_move(struct window *w, struct slot *s, enum slot_state state)
         w->bytes += s->effects.size;
 }
 
+static void forget_record(struct slot *s)
+{
+    json_decref(s->letter);
+    s->letter = NULL;
+    free(s->history.reason);
+    s->history.reason = NULL;
+    buf_free(&s->history.log);
+}
+
 static void slot_free(struct slot *s)
 {
+    forget_record(s);
     buf_free(&s->bytes);
     buf_free(&s->effects);
     free(s);
@@ -84,9 +98,7 @@ void window_remove(struct window *w, struct slot *s)
     *(s->next ? &s->next->prev : &w->tail) = s->prev;
     w->counts[s->state]--;
     w->bytes -= slot_weight(s) + (s->state == SLOT_DONE ? s->effects.size : 0);
-    json_decref(s->letter);
-    free(s->history.reason);
-    buf_free(&s->history.log);
+    forget_record(s);
     if (w->spare_count == MOST_SPARE) {
         slot_free(s);
         return;
@@ -103,15 +115,18 @@ bool window_is_full(const struct window *w)
     return w->bytes >= MOST_BYTES;
 }
 
-void window_free(struct window *w)
+static void free_list(struct slot *s)
 {
-    while (w->head)
-        window_remove(w, w->head);
-    while (w->spare) {
-        struct slot *s = w->spare;
-        w->spare = s->next;
+    for (struct slot *next = NULL; s; s = next) {
+        next = s->next;
         slot_free(s);
     }
+}
+
+void window_free(struct window *w)
+{
+    free_list(w->head);
+    free_list(w->spare);
     map_free(&w->last_of_key);
     *w = (struct window){0};
 }

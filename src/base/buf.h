@@ -40,7 +40,7 @@ static inline struct slice slice_from(struct slice s, size_t start)
 
 static inline bool slice_equal(struct slice a, struct slice b)
 {
-    return a.size == b.size && (a.size == 0 || memcmp(a.data, b.data, a.size) == 0);
+    return a.size == b.size && (!a.data || !b.data || memcmp(a.data, b.data, a.size) == 0);
 }
 
 static inline bool slice_starts_with(struct slice s, struct slice prefix)

@@ -218,7 +218,7 @@ def test_python_writes_nothing_that_is_not_json(bench, protocol, value):
 def test_the_context_and_answers_of_the_json_protocol(bench, language):
     actions = ["tell", "count", "reject", "count", "retry", "route", "forget", "count", "alive"]
     records = [{"id": "k", "do": action} for action in actions]
-    options = {"state": True, "outputs": ["side"], "timeout": "1200ms"}
+    options = {"state": True, "outputs": ["side"], "timeout": "4s"}
     set_up(bench, language, "json", "rich", records, source="key: id", **options)
     assert bench.run(expect=4)["module"]["restarts"] == 0
     outputs = [json.loads(line) for line in bench.tail("module")]

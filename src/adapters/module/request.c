@@ -48,7 +48,7 @@ void worker_forget_answered(struct worker *w)
             round->tickets[kept++] = round->tickets[i];
         }
     }
-    round->bytes = round->bytes / round->count * kept;
+    round->bytes = round->bytes / MAX(round->count, 1) * kept;
     round->count = kept;
     w->answered = w->next_id = w->output_bytes = 0;
 }

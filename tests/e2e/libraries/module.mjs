@@ -31,7 +31,7 @@ async function* rich(record, context) {
     fs.writeFileSync("retried", "");
     throw new Retry("not now", { after: "10ms" });
   }
-  for (let i = 0; record.do === "alive" && i < 8; i++) {
+  for (let i = 0; record.do === "alive" && i < 25; i++) {
     await sleep(200);
     context.alive();
   }

@@ -46,7 +46,7 @@ $rich = function (object $record, Etl\Context $context): Generator {
         touch('retried');
         throw new Etl\Retry('not now', after: '10ms');
     }
-    for ($i = 0; $record->do === 'alive' && $i < 8; $i++) {
+    for ($i = 0; $record->do === 'alive' && $i < 25; $i++) {
         usleep(200000);
         $context->alive();
     }

@@ -40,7 +40,7 @@ def rich(record, context):
     if action == "retry" and not os.path.exists("retried"):
         open("retried", "w").close()
         raise etl.Retry("not now", after="10ms")
-    for _ in range(8 if action == "alive" else 0):
+    for _ in range(25 if action == "alive" else 0):
         time.sleep(0.2)
         context.alive()
     if action == "count":
