@@ -97,9 +97,8 @@ def main() -> int:
         grew = large[stage] > max(before * MOST_GROWTH, before + SLACK_MIB)
         flat &= not grew
         ratio = large[stage] / before
-        print(
-            f"  {stage:<8}{before:12.1f}{large[stage]:12.1f}{ratio:8.2f}{' GREW' if grew else ''}"
-        )
+        verdict = " GREW" if grew else ""
+        print(f"  {stage:<8}{before:12.1f}{large[stage]:12.1f}{ratio:8.2f}{verdict}")
     return 0 if flat else 1
 
 

@@ -12,7 +12,8 @@ SLEEP_MS = 20
 def comparisons(bench: Bench) -> Iterator[Comparison]:
     lines = [f"record {number}" for number in range(RECORDS)]
     source = bench.write_lines("input", lines)
-    module = [sys.executable, str(PROGRAMS / "sleep.py"), str(SLEEP_MS / 1000)]
+    # With -S, the time that Python takes to start does not depend on what is installed.
+    module = [sys.executable, "-S", str(PROGRAMS / "sleep.py"), str(SLEEP_MS / 1000)]
     yield Comparison(
         title=f"A module that sleeps {SLEEP_MS} ms a record, {RECORDS:,} records",
         records=RECORDS,

@@ -205,7 +205,7 @@ bool topology_load(struct topology *t, const char *path, const struct catalog *c
     char *folder = file_folder(path);
     bool ok = file_load(path, LARGEST_FILE, &text, err) &&
               ((t->folder = realpath(folder, NULL)) || error_system(err, "cannot find %s", folder));
-    if (ok && !text_is_utf8(slice_of(t->folder)))
+    if (t->folder && !text_is_utf8(slice_of(t->folder)))
         ok = error_set(err, "the name of the folder %s is not UTF-8; rename it", t->folder);
     if (ok) {
         struct document document;

@@ -112,8 +112,10 @@ void control_close(struct control *c)
     ev_io_stop(c->loop, &c->on_connect);
     file_release(&c->on_connect.fd);
     file_release(&c->folder_fd);
-    while (c->clients)
-        drop(c->clients);
+    for (struct client *client = c->clients, *next = NULL; client; client = next) {
+        next = client->next;
+        drop(client);
+    }
 }
 
 static int try_connect(const json_t *storage, struct error *err)

@@ -23,3 +23,7 @@ def kafka(tmp_path):
     made = Project(tmp_path, "kafka")
     yield made
     made.close()
+
+
+def pytest_collection_modifyitems(items):
+    items.sort(key=lambda item: item.get_closest_marker("early") is None)

@@ -1,6 +1,5 @@
 /* For LD_PRELOAD: a function of librdkafka never returns, once, if a file has its name.
  * It does its work first, which is the harder case. */
-#define _GNU_SOURCE
 #include <dlfcn.h>
 #include <librdkafka/rdkafka.h>
 #include <unistd.h>
@@ -12,6 +11,7 @@ static void hang_if_asked(const char *name)
             pause();
 }
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): the lists come in their own. */
 #define WRAP(type, name, parameters, arguments)                                                    \
     type name parameters                                                                           \
     {                                                                                              \
@@ -19,6 +19,7 @@ static void hang_if_asked(const char *name)
         hang_if_asked(#name);                                                                      \
         return result;                                                                             \
     }
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 WRAP(rd_kafka_error_t *, rd_kafka_send_offsets_to_transaction,
      (rd_kafka_t * rk, const rd_kafka_topic_partition_list_t *offsets,

@@ -90,6 +90,7 @@ def test_missed_runs_are_made_up_once(local):
     assert local.records("out.txt")[3] >= started + 0.99
 
 
+@pytest.mark.early
 def test_cron_waits_for_its_time_in_its_zone(local):
     """Kathmandu is 5:45 ahead, so this minute there is no minute of UTC's next quarter hour."""
     due = (int(time.time()) + 5) // 60 * 60 + 60

@@ -12,7 +12,8 @@ from kit import append, numbers
 def hanging(kafka):
     library = kafka.dir / "hang.so"
     source = Path(__file__).with_name("hang.c")
-    subprocess.run(["cc", "-shared", "-fPIC", "-o", library, source, "-ldl"], check=True)
+    flags = ["-D_GNU_SOURCE", "-shared", "-fPIC"]
+    subprocess.run(["cc", *flags, "-o", library, source, "-ldl"], check=True)
     kafka.env["LD_PRELOAD"] = str(library)
     kafka.env["ASAN_OPTIONS"] += ":verify_asan_link_order=0"
     kafka.write_lines("in.txt", numbers(3))

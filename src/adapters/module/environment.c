@@ -85,9 +85,9 @@ static void read_plain(struct slice *text, struct buf *value)
     struct slice plain = line_of(*text);
     const char *comment = slice_find(plain, SLICE_LITERAL(" #"));
     if (comment)
-        plain = slice_between(plain.data, comment);
+        plain.size = (size_t)(comment - plain.data);
     *text = slice_from(*text, plain.size);
-    while (plain.size > 0 && strchr(" \t\r", plain.data[plain.size - 1]))
+    while (plain.data && plain.size > 0 && strchr(" \t\r", plain.data[plain.size - 1]))
         plain.size--;
     buf_add(value, skip(plain, " \t"));
 }
