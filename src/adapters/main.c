@@ -2,7 +2,9 @@
 #include "adapters/link.h"
 #include "adapters/schedule.h"
 #include "adapters/stage.h"
+#include "base/units.h"
 
+#include <malloc.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/prctl.h>
@@ -10,6 +12,11 @@
 int main(void)
 {
     mem_adopt_jansson();
+#ifdef M_MMAP_THRESHOLD
+    /* Left alone, glibc moves large buffers into the heap, where regrowing them leaves holes. */
+    (void)mallopt(M_MMAP_THRESHOLD, MIB(1));
+    (void)mallopt(M_TRIM_THRESHOLD, MIB(8));
+#endif
     /* Writes report these as errors, which name the file. */
     (void)signal(SIGPIPE, SIG_IGN);
     (void)signal(SIGXFSZ, SIG_IGN);

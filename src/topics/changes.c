@@ -29,7 +29,7 @@ void changes_clear(struct changes *c)
     for (size_t i = 0; i < c->output_count; i++) {
         /* Keep the memory while commits are large, and let it go when they are not. */
         struct buf *records = &c->outputs[i].records;
-        buf_reset(records, MIN(records->size * 4 + KIB(16), (size_t)MIB(16)));
+        buf_reset(records, MIN(records->size * 4 + KIB(16), (size_t)MIB(32)));
         c->outputs[i].count = 0;
     }
     struct slice key;
