@@ -8,17 +8,20 @@
  * then any of:
  *   {op: "drain"}  all upstream has finished; end when the input is worked off
  *   {op: "repair", ticket, request}
+ *   {op: "readers", readers}  the spec's `readers` have changed
  * SIGTERM stops it.
  *
  * Up:
  *   {op: "log", level, text}
  *   {op: "up", counts}                       whenever it gets shards, with each one's counts
  *   {op: "state", state, module_pids, error} whenever that changes
+ *   {op: "meter", ...}                       measurements, as meter.h has them
  *   {op: "progress"}                         once, when it has committed some work
  *   {op: "reply", ticket, reply}
  *   {op: "end", outcome, error}
  *   `outcome` is "stopped", "drained", "failing" (a run gives up on it), "fatal" (the topology
- *   must stop), "elsewhere" (it is pinned to another host) or "error" (it should be started again).
+ *   must stop), "elsewhere" (it is pinned to another host), "error" (it should be started again,
+ *   after a backoff) or "again" (at once: a repair has moved its positions).
  */
 #ifndef ETL_ADAPTERS_LINK_H
 #define ETL_ADAPTERS_LINK_H

@@ -44,6 +44,7 @@ libetl_a_SOURCES += \
 	src/adapters/plan.h \
 	src/adapters/polls.c \
 	src/adapters/repairs.c \
+	src/adapters/requests.c \
 	src/adapters/results.c \
 	src/adapters/schedule.c \
 	src/adapters/schedule.h \

@@ -24,7 +24,7 @@ void stage_end(struct host *h, const char *outcome)
 void stage_obey(struct host *h, const json_t *order)
 {
     if (spec_is(order, "op", "repair")) {
-        json_array_append(h->repairs, (json_t *)order);
+        requests_add(h, order);
     } else if (spec_is(order, "op", "drain") && !h->draining) {
         /* A stage that is failing gets one more try, now that all its input is there. */
         h->draining = true;
@@ -52,26 +52,6 @@ static void poll_engine(struct host *h)
     }
 }
 
-/* A reply goes out once its repair has committed. Work is held back meanwhile. */
-static void handle_repairs(struct host *h)
-{
-    if (commit_is_idle(h)) {
-        for (size_t i = 0; i < json_array_size(h->replies); i++)
-            link_send(h->link, json_incref(json_array_get(h->replies, i)));
-        json_array_clear(h->replies);
-    }
-    const json_t *order = NULL;
-    json_t *reply = NULL;
-    while (!h->outcome && (order = json_array_get(h->repairs, 0)) &&
-           (reply = repairs_make(h, json_object_get(order, "request")))) {
-        json_array_append_new(h->replies,
-                              json_pack("{ss sO so}", "op", "reply", "ticket",
-                                        json_object_get(order, "ticket"), "reply", reply));
-        json_array_remove(h->repairs, 0);
-        host_wake(h, h->now);
-    }
-}
-
 static bool is_failing(struct host *h)
 {
     const struct tenure *t = &h->tenure;
@@ -95,8 +75,8 @@ static void decide_to_end(struct host *h)
 static void work(struct host *h)
 {
     struct tenure *t = &h->tenure;
-    handle_repairs(h);
-    if (t->self && !h->outcome && json_array_size(h->replies) == 0) {
+    requests_serve(h);
+    if (t->self && !h->outcome && !requests_hold_work(h)) {
         space_watch(h);
         if (stage_is_polled(h))
             polls_tick(h);
@@ -115,7 +95,7 @@ static void wind_down(struct host *h)
     if (h->phase == PHASE_STOPPING)
         commit_if_ready(h);
     if (stopped && commit_is_idle(h) && h->phase == PHASE_STOPPING) {
-        handle_repairs(h);
+        requests_serve(h);
         h->phase = PHASE_ENDED;
     }
 }
@@ -221,11 +201,7 @@ static void read_orders(struct host *h)
 
 int stage_run(struct ev_loop *loop, struct link *link, const json_t *orders)
 {
-    struct host h = {.loop = loop,
-                     .link = link,
-                     .orders = orders,
-                     .repairs = json_array(),
-                     .replies = json_array()};
+    struct host h = {.loop = loop, .link = link, .orders = orders, .requests = requests_new()};
     read_orders(&h);
     h.engine = engine_open(&h.plan, &h.error);
     if (h.engine)
@@ -241,8 +217,7 @@ int stage_run(struct ev_loop *loop, struct link *link, const json_t *orders)
     engine_close(h.engine);
     plan_free(&h.plan);
     free(h.input_names);
-    json_decref(h.repairs);
-    json_decref(h.replies);
+    requests_free(h.requests);
     buf_free(&h.key);
     buf_free(&h.scratch);
     return broken;

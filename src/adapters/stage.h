@@ -10,6 +10,7 @@
  *   pin.c      which host a stage on local files belongs to
  *   polls.c    the runs of a source
  *   space.c    the pause before the disk is full
+ *   requests.c how requests arrive, and replies leave
  *   repairs.c  changes that a user asks for */
 #ifndef ETL_ADAPTERS_STAGE_H
 #define ETL_ADAPTERS_STAGE_H
@@ -34,6 +35,7 @@ struct shard {
     int number;
     struct counts counts;
     bool counts_changed, succeeded;
+    bool asked;            /* to make the repair that is at hand */
     bool has_queue;        /* of dead letters to try again */
     int64_t queue_reached; /* the serial from which they are yet to be read */
     int64_t queue_highest; /* of those that have been */
@@ -92,8 +94,7 @@ struct host {
     bool draining, reported_for_duty, worked;
     const char *outcome; /* see link.h */
     struct error error;  /* for the outcome "error" */
-    json_t *repairs;     /* asked for, and not yet made */
-    json_t *replies;     /* to those that are made, for when they have committed */
+    struct requests *requests;
 
     int64_t now; /* steady, as of this turn */
     int64_t wake_at;
@@ -202,9 +203,22 @@ bool polls_are_failing(struct host *h);
 /* Call it in each turn, before the operator works. */
 void space_watch(struct host *h);
 
+/* requests.c */
+
+struct requests *requests_new(void);
+void requests_free(struct requests *r);
+void requests_add(struct host *h, const json_t *order);
+/* Call it in each turn, before the operator works, and once more after the last commit. */
+void requests_serve(struct host *h);
+/* Whether a repair has yet to commit. */
+bool requests_hold_work(const struct host *h);
+/* The tenure has ended, with all that it had not committed. */
+void requests_abandon(struct host *h);
+
 /* repairs.c */
 
-/* Makes the repair, for the next commit, and gives the reply; or NULL to be asked again later. */
+/* Makes the repair in the shards that are `asked`, for the next commit, and gives the reply; or
+ * NULL to be asked again later. */
 json_t *repairs_make(struct host *h, const json_t *request);
 
 #endif

@@ -105,5 +105,5 @@ void tenure_end(struct host *h)
     free(t->shards);
     free(t->dead_keys);
     *t = (struct tenure){0};
-    json_array_clear(h->replies); /* with no answer, the user is told that it may not have held */
+    requests_abandon(h);
 }

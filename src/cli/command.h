@@ -14,7 +14,7 @@ enum exit_status {
 };
 
 enum {
-    MOST_FLAGS = 8,
+    MOST_FLAGS = 10,
     MOST_WORDS = 4,
 };
 
@@ -62,10 +62,12 @@ struct command {
     enum exit_status (*run)(const struct arguments *a);
 };
 
-extern const struct command validate_command, run_command, start_command, stop_command;
-extern const struct command status_command, tail_command, dlq_command, poll_command, skip_command;
+extern const struct command init_command, validate_command, try_command, test_command;
+extern const struct command run_command, start_command, stop_command, apply_command;
+extern const struct command status_command, top_command, graph_command, logs_command, tail_command;
+extern const struct command poll_command, restart_command, pause_command, resume_command;
+extern const struct command dlq_command, skip_command, replay_command, state_command, reset_command;
 extern const struct command migrate_command;
-extern const struct command init_command, try_command, test_command;
 
 /* The flag's value; "" for one that takes none; NULL if it was not given. */
 const char *argument(const struct arguments *a, const char *flag);

@@ -1,23 +1,32 @@
 libetl_a_SOURCES += \
+	src/cli/apply.c \
 	src/cli/command.c \
 	src/cli/command.h \
 	src/cli/difference.c \
 	src/cli/difference.h \
 	src/cli/dlq.c \
+	src/cli/graph.c \
 	src/cli/init.c \
+	src/cli/logs.c \
 	src/cli/migrate.c \
 	src/cli/output.c \
 	src/cli/output.h \
+	src/cli/pause.c \
+	src/cli/replay.c \
+	src/cli/reset.c \
+	src/cli/restart.c \
 	src/cli/run.c \
 	src/cli/site.c \
 	src/cli/site.h \
 	src/cli/start.c \
 	src/cli/starter.h \
+	src/cli/state.c \
 	src/cli/status.c \
 	src/cli/steer.c \
 	src/cli/stop.c \
 	src/cli/tail.c \
 	src/cli/test.c \
+	src/cli/top.c \
 	src/cli/trial.c \
 	src/cli/trial.h \
 	src/cli/try.c \

@@ -109,6 +109,7 @@ static enum exit_status run_once(struct site *site)
     if (status != STATUS_OK)
         return status;
     const struct supervision supervision = {
+        .path = site->full_path,
         .stages = site->topology.stages,
         .storage = site->storage_spec,
         .hidden = site->topology.hidden,

@@ -106,12 +106,16 @@ enum exit_status site_with(const struct arguments *a, enum site_purpose purpose,
     enum exit_status status = load(&site, purpose);
     if (status == STATUS_OK && purpose < SITE_TRY)
         status = locate(&site, purpose);
+    const char *slash = strrchr(site.path, '/');
+    if (status == STATUS_OK)
+        site.full_path = file_join(site.topology.folder, slash ? slash + 1 : site.path);
     /* Paths in `kafka.properties` are relative to it, like all others. */
     if (status == STATUS_OK && chdir(site.topology.folder) < 0)
         status =
             complain(STATUS_FAILED, "cannot enter %s: %s", site.topology.folder, strerror(errno));
     if (status == STATUS_OK)
         status = act(&site);
+    free(site.full_path);
     inspect_close(site.inspector);
     json_decref(site.storage_spec);
     topology_free(&site.topology);

@@ -19,6 +19,7 @@ enum site_purpose {
 struct site {
     const struct arguments *arguments;
     const char *path;
+    char *full_path; /* which still names it in another working directory */
     struct topology topology;
     json_t *storage_spec;
     struct storage storage;

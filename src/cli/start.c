@@ -18,6 +18,8 @@
 static bool supervise(struct site *site, void (*on_up)(void *), void *context, struct error *err)
 {
     const struct supervision supervision = {
+        .path = site->full_path,
+        .only = argument(site->arguments, "--only"),
         .stages = site->topology.stages,
         .storage = site->storage_spec,
         .hidden = site->topology.hidden,

@@ -1,6 +1,7 @@
 /* The control socket of a running topology, in its state directory. It serves its owner only.
  *
- *   {op: "status"}                   gives {pid, stages: {NAME: member_status()}}
+ *   {op: "status"}                   gives supervisor_status()
+ *   {op: "topology"}                 gives {stages, storage, hidden}: all specs, as they run
  *   {op: "stop"}                     gives nothing; the socket closes when all is down
  *   {op: "repair", stage, request}   gives {op: "reply", reply} */
 #ifndef ETL_SUPERVISOR_CONTROL_H

@@ -1,6 +1,8 @@
 libetl_a_SOURCES += \
 	src/supervisor/control.c \
 	src/supervisor/control.h \
+	src/supervisor/gauge.c \
+	src/supervisor/gauge.h \
 	src/supervisor/host_name.c \
 	src/supervisor/host_name.h \
 	src/supervisor/journal.c \
@@ -13,6 +15,8 @@ libetl_a_SOURCES += \
 	src/supervisor/peer.h \
 	src/supervisor/repairer.c \
 	src/supervisor/repairer.h \
+	src/supervisor/report.c \
+	src/supervisor/report.h \
 	src/supervisor/state_dir.c \
 	src/supervisor/state_dir.h \
 	src/supervisor/supervisor.c \

@@ -116,6 +116,8 @@ static void hear(void *context, const json_t *message)
         keep(&m->report, message);
         if (!spec_is(message, "state", "starting"))
             handle(m, EVENT_UP);
+    } else if (spec_is(message, "op", "meter")) {
+        gauge_note(&m->gauge, message);
     } else if (spec_is(message, "op", "progress")) {
         m->errors = m->kills = 0;
     } else if (spec_is(message, "op", "reply")) {
@@ -283,6 +285,7 @@ static void on_adapter_exit(struct ev_loop *loop, ev_child *watcher, int events)
     peer_close(&m->peer);
     spawn_release(&m->process);
     keep(&m->report, NULL);
+    gauge_rest(&m->gauge);
     m->crew->on_reply(m->crew->context, m->name, NULL);
     handle(m, EVENT_EXIT);
 }
@@ -290,6 +293,7 @@ static void on_adapter_exit(struct ev_loop *loop, ev_child *watcher, int events)
 void member_start(struct member *m, const struct crew *crew, const json_t *spec)
 {
     *m = (struct member){.crew = crew, .spec = spec, .name = spec_string(spec, "name")};
+    gauge_init(&m->gauge);
     ev_init(&m->on_timer, on_timer);
     ev_init(&m->on_exit, on_adapter_exit);
     m->on_timer.data = m->on_exit.data = m;
@@ -299,6 +303,7 @@ void member_start(struct member *m, const struct crew *crew, const json_t *spec)
 void member_free(struct member *m)
 {
     ev_timer_stop(m->crew->loop, &m->on_timer);
+    gauge_free(&m->gauge);
     json_decref(m->baseline);
     json_decref(m->report);
     json_decref(m->farewell);
@@ -330,8 +335,9 @@ json_t *member_status(const struct member *m)
     if (!error)
         error = m->error;
     json_t *pids = json_object_get(m->report, "module_pids");
-    return json_pack("{ss so so so}", "state", state ? state : "starting", "pid",
+    return json_pack("{ss so so so so}", "state", state ? state : "starting", "pid",
                      m->process.pid ? json_integer(m->process.pid) : json_null(), "module_pids",
                      pids ? json_incref(pids) : json_array(), "error",
-                     text_json(error ? slice_of(error) : SLICE_NONE));
+                     text_json(error ? slice_of(error) : SLICE_NONE), "gauge",
+                     gauge_read(&m->gauge));
 }

@@ -3,6 +3,7 @@
 #define ETL_SUPERVISOR_MEMBER_H
 
 #include "base/spawn.h"
+#include "supervisor/gauge.h"
 #include "supervisor/peer.h"
 
 enum member_state {
@@ -40,6 +41,8 @@ struct member {
     int errors, kills; /* of adapters, since one made progress */
     int untold;        /* restarts that no adapter has counted yet */
 
+    struct gauge gauge;
+
     struct process process;
     struct peer peer;
     int64_t started_at;
@@ -57,7 +60,7 @@ void member_drain(struct member *m);
 /* A second call does not wait for work to be committed. */
 void member_stop(struct member *m);
 
-/* {state, pid, module_pids, error}. */
+/* {state, pid, module_pids, error, gauge: gauge_read()}. */
 json_t *member_status(const struct member *m);
 
 #endif

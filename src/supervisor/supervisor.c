@@ -1,5 +1,6 @@
 #include "supervisor/supervisor.h"
 
+#include "base/clock.h"
 #include "base/random.h"
 #include "base/spec.h"
 #include "base/text.h"
@@ -22,7 +23,7 @@ struct supervisor {
     json_t *indexes; /* of members, by name */
     struct control control;
     bool all_up, stopping, interrupted;
-    int64_t tickets;
+    int64_t started, tickets;
     ev_prepare on_turn;
     ev_signal on_signals[3];
 };
@@ -97,14 +98,23 @@ static void on_reply(void *context, const char *stage, const json_t *message)
     }
 }
 
+json_t *supervisor_status(const struct supervisor *s)
+{
+    json_t *stages = json_object();
+    for (size_t i = 0; i < s->count; i++)
+        json_object_set_new(stages, s->members[i].name, member_status(&s->members[i]));
+    return json_pack("{si sI so}", "pid", (int)getpid(), "started", (json_int_t)s->started,
+                     "stages", stages);
+}
+
 static void serve(void *context, struct client *client, const json_t *request)
 {
     struct supervisor *s = context;
     if (spec_is(request, "op", "status")) {
-        json_t *stages = json_object();
-        for (size_t i = 0; i < s->count; i++)
-            json_object_set_new(stages, s->members[i].name, member_status(&s->members[i]));
-        peer_send(&client->peer, json_pack("{si so}", "pid", (int)getpid(), "stages", stages));
+        peer_send(&client->peer, supervisor_status(s));
+    } else if (spec_is(request, "op", "topology")) {
+        peer_send(&client->peer, json_pack("{sO sO sO}", "stages", s->asked->stages, "storage",
+                                           s->asked->storage, "hidden", s->asked->hidden));
     } else if (spec_is(request, "op", "stop")) {
         interrupt(s);
     } else if (spec_is(request, "op", "repair")) {
@@ -224,18 +234,23 @@ json_t *supervisor_run(const struct supervision *asked, struct error *err)
     /* The modules of an adapter that is killed are reaped here. */
     (void)prctl(PR_SET_CHILD_SUBREAPER, 1);
     make_room(json_object_size(asked->stages));
-    struct supervisor s = {.asked = asked, .indexes = json_object()};
+    struct supervisor s = {.asked = asked, .indexes = json_object(), .started = clock_wall()};
     s.crew =
         (struct crew){ev_default_loop(EVFLAG_NOENV),
                       supervisor_orders(asked->storage, asked->hidden, asked->mode), on_reply, &s};
     json_object_set_new(s.crew.orders, "adopt", json_boolean(asked->adopt));
     s.control = (struct control){.serve = serve, .context = &s};
     struct journal journal = {0};
+    const struct companion *companion = &asked->companion;
     json_t *result = NULL;
     if ((s.crew.loop || error_system(err, "cannot make an event loop")) &&
         journal_open(&journal, state_dir_path(asked->storage, "log"), asked->shown_from, err) &&
-        control_listen(&s.control, s.crew.loop, asked->storage, err))
+        control_listen(&s.control, s.crew.loop, asked->storage, err) &&
+        (!companion->open || companion->open(companion->context, s.crew.loop, &s, err))) {
         result = supervise(&s);
+        if (companion->open)
+            companion->close(companion->context);
+    }
     control_close(&s.control);
     journal_close(&journal);
     json_decref(s.crew.orders);

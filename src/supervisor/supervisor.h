@@ -6,7 +6,24 @@
 
 #include <jansson.h>
 
+struct ev_loop;
+struct supervisor;
+
+/* Something that shares the supervisor's event loop, and must never block it. */
+struct companion {
+    /* Is called before any stage starts, with the log and the control socket open. If it fails,
+     * none does. May be NULL. */
+    bool (*open)(void *context, struct ev_loop *loop, const struct supervisor *s,
+                 struct error *err);
+    /* Is called when all is down, if `open` has succeeded. */
+    void (*close)(void *context);
+    void *context;
+};
+
 struct supervision {
+    const char *path; /* of the topology file; absolute */
+    const char *only; /* the list of --only; or NULL */
+    struct companion companion;
     const json_t *stages, *storage, *hidden;
     const char *mode; /* see adapters/link.h */
     int shown_from;   /* see journal.h */
@@ -19,6 +36,10 @@ struct supervision {
 /* Returns when all is down. The caller holds the state directory's lock. Gives
  * {interrupted, stages: {NAME: {failed, error, baseline}}}, or NULL if it could not begin. */
 json_t *supervisor_run(const struct supervision *s, struct error *err);
+
+/* {pid, started, stages: {NAME: member_status()}}, for the caller to release. `started` is a time
+ * on the wall clock. */
+json_t *supervisor_status(const struct supervisor *s);
 
 /* The orders of adapters/link.h, less what is a stage's own. */
 json_t *supervisor_orders(const json_t *storage, const json_t *hidden, const char *mode);

@@ -1,10 +1,9 @@
-/* What each engine supplies. engine.c and inspect.c add all that the engines have in common: the
+/* What each engine supplies. engine.c adds all that the engines have in common: the
  * lock, the uncommitted changes, state lookups and the commit thread. For topics/ only. */
 #ifndef ETL_TOPICS_BACKEND_H
 #define ETL_TOPICS_BACKEND_H
 
 #include "topics/engine.h"
-#include "topics/inspect.h"
 #include "topics/store.h"
 
 /* Unless noted, each function is called on the engine's thread, with the contract of its namesake
@@ -33,18 +32,6 @@ struct backend {
      * durable, in the store too, and gives ENGINE_COMMITTED or ENGINE_FAILED; or ENGINE_QUIET if
      * the shards were lost, in which case `poll` goes on to give ENGINE_REVOKED. */
     enum engine_event (*commit)(void *self, const struct changes *changes, struct error *err);
-
-    /* For inspect.h. `*session` starts as NULL, for the backend to keep a connection in. `store`
-     * is NULL if the stage has none yet. */
-    bool (*lag)(void **session, const struct stage_plan *plan, struct store *store, int64_t *lag,
-                struct error *err);
-    bool (*records)(void **session, const struct storage *storage, const struct topic *topic,
-                    struct inspect_range range, record_visitor *visit, void *context,
-                    struct error *err);
-    /* May be NULL, if the store holds all that there is. */
-    bool (*census)(void **session, const struct stage_plan *plan, struct store *store,
-                   const struct census *census, struct error *err);
-    void (*end_session)(void *session);
 };
 
 extern const struct backend embedded_backend;

@@ -1,13 +1,13 @@
 #include "topics/inspect.h"
 
-#include "topics/backend.h"
+#include "topics/surveyor.h"
 
 #include <errno.h>
 #include <stdlib.h>
 
 struct inspector {
     const struct storage *storage;
-    const struct backend *backend;
+    const struct surveyor *surveyor;
     void *session;
 };
 
@@ -15,14 +15,14 @@ struct inspector *inspect_open(const struct storage *storage)
 {
     struct inspector *in = mem_zeroed(1, sizeof *in);
     in->storage = storage;
-    in->backend = backend_for(storage);
+    in->surveyor = storage->kafka ? &kafka_surveyor : &embedded_surveyor;
     return in;
 }
 
 void inspect_close(struct inspector *in)
 {
     if (in && in->session)
-        in->backend->end_session(in->session);
+        in->surveyor->end_session(in->session);
     free(in);
 }
 
@@ -53,7 +53,7 @@ bool inspect_entry(struct inspector *in, const char *stage, int shard, enum spac
 bool inspect_census(struct inspector *in, const struct stage_plan *plan,
                     const struct census *census, struct error *err)
 {
-    if (!in->backend->census) {
+    if (!in->surveyor->census) {
         struct buf summary = {0};
         bool ok = inspect_entry(in, plan->id, 0, SPACE_STAGE, SUMMARY_KEY, &summary, err);
         if (summary.size > 0)
@@ -63,7 +63,7 @@ bool inspect_census(struct inspector *in, const struct stage_plan *plan,
     }
     struct store *store = store_open(in->storage, plan->id, STORE_READ, err);
     bool ok = (store || err->code == ENOENT) &&
-              in->backend->census(&in->session, plan, store, census, err);
+              in->surveyor->census(&in->session, plan, store, census, err);
     store_close(store);
     return ok;
 }
@@ -76,7 +76,7 @@ bool inspect_lag(struct inspector *in, const struct stage_plan *plan, int64_t *l
         return true;
     struct store *store = store_open(in->storage, plan->id, STORE_READ, err);
     bool ok =
-        (store || err->code == ENOENT) && in->backend->lag(&in->session, plan, store, lag, err);
+        (store || err->code == ENOENT) && in->surveyor->lag(&in->session, plan, store, lag, err);
     store_close(store);
     return ok;
 }
@@ -84,5 +84,5 @@ bool inspect_lag(struct inspector *in, const struct stage_plan *plan, int64_t *l
 bool inspect_records(struct inspector *in, const struct topic *topic, struct inspect_range range,
                      record_visitor *visit, void *context, struct error *err)
 {
-    return in->backend->records(&in->session, in->storage, topic, range, visit, context, err);
+    return in->surveyor->records(&in->session, in->storage, topic, range, visit, context, err);
 }

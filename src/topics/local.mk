@@ -4,21 +4,6 @@ libetl_a_SOURCES += \
 	src/topics/changes.h \
 	src/topics/committer.c \
 	src/topics/committer.h \
-	src/topics/engine.c \
-	src/topics/engine.h \
-	src/topics/inspect.c \
-	src/topics/inspect.h \
-	src/topics/landing.h \
-	src/topics/properties.h \
-	src/topics/store.c \
-	src/topics/store.h \
-	src/topics/thread.c \
-	src/topics/thread.h \
-	src/topics/topic.h \
-	src/topics/wal.c \
-	src/topics/wal.h \
-	src/topics/transfer.c \
-	src/topics/transfer.h \
 	src/topics/embedded/bell.c \
 	src/topics/embedded/bell.h \
 	src/topics/embedded/embedded.c \
@@ -28,5 +13,22 @@ libetl_a_SOURCES += \
 	src/topics/embedded/retention.h \
 	src/topics/embedded/segment.c \
 	src/topics/embedded/segment.h \
+	src/topics/embedded/survey.c \
 	src/topics/embedded/writer.c \
-	src/topics/embedded/writer.h
+	src/topics/embedded/writer.h \
+	src/topics/engine.c \
+	src/topics/engine.h \
+	src/topics/inspect.c \
+	src/topics/inspect.h \
+	src/topics/landing.h \
+	src/topics/properties.h \
+	src/topics/store.c \
+	src/topics/store.h \
+	src/topics/surveyor.h \
+	src/topics/thread.c \
+	src/topics/thread.h \
+	src/topics/topic.h \
+	src/topics/transfer.c \
+	src/topics/transfer.h \
+	src/topics/wal.c \
+	src/topics/wal.h

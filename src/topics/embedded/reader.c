@@ -275,3 +275,15 @@ int reader_next(struct topic_reader *r, struct record *record, struct error *err
     damaged(r, err);
     return -1;
 }
+
+bool reader_find_position(struct topic_reader *r, const struct stage_plan *plan,
+                          struct store *store, int64_t *offset, struct error *err)
+{
+    *offset = -1;
+    /* The position is read first, so that it cannot be past the end of a topic that is growing. */
+    if ((store && !store_get_position(store, r->topic, 0, offset, err)) || !reader_refresh(r, err))
+        return false;
+    if (*offset < 0 && plan->start_at_latest)
+        *offset = reader_end(r);
+    return *offset >= 0 || reader_first(r, offset, err);
+}

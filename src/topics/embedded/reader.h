@@ -17,6 +17,10 @@ int64_t reader_end(const struct topic_reader *r);
 /* The offset of the oldest record that is kept. */
 MUST_CHECK bool reader_first(struct topic_reader *r, int64_t *offset, struct error *err);
 
+/* Refreshes, and finds where a stage resumes in the topic. `store` is NULL if it has none. */
+MUST_CHECK bool reader_find_position(struct topic_reader *r, const struct stage_plan *plan,
+                                     struct store *store, int64_t *offset, struct error *err);
+
 /* An offset that is past the end is an error. So is one that is no longer kept, here and in
  * reader_next(), with the code ERANGE. */
 MUST_CHECK bool reader_seek(struct topic_reader *r, int64_t offset, struct error *err);

@@ -6,7 +6,7 @@
 #include "topics/kafka/client.h"
 #include "topics/store.h"
 
-/* As `census` in backend.h. */
+/* As `census` in surveyor.h. */
 MUST_CHECK bool census_take(struct client *c, const struct stage_plan *plan, struct store *store,
                             const struct census *census, struct error *err);
 

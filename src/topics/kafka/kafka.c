@@ -7,7 +7,6 @@
 #include "base/random.h"
 #include "topics/backend.h"
 #include "topics/kafka/keeper.h"
-#include "topics/kafka/survey.h"
 #include "topics/thread.h"
 
 #include <inttypes.h>
@@ -158,8 +157,4 @@ const struct backend kafka_backend = {
     .at_end = kafka_at_end,
     .record_limit = kafka_record_limit,
     .commit = kafka_commit,
-    .lag = survey_lag,
-    .records = survey_records,
-    .census = survey_census,
-    .end_session = survey_end,
 };

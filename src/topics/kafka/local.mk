@@ -25,7 +25,6 @@ libetl_a_SOURCES += \
 	src/topics/kafka/restore.c \
 	src/topics/kafka/restore.h \
 	src/topics/kafka/survey.c \
-	src/topics/kafka/survey.h \
 	src/topics/kafka/tenure.c \
 	src/topics/kafka/tenure.h \
 	src/topics/kafka/watchdog.c \

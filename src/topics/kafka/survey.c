@@ -1,11 +1,11 @@
-#include "topics/kafka/survey.h"
-
+/* The Kafka engine's side of inspect.h. It joins no group, and creates nothing. */
 #include "base/clock.h"
 #include "base/file.h"
 #include "topics/kafka/census.h"
 #include "topics/kafka/changelog.h"
 #include "topics/kafka/fetcher.h"
 #include "topics/kafka/layout.h"
+#include "topics/surveyor.h"
 #include "topics/thread.h"
 
 #include <stdlib.h>
@@ -37,7 +37,7 @@ static struct client *connect_session(void **session, const struct storage *stor
     return *session;
 }
 
-void survey_end(void *session)
+static void survey_end(void *session)
 {
     client_close(session);
 }
@@ -58,8 +58,8 @@ static bool measure_topics(struct client *c, const struct topic *topics, size_t 
     return cluster_measure(c, x->cursors, x->count, err);
 }
 
-bool survey_lag(void **session, const struct stage_plan *plan, struct store *store, int64_t *lag,
-                struct error *err)
+static bool survey_lag(void **session, const struct stage_plan *plan, struct store *store,
+                       int64_t *lag, struct error *err)
 {
     struct client *c = connect_session(session, plan->storage, err);
     struct extent x = {0};
@@ -84,8 +84,8 @@ bool survey_lag(void **session, const struct stage_plan *plan, struct store *sto
     return ok;
 }
 
-bool survey_census(void **session, const struct stage_plan *plan, struct store *store,
-                   const struct census *census, struct error *err)
+static bool survey_census(void **session, const struct stage_plan *plan, struct store *store,
+                          const struct census *census, struct error *err)
 {
     struct client *c = connect_session(session, plan->storage, err);
     return c && census_take(c, plan, store, census, err);
@@ -238,9 +238,9 @@ static bool take_tour(struct tour *t, struct client *c, const struct topic *topi
     }
 }
 
-bool survey_records(void **session, const struct storage *storage, const struct topic *topic,
-                    struct inspect_range range, record_visitor *visit, void *context,
-                    struct error *err)
+static bool survey_records(void **session, const struct storage *storage, const struct topic *topic,
+                           struct inspect_range range, record_visitor *visit, void *context,
+                           struct error *err)
 {
     struct client *c = connect_session(session, storage, err);
     if (!c)
@@ -251,3 +251,10 @@ bool survey_records(void **session, const struct storage *storage, const struct 
     free(t.extent.cursors);
     return ok;
 }
+
+const struct surveyor kafka_surveyor = {
+    .lag = survey_lag,
+    .records = survey_records,
+    .census = survey_census,
+    .end_session = survey_end,
+};

@@ -1,0 +1,63 @@
+/* The queue of repairs that a stage has been asked for. A reply goes out once its repair has
+ * committed, and work is held back meanwhile. */
+#include "adapters/link.h"
+#include "adapters/stage.h"
+
+#include <stdlib.h>
+
+struct requests {
+    json_t *orders;  /* asked for, and not yet made */
+    json_t *replies; /* to those that are made, for when they have committed */
+};
+
+struct requests *requests_new(void)
+{
+    struct requests *r = mem_zeroed(1, sizeof *r);
+    *r = (struct requests){json_array(), json_array()};
+    return r;
+}
+
+void requests_free(struct requests *r)
+{
+    json_decref(r->orders);
+    json_decref(r->replies);
+    free(r);
+}
+
+void requests_add(struct host *h, const json_t *order)
+{
+    json_array_append(h->requests->orders, (json_t *)order);
+}
+
+void requests_abandon(struct host *h)
+{
+    /* With no answer, the user is told that it may not have held. */
+    json_array_clear(h->requests->replies);
+}
+
+bool requests_hold_work(const struct host *h)
+{
+    return json_array_size(h->requests->replies) > 0;
+}
+
+void requests_serve(struct host *h)
+{
+    struct requests *r = h->requests;
+    if (commit_is_idle(h)) {
+        for (size_t i = 0; i < json_array_size(r->replies); i++)
+            link_send(h->link, json_incref(json_array_get(r->replies, i)));
+        json_array_clear(r->replies);
+    }
+    for (size_t i = 0; i < h->tenure.shard_count; i++)
+        h->tenure.shards[i].asked = true;
+    const json_t *order = NULL;
+    json_t *reply = NULL;
+    while (!h->outcome && (order = json_array_get(r->orders, 0)) &&
+           (reply = repairs_make(h, json_object_get(order, "request")))) {
+        json_array_append_new(r->replies,
+                              json_pack("{ss sO so}", "op", "reply", "ticket",
+                                        json_object_get(order, "ticket"), "reply", reply));
+        json_array_remove(r->orders, 0);
+        host_wake(h, h->now);
+    }
+}

@@ -1,0 +1,13 @@
+#include "cli/command.h"
+
+static enum exit_status refuse(const struct arguments *a)
+{
+    return complain(STATUS_USAGE, "%s is not built yet", a->command->name);
+}
+
+const struct command state_command = {
+    .name = "state",
+    .usage = "",
+    .summary = "not built yet",
+    .run = refuse,
+};
