@@ -1,5 +1,6 @@
-/* The log of a running topology: the file `log` in its state directory, and stderr. When the file
- * is full it becomes `log.1`. */
+/* The log of a running topology. Each entry goes to stderr, to the file `log` in the state
+ * directory, and to its stage's own file (journal_file.h), where no other stage can push it out.
+ * A file that is full gets the ending ".1", in place of the one that had it. */
 #ifndef ETL_SUPERVISOR_JOURNAL_H
 #define ETL_SUPERVISOR_JOURNAL_H
 
@@ -9,10 +10,17 @@
 /* A level above all others. */
 #define JOURNAL_SILENT (LOG_ERROR + 1)
 
-struct journal {
+struct journal_output {
     char *path;
     int fd;
     int64_t size;
+};
+
+struct journal {
+    struct journal_output whole;
+    struct journal_output stage; /* of the last entry, so that 1000 stages take one descriptor */
+    char *folder;
+    int64_t serial;
     int shown_from; /* the lowest level that goes to stderr too */
     bool broken;
     struct buf line;

@@ -7,6 +7,10 @@ libetl_a_SOURCES += \
 	src/supervisor/host_name.h \
 	src/supervisor/journal.c \
 	src/supervisor/journal.h \
+	src/supervisor/journal_file.c \
+	src/supervisor/journal_file.h \
+	src/supervisor/journal_read.c \
+	src/supervisor/journal_read.h \
 	src/supervisor/member.c \
 	src/supervisor/member.h \
 	src/supervisor/migration.c \
