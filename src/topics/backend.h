@@ -22,6 +22,8 @@ struct backend {
      * is called again when the commit has ended. */
     enum engine_event (*poll)(void *self, bool committing, struct error *err);
     size_t (*shards)(const void *self, const int **shards);
+    int (*shard_of)(const void *self, int input, int partition);
+    int (*shard_of_key)(const void *self, struct slice key);
 
     int (*read)(void *self, struct record *record, struct error *err);
     bool (*mark_end)(void *self, struct error *err);

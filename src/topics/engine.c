@@ -14,6 +14,7 @@ enum {
 };
 
 struct engine {
+    const struct stage_plan *plan;
     const struct backend *backend;
     void *self;
     struct committer *committer;
@@ -26,8 +27,9 @@ struct engine {
     struct store *reader;
     struct store *writer;
     struct buf scratch;
-    bool committing; /* `submitted` is the commit thread's */
-    bool doomed;     /* that commit found the shards lost; ENGINE_REVOKED is on its way */
+    bool committing;  /* `submitted` is the commit thread's */
+    bool doomed;      /* that commit found the shards lost; ENGINE_REVOKED is on its way */
+    struct error gap; /* if its code is ERANGE */
 };
 
 static bool take_lock(struct engine *e, const struct stage_plan *plan, struct error *err)
@@ -73,6 +75,7 @@ static bool open_parts(struct engine *e, const struct stage_plan *plan, struct e
 struct engine *engine_open(const struct stage_plan *plan, struct error *err)
 {
     struct engine *e = mem_zeroed(1, sizeof *e);
+    e->plan = plan;
     e->backend = backend_for(plan->storage);
     e->lock_fd = e->poll_fd = -1;
     changes_init(&e->pending, plan->output_count);
@@ -117,6 +120,7 @@ enum engine_event engine_poll(struct engine *e, struct error *err)
     if (event == ENGINE_REVOKED) {
         changes_clear(&e->pending);
         e->doomed = false;
+        e->gap.code = 0;
     }
     if (event == ENGINE_COMMITTED || event == ENGINE_REVOKED)
         changes_clear(&e->submitted);
@@ -135,9 +139,28 @@ size_t engine_shards(const struct engine *e, const int **shards)
     return e->backend->shards(e->self, shards);
 }
 
+int engine_shard_of(const struct engine *e, int input, int partition)
+{
+    return e->backend->shard_of(e->self, input, partition);
+}
+
+int engine_shard_of_key(const struct engine *e, struct slice key)
+{
+    return e->backend->shard_of_key(e->self, key);
+}
+
 int engine_read(struct engine *e, struct record *record, struct error *err)
 {
-    return e->backend->read(e->self, record, err);
+    if (e->gap.code != ERANGE) {
+        int result = e->backend->read(e->self, record, err);
+        if (result >= 0 || err->code != ERANGE)
+            return result;
+        error_set(&e->gap, "%s; 'etlctl replay %s' goes on from the oldest record that is kept",
+                  err->text, e->plan->name ? e->plan->name : "STAGE");
+        e->gap.code = ERANGE;
+    }
+    *err = e->gap;
+    return -1;
 }
 
 bool engine_mark_end(struct engine *e, struct error *err)

@@ -1,8 +1,9 @@
 /* A stage's view of its topics and state, the same on every engine.
  *
  * Outputs, state changes and input positions gather in memory, and engine_commit() makes them
- * durable together or not at all. That is the only write. After any failure the engine is good
- * only for engine_close(), and opening it again resumes from the last commit.
+ * durable together or not at all. That is the only write. After any failure but a gap (see
+ * engine_read) the engine is good only for engine_close(), and opening it again resumes from the
+ * last commit.
  *
  * One thread uses an engine, and nothing but opening and closing waits on a network or a sync,
  * except that engine_poll() now and then frees expired records on the embedded engine. */
@@ -36,6 +37,12 @@ enum engine_event engine_poll(struct engine *e, struct error *err);
 /* Call it before waiting for anything. */
 void engine_rest(struct engine *e);
 
+/* The shard that reads a partition of an input, on whichever host. */
+int engine_shard_of(const struct engine *e, int input, int partition);
+/* The shard that gets the records with this key, and so holds its state, unless the scope is
+ * SCOPE_ANY. */
+int engine_shard_of_key(const struct engine *e, struct slice key);
+
 /* The functions below are for the time between ENGINE_ASSIGNED and ENGINE_REVOKED. */
 
 /* The shards that this process holds, in ascending order. Changes are for these alone; with none,
@@ -44,7 +51,10 @@ size_t engine_shards(const struct engine *e, const int **shards);
 
 /* Gives the next committed input record (1), none for now (0), or fails (-1). The record's bytes
  * are good until the next engine_read() or engine_poll(). Reading moves no position. Advance past
- * fillers too, or the lag never reaches 0. */
+ * fillers too, or the lag never reaches 0.
+ *
+ * The code ERANGE tells of a gap: an input no longer holds the stage's position. Every read fails
+ * so until the shards are assigned again, but all else goes on working, commits included. */
 int engine_read(struct engine *e, struct record *record, struct error *err);
 
 /* Notes where the inputs end now. engine_at_end() is true once engine_read() has given all
@@ -55,7 +65,7 @@ bool engine_at_end(const struct engine *e);
 /* The largest key and value, together, that the output takes. */
 size_t engine_record_limit(const struct engine *e, int output);
 void engine_emit(struct engine *e, int output, struct slice key, struct slice value);
-/* After a restart, reading this partition resumes at `next_offset`. */
+/* After a restart, reading this partition resumes at `next_offset`, which may be a step back. */
 void engine_advance(struct engine *e, int shard, int input, int partition, int64_t next_offset);
 
 /* Both see uncommitted changes. `value` is absent if the key has none, and is good until the next

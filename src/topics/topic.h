@@ -60,6 +60,7 @@ struct downstream {
 struct stage_plan {
     const struct storage *storage;
     const char *id;
+    const char *name; /* what to call the stage in a command that a message suggests; or NULL */
     enum scope scope;
     bool start_at_latest; /* where to begin in an input that has no position yet */
     bool headers;         /* whether to read records' headers */

@@ -9,6 +9,7 @@
 #include "topics/properties.h"
 
 #include <arpa/inet.h>
+#include <errno.h>
 #include <pthread.h>
 #include <stdlib.h>
 
@@ -265,6 +266,7 @@ START_TEST(a_gap_is_never_skipped)
     struct record record;
     ck_assert_int_eq(engine_read(reader->engine, &record, &reader->error), -1);
     ASSERT_HAS(reader->error.text, "at offset 10: it now starts at 50");
+    stage_mend_gap(reader, 50);
     struct stage *fresh = stage_after(source, "fresh");
     stage_start(fresh);
     ck_assert_int_eq(stage_next(fresh).offset, 50);
@@ -289,6 +291,7 @@ START_TEST(a_gap_that_opens_while_reading_is_reported)
     outsider_delete_records(w, source->outputs[MAIN].name, 4);
     const char *message = stage_failure(reader);
     ASSERT_HAS(message, "gap in partition 0");
+    ck_assert_int_eq(reader->error.code, ERANGE);
     world_close(w);
 }
 END_TEST

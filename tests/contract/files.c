@@ -161,6 +161,8 @@ START_TEST(segments_roll_over)
     ck_assert_int_eq(unlink(segment(source, 0)), 0);
     const char *message = stage_failure(late);
     ASSERT_HAS(message, "no longer holds record 1");
+    stage_start(late);
+    stage_mend_gap(late, 5);
     struct stage *fresh = stage_after(source, "fresh");
     stage_start(fresh);
     ck_assert_str_eq(stage_drain(fresh), "a b c");

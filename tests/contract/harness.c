@@ -6,6 +6,7 @@
 #include "base/units.h"
 #include "outsider.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <poll.h>
 #include <signal.h>
@@ -200,6 +201,20 @@ const char *stage_failure(struct stage *s)
     }
     stage_close(s);
     return s->error.text;
+}
+
+void stage_mend_gap(struct stage *s, int64_t offset)
+{
+    struct record record;
+    for (int i = 0; i < 2; i++) {
+        ck_assert_int_eq(engine_read(s->engine, &record, &s->error), -1);
+        ck_assert_int_eq(s->error.code, ERANGE);
+        ASSERT_HAS(s->error.text, "'etlctl replay STAGE'");
+    }
+    engine_advance(s->engine, 0, 0, 0, offset);
+    stage_commit(s);
+    stage_restart(s);
+    ck_assert_int_eq(stage_next(s).offset, offset);
 }
 
 void stage_commit(struct stage *s)

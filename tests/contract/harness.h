@@ -81,6 +81,8 @@ void stage_close(struct stage *s);
 void stage_restart(struct stage *s);
 /* Opens the stage if need be and reads until it fails; closes it, and gives the message. */
 const char *stage_failure(struct stage *s);
+/* Checks that reading reports a gap, and that the stage can commit its way to `offset`. */
+void stage_mend_gap(struct stage *s, int64_t offset);
 
 /* Takes the events that are ready. False after ENGINE_FAILED. */
 bool stage_poll(struct stage *s);

@@ -241,6 +241,47 @@ START_TEST(a_backlog_beyond_every_buffer_arrives_in_order)
 }
 END_TEST
 
+START_TEST(a_position_can_step_back)
+{
+    struct world *w = world_open(_i);
+    struct stage *source = started_source(w, "source");
+    stage_publish(source, "a b c");
+    struct stage *reader = started_reader(source, "reader");
+    ck_assert_str_eq(stage_drain(reader), "a b c");
+    stage_commit(reader);
+    ck_assert_int_eq(stage_lag(reader), 0);
+    engine_advance(reader->engine, 0, 0, 0, 1);
+    stage_commit(reader);
+    ck_assert_int_eq(stage_lag(reader), _i == KAFKA ? 3 : 2); /* Kafka's marker counts */
+    stage_restart(reader);
+    ck_assert_str_eq(stage_drain(reader), "b c");
+    world_close(w);
+}
+END_TEST
+
+static bool check_shard(void *context, const struct record *record)
+{
+    const struct stage *s = context;
+    ck_assert_int_eq(engine_shard_of(s->engine, record->input, record->partition), record->shard);
+    ck_assert_int_eq(engine_shard_of_key(s->engine, record->key), record->shard);
+    return true;
+}
+
+START_TEST(the_shard_of_a_key_is_the_one_that_reads_it)
+{
+    struct world *w = world_open(_i);
+    struct stage *source = stage_new(w, "source");
+    source->outputs[MAIN].partitions = 3;
+    stage_start(source);
+    stage_publish(source, "a=1 b=1 c=1 d=1 e=1 f=1 g=1 =1 longer-than-a-word=1");
+    struct stage *reader = stage_after(source, "reader");
+    reader->plan.scope = SCOPE_KEYED;
+    stage_start(reader);
+    stage_visit(reader, check_shard, reader);
+    world_close(w);
+}
+END_TEST
+
 Suite *reading_suite(void)
 {
     const TTest *const tests[] = {
@@ -253,6 +294,8 @@ Suite *reading_suite(void)
         latest_is_settled_once,
         the_end_is_reached_only_by_reading,
         a_backlog_beyond_every_buffer_arrives_in_order,
+        a_position_can_step_back,
+        the_shard_of_a_key_is_the_one_that_reads_it,
         NULL,
     };
     Suite *suite = suite_create("reading");

@@ -8,6 +8,7 @@
 #include "topics/embedded/reader.h"
 #include "topics/embedded/retention.h"
 
+#include <errno.h>
 #include <stdlib.h>
 #include <sys/epoll.h>
 #include <sys/timerfd.h>
@@ -21,6 +22,7 @@ enum {
 struct input {
     struct topic_reader *reader;
     int64_t mark;
+    struct error gap; /* if its code is ERANGE: why the reader could not go to the position */
 };
 
 struct embedded {
@@ -37,6 +39,18 @@ struct embedded {
     int64_t timer_set_for;
 };
 
+/* A gap is left for the first read to report, so that the stage can still be repaired. */
+static bool resume(struct input *in, int64_t offset, struct error *err)
+{
+    if (reader_seek(in->reader, offset, err))
+        return true;
+    if (err->code != ERANGE && offset <= reader_end(in->reader))
+        return false;
+    in->gap = *err;
+    in->gap.code = ERANGE;
+    return true;
+}
+
 static bool open_topics(struct embedded *e, struct error *err)
 {
     const struct stage_plan *plan = e->plan;
@@ -50,7 +64,7 @@ static bool open_topics(struct embedded *e, struct error *err)
         e->inputs[i].reader = reader;
         int64_t offset = 0;
         if (!reader_find_position(reader, plan, e->store, &offset, err) ||
-            !reader_seek(reader, offset, err))
+            !resume(&e->inputs[i], offset, err))
             return false;
         /* "Latest" is settled once, or a restart would skip what came in between. */
         if (plan->start_at_latest &&
@@ -161,6 +175,18 @@ static size_t embedded_shards(const void *self, const int **shards)
     return 1;
 }
 
+static int embedded_shard_of(const void *self, int input, int partition)
+{
+    (void)self, (void)input, (void)partition;
+    return 0;
+}
+
+static int embedded_shard_of_key(const void *self, struct slice key)
+{
+    (void)self, (void)key;
+    return 0;
+}
+
 static int embedded_read(void *self, struct record *record, struct error *err)
 {
     struct embedded *e = self;
@@ -169,6 +195,10 @@ static int embedded_read(void *self, struct record *record, struct error *err)
         if (e->turn_left == 0) {
             e->turn = (e->turn + 1) % count;
             e->turn_left = TURN_LENGTH;
+        }
+        if (e->inputs[e->turn].gap.code == ERANGE) {
+            *err = e->inputs[e->turn].gap;
+            return -1;
         }
         *record = (struct record){.input = (int)e->turn};
         int result = reader_next(e->inputs[e->turn].reader, record, err);
@@ -193,7 +223,8 @@ static bool embedded_at_end(const void *self)
 {
     const struct embedded *e = self;
     for (size_t i = 0; i < e->plan->input_count; i++)
-        if (reader_offset(e->inputs[i].reader) < e->inputs[i].mark)
+        if (e->inputs[i].gap.code == ERANGE ||
+            reader_offset(e->inputs[i].reader) < e->inputs[i].mark)
             return false;
     return true;
 }
@@ -230,6 +261,8 @@ const struct backend embedded_backend = {
     .fd = embedded_fd,
     .poll = embedded_poll,
     .shards = embedded_shards,
+    .shard_of = embedded_shard_of,
+    .shard_of_key = embedded_shard_of_key,
     .read = embedded_read,
     .mark_end = embedded_mark_end,
     .at_end = embedded_at_end,

@@ -2,6 +2,7 @@
 
 #include "base/pack.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
 
@@ -143,12 +144,14 @@ static bool report_gap(const struct cursor *at, struct error *err)
 {
     if (at->next < at->first)
         error_set(err,
-                  "it now starts at %" PRId64 ", so records were deleted before they were read; "
-                  "raise the topic's retention, and give the stage a new id to go on without them",
+                  "it now starts at %" PRId64
+                  ", so records were deleted before they were read, as happens "
+                  "when the topic's retention is too short",
                   at->first);
     else
         error_set(err, "it no longer holds that offset: records were deleted before they were "
-                       "read, or the topic was made anew; give the stage a new id to start afresh");
+                       "read, or the topic was made anew");
+    err->code = ERANGE;
     return error_wrap(err, "gap in partition %d of %s at offset %" PRId64, at->partition, at->topic,
                       at->next);
 }

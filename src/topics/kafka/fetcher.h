@@ -15,7 +15,7 @@ struct fetcher *fetcher_open(const struct storage *storage, const char *stage,
                              struct error *err);
 void fetcher_close(struct fetcher *f);
 
-/* As engine_read(). A cursor whose offset the partition does not hold is a failure. */
+/* As engine_read(). A cursor whose offset the partition does not hold is a gap. */
 int fetcher_next(struct fetcher *f, struct record *record, struct error *err);
 /* Fills in the headers of the record that was just given, which is no filler. */
 MUST_CHECK bool fetcher_add_headers(struct fetcher *f, struct record *record, struct error *err);

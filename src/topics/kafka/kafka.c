@@ -102,6 +102,21 @@ static size_t kafka_shards(const void *self, const int **shards)
     return k->tenure ? k->tenure->grant.count : 0;
 }
 
+static int kafka_shard_of(const void *self, int input, int partition)
+{
+    (void)input;
+    const struct kafka *k = self;
+    return partition % k->equipment.layout.shards;
+}
+
+/* A keyed stage has one shard, or one for each of the partitions that all its inputs have. */
+static int kafka_shard_of_key(const void *self, struct slice key)
+{
+    const struct kafka *k = self;
+    return rd_kafka_msg_partitioner_murmur2(NULL, key.data ? key.data : "", key.size,
+                                            k->equipment.layout.shards, NULL, NULL);
+}
+
 static int kafka_read(void *self, struct record *record, struct error *err)
 {
     struct kafka *k = self;
@@ -152,6 +167,8 @@ const struct backend kafka_backend = {
     .fd = kafka_fd,
     .poll = kafka_poll,
     .shards = kafka_shards,
+    .shard_of = kafka_shard_of,
+    .shard_of_key = kafka_shard_of_key,
     .read = kafka_read,
     .mark_end = kafka_mark_end,
     .at_end = kafka_at_end,
