@@ -23,6 +23,8 @@ libetl_a_SOURCES += \
 	src/base/map.h \
 	src/base/mem.c \
 	src/base/mem.h \
+	src/base/moment.c \
+	src/base/moment.h \
 	src/base/pack.h \
 	src/base/random.c \
 	src/base/random.h \

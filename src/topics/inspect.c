@@ -1,5 +1,6 @@
 #include "topics/inspect.h"
 
+#include "base/clock.h"
 #include "topics/surveyor.h"
 
 #include <errno.h>
@@ -50,6 +51,40 @@ bool inspect_entry(struct inspector *in, const char *stage, int shard, enum spac
     return ok;
 }
 
+/* `*store` is NULL if the stage has none. */
+static bool open_local(struct inspector *in, const char *stage, struct store **store,
+                       struct error *err)
+{
+    *store = store_open(in->storage, stage, STORE_READ, err);
+    return *store || err->code == ENOENT;
+}
+
+/* The same, for a store in which at least what is `wanted` is current. */
+static bool open_current(struct inspector *in, const char *stage, struct selection wanted,
+                         struct store **store, struct error *err)
+{
+    if (!open_local(in, stage, store, err))
+        return false;
+    if (!in->surveyor->mirror)
+        return true;
+    struct store *local = *store;
+    struct stage_plan plan = {.storage = in->storage, .id = stage};
+    *store = in->surveyor->mirror(&in->session, &plan, local, wanted, err);
+    store_close(local);
+    return *store != NULL;
+}
+
+bool inspect_shared_state(struct inspector *in, const char *stage, enum space space,
+                          struct slice key, state_visitor *visit, void *context, struct error *err)
+{
+    struct selection wanted = {space, key};
+    struct store *store = NULL;
+    bool ok = open_current(in, stage, wanted, &store, err) &&
+              (!store || store_select(store, STORE_EVERY_SHARD, wanted, visit, context, err));
+    store_close(store);
+    return ok;
+}
+
 bool inspect_census(struct inspector *in, const struct stage_plan *plan,
                     const struct census *census, struct error *err)
 {
@@ -61,23 +96,100 @@ bool inspect_census(struct inspector *in, const struct stage_plan *plan,
         buf_free(&summary);
         return ok;
     }
-    struct store *store = store_open(in->storage, plan->id, STORE_READ, err);
-    bool ok = (store || err->code == ENOENT) &&
+    struct store *store = NULL;
+    bool ok = open_local(in, plan->id, &store, err) &&
               in->surveyor->census(&in->session, plan, store, census, err);
     store_close(store);
     return ok;
 }
 
+void spans_add(struct spans *spans, struct span span)
+{
+    spans->list = mem_resize(spans->list, spans->count + 1, sizeof span);
+    spans->list[spans->count++] = span;
+}
+
+bool inspect_extent(struct inspector *in, const struct topic *topic, struct spans *spans,
+                    struct error *err)
+{
+    return in->surveyor->extent(&in->session, in->storage, topic, spans, err);
+}
+
+/* Unless `exact`, it takes the group's word on Kafka, and reads no changelog. */
+static bool find_positions(struct inspector *in, const struct stage_plan *plan, bool exact,
+                           struct spans *spans, struct error *err)
+{
+    if (plan->input_count == 0)
+        return true;
+    struct store *store = NULL;
+    bool ok = (exact ? open_current(in, plan->id, (struct selection){SPACE_ENGINE, SLICE_NONE},
+                                    &store, err)
+                     : open_local(in, plan->id, &store, err)) &&
+              in->surveyor->positions(&in->session, plan, store, exact, spans, err);
+    store_close(store);
+    return ok;
+}
+
+bool inspect_positions(struct inspector *in, const struct stage_plan *plan, struct spans *spans,
+                       struct error *err)
+{
+    return find_positions(in, plan, true, spans, err);
+}
+
 bool inspect_lag(struct inspector *in, const struct stage_plan *plan, int64_t *lag,
                  struct error *err)
 {
+    struct spans spans = {0};
+    bool ok = find_positions(in, plan, false, &spans, err);
     *lag = 0;
-    if (plan->input_count == 0)
-        return true;
-    struct store *store = store_open(in->storage, plan->id, STORE_READ, err);
-    bool ok =
-        (store || err->code == ENOENT) && in->surveyor->lag(&in->session, plan, store, lag, err);
-    store_close(store);
+    for (size_t i = 0; i < spans.count; i++)
+        *lag += MAX(spans.list[i].end - spans.list[i].next, 0);
+    free(spans.list);
+    return ok;
+}
+
+bool inspect_backlog(struct inspector *in, const struct stage_plan *plan, int64_t *oldest,
+                     struct error *err)
+{
+    struct spans spans = {0};
+    bool ok = find_positions(in, plan, false, &spans, err) && inspect_seek(in, &spans, 0, err);
+    *oldest = CLOCK_NEVER;
+    for (size_t i = 0; ok && i < spans.count; i++)
+        *oldest = MIN(*oldest, spans.list[i].time);
+    free(spans.list);
+    return ok;
+}
+
+static struct span confined(struct span span)
+{
+    span.next = MIN(MAX(span.next, span.first), span.end);
+    return span;
+}
+
+bool inspect_seek(struct inspector *in, struct spans *spans, int64_t since, struct error *err)
+{
+    for (size_t i = 0; i < spans->count; i++) {
+        spans->list[i] = confined(spans->list[i]);
+        spans->list[i].time = CLOCK_NEVER;
+    }
+    bool ok = in->surveyor->seek(&in->session, in->storage, spans, since, err);
+    for (size_t i = 0; i < spans->count; i++)
+        if (spans->list[i].time == CLOCK_NEVER)
+            spans->list[i].next = spans->list[i].end;
+    return ok;
+}
+
+bool inspect_count(struct inspector *in, const struct spans *spans, struct amount *amount,
+                   struct error *err)
+{
+    struct spans kept = {0};
+    *amount = (struct amount){0};
+    for (size_t i = 0; i < spans->count; i++) {
+        spans_add(&kept, confined(spans->list[i]));
+        amount->records += kept.list[i].end - kept.list[i].next;
+    }
+    bool ok = !in->surveyor->count || in->surveyor->count(in->storage, &kept, amount, err);
+    free(kept.list);
     return ok;
 }
 

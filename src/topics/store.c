@@ -12,6 +12,7 @@
 #include <unistd.h>
 
 #define STORE_FORMAT 1
+#define OPENED_MARK "opened"
 #define QUOTE(x) #x
 #define SET_FORMAT(number) "PRAGMA user_version = " QUOTE(number) ";"
 
@@ -47,6 +48,7 @@ enum statement {
     PUT_STATE,
     DELETE_STATE,
     SCAN_STATE,
+    SCAN_KEY,
     NEXT_SHARD,
     FORGET_STATE,
     FORGET_POSITIONS,
@@ -71,6 +73,7 @@ static const struct {
     [DELETE_STATE] = {"iib", "DELETE FROM state WHERE shard = ? AND space = ? AND key = ?"},
     [SCAN_STATE] = {"iib", "SELECT key, value FROM state "
                            "WHERE shard = ? AND space = ? AND key >= ? ORDER BY key"},
+    [SCAN_KEY] = {"iib", "SELECT key, value FROM state WHERE shard = ? AND space = ? AND key = ?"},
     [NEXT_SHARD] = {"i", "SELECT shard FROM state WHERE shard > ? ORDER BY shard LIMIT 1"},
     [FORGET_STATE] = {"i", "DELETE FROM state WHERE shard = ?"},
     [FORGET_POSITIONS] = {"i", "DELETE FROM positions WHERE shard = ?"},
@@ -287,8 +290,9 @@ char *store_folder(const struct storage *storage, const char *stage)
 static bool bury_unpublished_commit(struct store *s, struct error *err)
 {
     uint64_t unlike_the_last = random_u64();
-    return store_put_mark(
-        s, "opened", (struct slice){(const char *)&unlike_the_last, sizeof unlike_the_last}, err);
+    return store_put_mark(s, OPENED_MARK,
+                          (struct slice){(const char *)&unlike_the_last, sizeof unlike_the_last},
+                          err);
 }
 
 struct store *store_open(const struct storage *storage, const char *stage, enum store_mode mode,
@@ -304,6 +308,23 @@ struct store *store_open(const struct storage *storage, const char *stage, enum 
     }
     store_close(s);
     return NULL;
+}
+
+struct store *store_open_scratch(struct error *err)
+{
+    struct store *s = mem_zeroed(1, sizeof *s);
+    s->path = mem_string("a temporary database (see TMPDIR)");
+    if (connect_to(s, "", SQLITE_OPEN_READWRITE, err) && execute(s, schema, err))
+        return s;
+    store_close(s);
+    return NULL;
+}
+
+bool store_was_used(struct store *s, bool *used, struct error *err)
+{
+    bool ok = store_get_mark(s, OPENED_MARK, &s->value, err);
+    *used = s->value.size > 0;
+    return ok;
 }
 
 void store_close(struct store *s)
@@ -354,14 +375,20 @@ bool store_forget_shard(struct store *s, int shard, struct error *err)
     return run(s, err, FORGET_STATE, shard) == 0 && run(s, err, FORGET_POSITIONS, shard) == 0;
 }
 
+bool store_freeze(struct store *s, struct error *err)
+{
+    store_refresh(s);
+    s->snapshot_reads = 1;
+    return run(s, err, BEGIN_READ) == 0;
+}
+
 bool store_get(struct store *s, struct state_change *entry, struct error *err)
 {
     if (s->snapshot_reads == READS_PER_SNAPSHOT)
         store_refresh(s);
     if (sqlite3_get_autocommit(s->db)) {
-        if (run(s, err, BEGIN_READ) < 0)
+        if (!store_freeze(s, err))
             return false;
-        s->snapshot_reads = 1;
     } else if (s->snapshot_reads > 0) {
         s->snapshot_reads++;
     }
@@ -388,31 +415,49 @@ bool store_put(struct store *s, const struct state_change *entry, struct error *
     return run(s, err, PUT_STATE, entry->shard, (int)entry->space, entry->key, entry->value) == 0;
 }
 
+struct scan {
+    enum statement which;
+    struct selection from;
+    state_visitor *visit;
+    void *context;
+};
+
 /* 1 if the visitor ended the scan, 0 if the keys ran out, -1 on failure. */
-static int scan_shard(struct store *s, int shard, enum space space, struct slice first,
-                      state_visitor *visit, void *context, struct error *err)
+static int scan_shard(struct store *s, int shard, struct scan scan, struct error *err)
 {
-    int row = run(s, err, SCAN_STATE, shard, (int)space, first);
-    while (row > 0 && visit(context, column(s, SCAN_STATE, 0), column(s, SCAN_STATE, 1)))
-        row = step(s, SCAN_STATE, err);
-    sqlite3_reset(s->prepared[SCAN_STATE]);
+    int row = run(s, err, scan.which, shard, (int)scan.from.space, scan.from.key);
+    while (row > 0 && scan.visit(scan.context, column(s, scan.which, 0), column(s, scan.which, 1)))
+        row = step(s, scan.which, err);
+    sqlite3_reset(s->prepared[scan.which]);
     return row;
 }
 
-bool store_scan(struct store *s, int shard, enum space space, struct slice first,
-                state_visitor *visit, void *context, struct error *err)
+static bool scan_shards(struct store *s, int shard, struct scan scan, struct error *err)
 {
     if (shard != STORE_EVERY_SHARD)
-        return scan_shard(s, shard, space, first, visit, context, err) >= 0;
+        return scan_shard(s, shard, scan, err) >= 0;
     for (;;) {
         int found = run(s, err, NEXT_SHARD, shard);
         if (found <= 0)
             return found == 0;
         shard = (int)take_number(s, NEXT_SHARD);
-        int ended = scan_shard(s, shard, space, first, visit, context, err);
+        int ended = scan_shard(s, shard, scan, err);
         if (ended != 0)
             return ended > 0;
     }
+}
+
+bool store_scan(struct store *s, int shard, enum space space, struct slice first,
+                state_visitor *visit, void *context, struct error *err)
+{
+    return scan_shards(s, shard, (struct scan){SCAN_STATE, {space, first}, visit, context}, err);
+}
+
+bool store_select(struct store *s, int shard, struct selection wanted, state_visitor *visit,
+                  void *context, struct error *err)
+{
+    struct scan scan = {wanted.key.data ? SCAN_KEY : SCAN_STATE, wanted, visit, context};
+    return scan_shards(s, shard, scan, err);
 }
 
 bool store_get_position(struct store *s, const struct topic *input, int partition, int64_t *offset,

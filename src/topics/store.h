@@ -22,6 +22,10 @@ char *store_folder(const struct storage *storage, const char *stage);
 
 struct store *store_open(const struct storage *storage, const char *stage, enum store_mode mode,
                          struct error *err);
+/* An empty one, in a temporary file that goes when it is closed. */
+struct store *store_open_scratch(struct error *err);
+/* Whether a stage has been started on it. */
+MUST_CHECK bool store_was_used(struct store *s, bool *used, struct error *err);
 void store_close(struct store *s);
 
 /* Writes go between these two. After a failure, close the store. */
@@ -38,11 +42,22 @@ MUST_CHECK bool store_forget_shard(struct store *s, int shard, struct error *err
  * snapshot, which is faster, until store_refresh(). A snapshot that is kept holds up the writer. */
 MUST_CHECK bool store_get(struct store *s, struct state_change *entry, struct error *err);
 void store_refresh(struct store *s);
+/* Begins a snapshot for reads of every kind. */
+MUST_CHECK bool store_freeze(struct store *s, struct error *err);
 MUST_CHECK bool store_put(struct store *s, const struct state_change *entry, struct error *err);
 
 #define STORE_EVERY_SHARD (-1)
 MUST_CHECK bool store_scan(struct store *s, int shard, enum space space, struct slice first,
                            state_visitor *visit, void *context, struct error *err);
+
+/* The entries of one space: all of them, or if `key` is not absent, only that. */
+struct selection {
+    enum space space;
+    struct slice key;
+};
+
+MUST_CHECK bool store_select(struct store *s, int shard, struct selection wanted,
+                             state_visitor *visit, void *context, struct error *err);
 
 /* A position belongs to the `stage` and `output` of its input. `*offset` is -1 if it has none. */
 MUST_CHECK bool store_get_position(struct store *s, const struct topic *input, int partition,

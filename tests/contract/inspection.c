@@ -1,4 +1,5 @@
 /* Both engines: looking at a stage from outside. */
+#include "base/clock.h"
 #include "outsider.h"
 
 #include <unistd.h>
@@ -8,7 +9,8 @@ static const char *inspected_state(const struct stage *s)
     struct error err;
     struct buf text = {0};
     struct inspector *in = inspect_open(&s->storage);
-    MUST(inspect_state(in, s->plan.id, SPACE_KEYS, text_add_entry, &text, &err), err);
+    MUST(inspect_shared_state(in, s->plan.id, SPACE_KEYS, SLICE_NONE, text_add_entry, &text, &err),
+         err);
     inspect_close(in);
     return text_keep(s->world, &text);
 }
@@ -64,6 +66,44 @@ START_TEST(lag_counts_what_is_uncommitted_and_reaches_zero)
     ck_assert_int_eq(stage_lag(reader), 0);
     stage_close(reader);
     ck_assert_int_eq(stage_lag(reader), 0);
+    world_close(w);
+}
+END_TEST
+
+static int64_t backlog_of(const struct stage *s)
+{
+    struct error err;
+    int64_t oldest = 0;
+    struct inspector *in = inspect_open(&s->storage);
+    MUST(inspect_backlog(in, &s->plan, &oldest, &err), err);
+    inspect_close(in);
+    return oldest;
+}
+
+/* On the embedded engine, there are enough frames for the search to leap over some. */
+START_TEST(the_backlog_is_as_old_as_its_first_record)
+{
+    struct world *w = world_open(_i);
+    struct stage *source = stage_new(w, "source");
+    struct stage *reader = stage_after(source, "reader");
+    const int commits = _i == KAFKA ? 3 : 40;
+    char value[3000] = "";
+    memset(value, 'x', sizeof value - 1);
+    stage_start(source);
+    ck_assert_int_eq(backlog_of(reader), CLOCK_NEVER);
+    for (int i = 0; i < commits; i++) {
+        stage_publish(source, value);
+        for (int64_t now = clock_wall(); clock_wall() == now;)
+            continue;
+    }
+    stage_start(reader);
+    for (int i = 0; i < commits; i++) {
+        struct record record = stage_next(reader);
+        ck_assert_int_eq(backlog_of(reader), record.time);
+        stage_advance(reader, &record);
+        stage_commit(reader);
+    }
+    ck_assert_int_eq(backlog_of(reader), CLOCK_NEVER);
     world_close(w);
 }
 END_TEST
@@ -149,6 +189,7 @@ Suite *inspection_suite(void)
         what_never_ran_is_empty_and_is_not_created,
         only_committed_state_shows,
         lag_counts_what_is_uncommitted_and_reaches_zero,
+        the_backlog_is_as_old_as_its_first_record,
         a_range_counts_records,
         following_goes_on_from_the_range,
         following_waits_for_the_topic,

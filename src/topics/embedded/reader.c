@@ -10,7 +10,8 @@
 #include <stdlib.h>
 
 enum {
-    READ_AHEAD = KIB(16)
+    READ_AHEAD = KIB(16),
+    PROBE_SIZE = KIB(16),
 };
 
 struct topic_reader {
@@ -20,6 +21,7 @@ struct topic_reader {
     struct store *store; /* NULL until the writing stage has made one */
     struct head head;
     int64_t wanted; /* the offset of the next record to give */
+    bool unsought;  /* it has yet to be looked for */
 
     int fd; /* of the segment being read */
     char *path;
@@ -79,7 +81,7 @@ bool reader_first(struct topic_reader *r, int64_t *offset, struct error *err)
     int64_t *segments = segment_list(r->folder, &count, err);
     if (!segments)
         return false;
-    *offset = MIN(count > 0 ? segments[0] : r->head.segment, r->head.segment);
+    *offset = MAX(MIN(count > 0 ? segments[0] : r->head.segment, r->head.segment), r->head.floor);
     free(segments);
     return true;
 }
@@ -103,8 +105,7 @@ static bool gone(const struct topic_reader *r, int64_t offset, struct error *err
 {
     error_set(err,
               "%s no longer holds record %" PRId64 ": it expired while its reader was not in the "
-              "topology, or was deleted; restore it from a backup, or give the reader a new 'id' "
-              "to begin afresh with what is kept",
+              "topology, or was deleted",
               r->folder, offset);
     err->code = ERANGE;
     return false;
@@ -117,6 +118,8 @@ bool reader_seek(struct topic_reader *r, int64_t offset, struct error *err)
                          "the position in %s is record %" PRId64 ", but the topic ends at %" PRId64
                          "; restore the whole state directory from one backup",
                          r->folder, offset, r->head.next);
+    if (offset < r->head.floor)
+        return gone(r, offset, err);
     int64_t segment = -1;
     for (;;) {
         if (!find_segment(r, offset, &segment, err))
@@ -135,7 +138,14 @@ bool reader_seek(struct topic_reader *r, int64_t offset, struct error *err)
     r->next_first = segment;
     r->next_frame = 0;
     r->wanted = offset;
+    r->unsought = false;
     return true;
+}
+
+void reader_aim(struct topic_reader *r, int64_t offset)
+{
+    r->wanted = offset;
+    r->unsought = true;
 }
 
 static bool damaged(const struct topic_reader *r, struct error *err)
@@ -255,8 +265,46 @@ static bool read_frame(struct topic_reader *r, struct error *err)
     return true;
 }
 
+/* Where the first whole frame in `bytes` begins, or -1. */
+static int64_t spot_frame(const struct topic_reader *r, struct slice bytes, struct frame *frame)
+{
+    for (size_t at = 0; at + FRAME_HEADER_SIZE < bytes.size; at++) {
+        struct slice rest = slice_from(bytes, at + FRAME_HEADER_SIZE);
+        *frame = frame_unpack(slice_from(bytes, at));
+        if (frame->first > r->next_first && frame->first < r->head.next &&
+            frame->size <= rest.size &&
+            frame_checksum(frame, (struct slice){rest.data, frame->size}) == frame->checksum)
+            return (int64_t)at;
+    }
+    return -1;
+}
+
+/* Frames that are too large for a probe are few, and are quickly stepped over one by one. */
+bool reader_leap(struct topic_reader *r, struct error *err)
+{
+    if (!reach_frame(r, err))
+        return false;
+    for (int64_t limit = committed_length(r); limit - r->next_frame > 2 * (int64_t)PROBE_SIZE;) {
+        int64_t middle = r->next_frame + (limit - r->next_frame) / 2;
+        struct slice bytes = SLICE_NONE;
+        if (!fetch(r, middle, PROBE_SIZE, &bytes, err))
+            return false;
+        struct frame frame;
+        int64_t at = spot_frame(r, bytes, &frame);
+        if (at < 0 || frame.first > r->wanted) {
+            limit = middle;
+        } else {
+            r->next_frame = middle + at;
+            r->next_first = frame.first;
+        }
+    }
+    return true;
+}
+
 int reader_next(struct topic_reader *r, struct record *record, struct error *err)
 {
+    if (r->unsought && !reader_seek(r, r->wanted, err))
+        return -1;
     if (r->wanted >= r->head.next) {
         r->records = (struct unpacker){0};
         buf_reset(&r->window, KIB(256));

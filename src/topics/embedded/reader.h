@@ -24,6 +24,12 @@ MUST_CHECK bool reader_find_position(struct topic_reader *r, const struct stage_
 /* An offset that is past the end is an error. So is one that is no longer kept, here and in
  * reader_next(), with the code ERANGE. */
 MUST_CHECK bool reader_seek(struct topic_reader *r, int64_t offset, struct error *err);
+/* As reader_seek(), but leaves any failure to reader_next(). */
+void reader_aim(struct topic_reader *r, int64_t offset);
+/* After a seek to a record: gets near it without reading all of its segment before it. It guesses
+ * where frames begin, which a record that holds a segment could mislead, so stages do not use it.
+ */
+MUST_CHECK bool reader_leap(struct topic_reader *r, struct error *err);
 int64_t reader_offset(const struct topic_reader *r);
 /* As engine_read(). Fills in the key, value, time and offset. */
 int reader_next(struct topic_reader *r, struct record *record, struct error *err);

@@ -31,6 +31,7 @@ bool head_load(struct store *store, const struct topic *topic, struct head *head
     head->next = (int64_t)unpack_u64(&u);
     head->segment = (int64_t)unpack_u64(&u);
     head->length = (int64_t)unpack_u64(&u);
+    head->floor = u.rest.size > 0 ? (int64_t)unpack_u64(&u) : 0;
     head->stored = mark.size > 0;
     if (ok && head->stored && u.overrun)
         ok = error_set(err, "the database of stage %s is damaged; restore it from a backup",
@@ -47,6 +48,8 @@ bool head_save(struct store *store, const struct topic *topic, struct head head,
     pack_u64(&mark, (uint64_t)head.next);
     pack_u64(&mark, (uint64_t)head.segment);
     pack_u64(&mark, (uint64_t)head.length);
+    if (head.floor > 0)
+        pack_u64(&mark, (uint64_t)head.floor);
     bool ok = store_put_mark(store, name, buf_slice(&mark), err);
     buf_free(&mark);
     free(name);

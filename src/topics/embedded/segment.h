@@ -17,6 +17,7 @@ struct head {
     int64_t next;    /* the offset that the next record will get */
     int64_t segment; /* the last segment */
     int64_t length;  /* its committed length; 0 if the topic has never been written */
+    int64_t floor;   /* a reset has deleted the records before this offset */
     bool stored;     /* the store has it, as it does from before the topic's first segment */
 };
 

@@ -14,16 +14,99 @@ enum {
     FOLLOW_WAIT_MS = 500
 };
 
-static bool embedded_lag(void **session, const struct stage_plan *plan, struct store *store,
-                         int64_t *lag, struct error *err)
+static bool add_span(struct topic_reader *reader, const struct topic *topic, struct spans *spans,
+                     struct error *err)
+{
+    struct span span = {.topic = topic, .end = reader_end(reader)};
+    if (!reader_first(reader, &span.first, err))
+        return false;
+    span.next = span.first;
+    spans_add(spans, span);
+    return true;
+}
+
+static bool embedded_extent(void **session, const struct storage *storage,
+                            const struct topic *topic, struct spans *spans, struct error *err)
 {
     (void)session;
-    bool ok = true;
+    struct topic_reader *reader = reader_new(storage, topic);
+    bool ok = reader_refresh(reader, err) && add_span(reader, topic, spans, err);
+    reader_free(reader);
+    return ok;
+}
+
+static bool embedded_positions(void **session, const struct stage_plan *plan, struct store *store,
+                               bool is_current, struct spans *spans, struct error *err)
+{
+    (void)session, (void)is_current;
+    bool begun = false;
+    bool ok = !store || store_was_used(store, &begun, err);
     for (size_t i = 0; ok && i < plan->input_count; i++) {
         struct topic_reader *reader = reader_new(plan->storage, &plan->inputs[i]);
         int64_t offset = 0;
-        ok = reader_find_position(reader, plan, store, &offset, err);
-        *lag += MAX(reader_end(reader) - offset, 0);
+        ok = reader_find_position(reader, plan, store, &offset, err) &&
+             add_span(reader, &plan->inputs[i], spans, err);
+        if (ok) {
+            spans->list[spans->count - 1].next = offset;
+            spans->list[spans->count - 1].begun = begun;
+        }
+        reader_free(reader);
+    }
+    return ok;
+}
+
+/* Moves the place past the segments that a later one shows to be older than `since`. */
+static bool pass_old_segments(struct topic_reader *reader, const struct storage *storage,
+                              struct span *span, int64_t since, struct error *err)
+{
+    char *folder = segment_folder(storage, span->topic);
+    size_t count = 0;
+    int64_t *segments = segment_list(folder, &count, err);
+    bool ok = segments != NULL;
+    for (size_t i = count; ok && i > 0 && segments[i - 1] > span->next; i--) {
+        if (segments[i - 1] >= span->end)
+            continue;
+        struct record record = {0};
+        reader_aim(reader, segments[i - 1]);
+        ok = reader_next(reader, &record, err) >= 0;
+        if (record.time < since)
+            span->next = segments[i - 1];
+    }
+    free(segments);
+    free(folder);
+    return ok;
+}
+
+static bool seek_span(struct topic_reader *reader, const struct storage *storage, struct span *span,
+                      int64_t since, struct error *err)
+{
+    if (!reader_refresh(reader, err) ||
+        (since > 0 && !pass_old_segments(reader, storage, span, since, err)) ||
+        !reader_seek(reader, span->next, err) || !reader_leap(reader, err))
+        return false;
+    for (struct record record; span->next < span->end; span->next++) {
+        int result = reader_next(reader, &record, err);
+        if (result > 0 && record.time >= since)
+            span->time = record.time;
+        if (result <= 0 || record.time >= since)
+            return result >= 0;
+    }
+    return true;
+}
+
+static bool embedded_seek(void **session, const struct storage *storage, struct spans *spans,
+                          int64_t since, struct error *err)
+{
+    (void)session;
+    bool ok = true;
+    for (size_t i = 0; ok && i < spans->count; i++) {
+        struct span *span = &spans->list[i];
+        struct topic_reader *reader = reader_new(storage, span->topic);
+        ok = span->next == span->end || seek_span(reader, storage, span, since, err);
+        /* A running stage has read on since the span was measured, and let its records expire. */
+        if (!ok && err->code == ERANGE)
+            ok = reader_refresh(reader, err) && reader_first(reader, &span->next, err) &&
+                 (span->next >= span->end || seek_span(reader, storage, span, since, err));
         reader_free(reader);
     }
     return ok;
@@ -97,6 +180,8 @@ static bool embedded_records(void **session, const struct storage *storage,
 }
 
 const struct surveyor embedded_surveyor = {
-    .lag = embedded_lag,
+    .extent = embedded_extent,
+    .positions = embedded_positions,
+    .seek = embedded_seek,
     .records = embedded_records,
 };

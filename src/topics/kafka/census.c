@@ -1,5 +1,6 @@
 #include "topics/kafka/census.h"
 
+#include "topics/kafka/call.h"
 #include "topics/kafka/changelog.h"
 #include "topics/kafka/layout.h"
 
@@ -18,38 +19,6 @@ bool census_attach(rd_kafka_topic_partition_t *offset, const struct changes *cha
     store_refresh(store);
     buf_free(&scratch);
     return ok;
-}
-
-/* One admin request. */
-struct question {
-    struct client *client;
-    rd_kafka_queue_t *queue;
-    rd_kafka_AdminOptions_t *options;
-    rd_kafka_event_t *answer;
-};
-
-static struct question question_begin(struct client *c)
-{
-    struct question q = {c, rd_kafka_queue_new(client_handle(c)),
-                         rd_kafka_AdminOptions_new(client_handle(c), RD_KAFKA_ADMIN_OP_ANY), NULL};
-    (void)rd_kafka_AdminOptions_set_request_timeout(q.options, CLIENT_PATIENCE_MS, NULL, 0);
-    return q;
-}
-
-static bool question_await(struct question *q, struct error *err)
-{
-    q->answer = rd_kafka_queue_poll(q->queue, 2 * CLIENT_PATIENCE_MS);
-    rd_kafka_resp_err_t code =
-        q->answer ? rd_kafka_event_error(q->answer) : RD_KAFKA_RESP_ERR__TIMED_OUT;
-    return !code || client_fail(q->client, code, NULL, err);
-}
-
-static void question_end(struct question *q)
-{
-    if (q->answer)
-        rd_kafka_event_destroy(q->answer);
-    rd_kafka_AdminOptions_destroy(q->options);
-    rd_kafka_queue_destroy(q->queue);
 }
 
 static void visit_members(const rd_kafka_ConsumerGroupDescription_t *group,
@@ -73,13 +42,13 @@ static void visit_members(const rd_kafka_ConsumerGroupDescription_t *group,
 static bool find_hosts(struct client *c, const char *group, const struct census *census,
                        struct error *err)
 {
-    struct question q = question_begin(c);
-    rd_kafka_DescribeConsumerGroups(client_handle(c), &group, 1, q.options, q.queue);
-    bool ok = question_await(&q, err);
+    struct call call = call_begin(c, CLIENT_PATIENCE_MS, err);
+    rd_kafka_DescribeConsumerGroups(client_handle(c), &group, 1, call.options, call.queue);
+    bool ok = call_await(&call);
     size_t count = 0;
     const rd_kafka_ConsumerGroupDescription_t **groups =
         ok ? rd_kafka_DescribeConsumerGroups_result_groups(
-                 rd_kafka_event_DescribeConsumerGroups_result(q.answer), &count)
+                 rd_kafka_event_DescribeConsumerGroups_result(call.reply), &count)
            : NULL;
     const rd_kafka_error_t *refusal =
         count > 0 ? rd_kafka_ConsumerGroupDescription_error(groups[0]) : NULL;
@@ -87,7 +56,7 @@ static bool find_hosts(struct client *c, const char *group, const struct census 
         ok = client_fail(c, rd_kafka_error_code(refusal), NULL, err);
     else if (count > 0 && !refusal)
         visit_members(groups[0], census);
-    question_end(&q);
+    call_end(&call);
     return ok;
 }
 
@@ -112,16 +81,16 @@ static bool find_summaries(struct client *c, const char *group,
                            const rd_kafka_topic_partition_list_t *shards, struct store *store,
                            const struct census *census, struct error *err)
 {
-    struct question q = question_begin(c);
+    struct call call = call_begin(c, CLIENT_PATIENCE_MS, err);
     rd_kafka_ListConsumerGroupOffsets_t *request =
         rd_kafka_ListConsumerGroupOffsets_new(group, shards);
-    rd_kafka_ListConsumerGroupOffsets(client_handle(c), &request, 1, q.options, q.queue);
+    rd_kafka_ListConsumerGroupOffsets(client_handle(c), &request, 1, call.options, call.queue);
     rd_kafka_ListConsumerGroupOffsets_destroy(request);
-    bool ok = question_await(&q, err);
+    bool ok = call_await(&call);
     size_t count = 0;
     const rd_kafka_group_result_t **results =
         ok ? rd_kafka_ListConsumerGroupOffsets_result_groups(
-                 rd_kafka_event_ListConsumerGroupOffsets_result(q.answer), &count)
+                 rd_kafka_event_ListConsumerGroupOffsets_result(call.reply), &count)
            : NULL;
     const rd_kafka_topic_partition_list_t *found =
         count > 0 ? rd_kafka_group_result_partitions(results[0]) : NULL;
@@ -132,7 +101,7 @@ static bool find_summaries(struct client *c, const char *group,
                   : NULL;
         ok = visit_summary(offset ? offset : asked, store, census, err);
     }
-    question_end(&q);
+    call_end(&call);
     return ok;
 }
 
@@ -140,7 +109,7 @@ bool census_take(struct client *c, const struct stage_plan *plan, struct store *
                  const struct census *census, struct error *err)
 {
     char *group = layout_group(plan);
-    char *changelog = mem_format("%s._state", group);
+    char *changelog = layout_changelog(plan);
     int count = cluster_count_partitions(c, changelog, err);
     bool ok = count >= 0;
     if (count > 0) {

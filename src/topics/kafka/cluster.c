@@ -1,64 +1,16 @@
 #include "topics/kafka/cluster.h"
 
 #include "base/clock.h"
+#include "topics/kafka/call.h"
 
-#include <poll.h>
 #include <stdlib.h>
 
 enum {
-    FIRST_PAUSE_MS = 2,
-    LONGEST_PAUSE_MS = 200,
     /* A commit's offsets settle within moments, unless its host died in the middle of it. */
     SETTLE_WAIT_MS = 300,
     /* Time for each of the brokers that are named to let a client in, before a refusal counts. */
     FIRST_CONTACT_MS = 1500,
 };
-
-/* A request that is made again while it fails for a reason that may pass. */
-struct attempts {
-    int64_t deadline;
-    int pause;
-};
-
-static struct attempts attempts_begin(void)
-{
-    return (struct attempts){clock_steady() + CLIENT_PATIENCE_MS, FIRST_PAUSE_MS};
-}
-
-static int time_left(const struct attempts *a)
-{
-    return (int)MAX(a->deadline - clock_steady(), 1);
-}
-
-static bool may_pass(rd_kafka_resp_err_t code)
-{
-    switch (code) {
-    case RD_KAFKA_RESP_ERR__TRANSPORT:
-    case RD_KAFKA_RESP_ERR__ALL_BROKERS_DOWN:
-    case RD_KAFKA_RESP_ERR__UNKNOWN_PARTITION:
-    case RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART: /* brokers learn of a new topic one by one */
-    case RD_KAFKA_RESP_ERR_LEADER_NOT_AVAILABLE:
-    case RD_KAFKA_RESP_ERR_NOT_LEADER_FOR_PARTITION:
-    case RD_KAFKA_RESP_ERR_OFFSET_NOT_AVAILABLE:
-    case RD_KAFKA_RESP_ERR_NOT_CONTROLLER:
-    case RD_KAFKA_RESP_ERR_NOT_COORDINATOR:
-    case RD_KAFKA_RESP_ERR_COORDINATOR_NOT_AVAILABLE:
-    case RD_KAFKA_RESP_ERR_COORDINATOR_LOAD_IN_PROGRESS:
-    case RD_KAFKA_RESP_ERR_UNSTABLE_OFFSET_COMMIT:
-        return true;
-    default:
-        return false;
-    }
-}
-
-static bool try_again(struct attempts *a, rd_kafka_resp_err_t code)
-{
-    if (!may_pass(code) || time_left(a) <= 2 * a->pause)
-        return false;
-    (void)poll(NULL, 0, a->pause);
-    a->pause = MIN(a->pause * 2, LONGEST_PAUSE_MS);
-    return true;
-}
 
 rd_kafka_topic_partition_list_t *cluster_list(const struct cursor *cursors, size_t count,
                                               int64_t offset)
@@ -68,14 +20,6 @@ rd_kafka_topic_partition_list_t *cluster_list(const struct cursor *cursors, size
         rd_kafka_topic_partition_list_add(list, cursors[i].topic, cursors[i].partition)->offset =
             offset;
     return list;
-}
-
-static rd_kafka_resp_err_t first_error(const rd_kafka_topic_partition_list_t *list)
-{
-    for (int i = 0; i < list->cnt; i++)
-        if (list->elems[i].err)
-            return list->elems[i].err;
-    return RD_KAFKA_RESP_ERR_NO_ERROR;
 }
 
 static rd_kafka_resp_err_t ask_metadata(struct client *c, rd_kafka_topic_t *topic,
@@ -138,10 +82,10 @@ int cluster_count_partitions(struct client *c, const char *topic, struct error *
     if (handle) {
         struct attempts a = attempts_begin();
         do {
-            code = look_up(c, handle, &partitions, time_left(&a));
+            code = look_up(c, handle, &partitions, attempts_time_left(&a));
             if (partitions > 0 || code == RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART)
                 code = RD_KAFKA_RESP_ERR_NO_ERROR;
-        } while (try_again(&a, code));
+        } while (attempts_again(&a, code));
         rd_kafka_topic_destroy(handle);
     }
     if (handle && !code)
@@ -156,7 +100,7 @@ int cluster_await_partitions(struct client *c, const char *topic, struct error *
     int partitions;
     do
         partitions = cluster_count_partitions(c, topic, err);
-    while (partitions == 0 && try_again(&a, RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART));
+    while (partitions == 0 && attempts_again(&a, RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART));
     return partitions;
 }
 
@@ -168,62 +112,14 @@ rd_kafka_topic_t *cluster_open_topic(struct client *c, const char *topic, struct
         struct attempts a = attempts_begin();
         int partitions = 0;
         do
-            code = look_up(c, handle, &partitions, time_left(&a));
-        while (try_again(&a, code));
+            code = look_up(c, handle, &partitions, attempts_time_left(&a));
+        while (attempts_again(&a, code));
         if (!code)
             return handle;
         rd_kafka_topic_destroy(handle);
     }
     fail_to_look_up(c, code, topic, err);
     return NULL;
-}
-
-/* One request of librdkafka's admin interface. Its failure is kept as text at once, since
- * librdkafka's own text ends with the call. */
-struct call {
-    struct client *client;
-    struct error *err;
-    const char *right; /* that it takes on a topic; or NULL */
-    rd_kafka_AdminOptions_t *options;
-    rd_kafka_queue_t *queue;
-    rd_kafka_event_t *reply;
-    rd_kafka_resp_err_t code;
-};
-
-static struct call call_begin(struct client *c, int wait_ms, struct error *err)
-{
-    struct call call = {
-        .client = c,
-        .err = err,
-        .options = rd_kafka_AdminOptions_new(client_handle(c), RD_KAFKA_ADMIN_OP_ANY),
-        .queue = rd_kafka_queue_new(client_handle(c)),
-    };
-    char unused[128];
-    (void)rd_kafka_AdminOptions_set_request_timeout(call.options, wait_ms, unused, sizeof unused);
-    return call;
-}
-
-static bool call_check(struct call *call, rd_kafka_resp_err_t code, const char *detail)
-{
-    call->code = code;
-    return !code || client_fail_for(call->client, call->right, code, detail, call->err);
-}
-
-static bool call_await(struct call *call)
-{
-    call->reply = rd_kafka_queue_poll(call->queue, 2 * CLIENT_PATIENCE_MS);
-    if (!call->reply)
-        return call_check(call, RD_KAFKA_RESP_ERR__TIMED_OUT, NULL);
-    return call_check(call, rd_kafka_event_error(call->reply),
-                      rd_kafka_event_error_string(call->reply));
-}
-
-static rd_kafka_resp_err_t call_end(struct call *call)
-{
-    rd_kafka_event_destroy(call->reply);
-    rd_kafka_queue_destroy(call->queue);
-    rd_kafka_AdminOptions_destroy(call->options);
-    return call->code;
 }
 
 static rd_kafka_resp_err_t create(struct client *c, rd_kafka_NewTopic_t *topic, int wait_ms,
@@ -256,8 +152,8 @@ bool cluster_create_topic(struct client *c, const char *topic, int partitions, i
     struct attempts a = attempts_begin();
     rd_kafka_resp_err_t code;
     do
-        code = create(c, request, time_left(&a), err);
-    while (try_again(&a, code));
+        code = create(c, request, attempts_time_left(&a), err);
+    while (attempts_again(&a, code));
     rd_kafka_NewTopic_destroy(request);
     return !code || code == RD_KAFKA_RESP_ERR_TOPIC_ALREADY_EXISTS ||
            error_wrap(err, "cannot create the topic %s", topic);
@@ -307,13 +203,13 @@ bool cluster_describe_topic(struct client *c, const char *topic, struct topic_fa
     struct attempts a = attempts_begin();
     rd_kafka_resp_err_t code;
     do
-        code = describe(c, topic, facts, time_left(&a), err);
-    while (try_again(&a, code));
+        code = describe(c, topic, facts, attempts_time_left(&a), err);
+    while (attempts_again(&a, code));
     return !code || error_wrap(err, "cannot read the settings of the topic %s", topic);
 }
 
-/* `edge` is RD_KAFKA_OFFSET_BEGINNING or _END. The protocol takes both in place of a time, and
- * this way one request serves all of a broker's partitions. */
+/* `edge` is a time, or RD_KAFKA_OFFSET_BEGINNING or _END. The protocol takes both in place of one,
+ * and this way one request serves all of a broker's partitions. */
 static rd_kafka_resp_err_t find_edges(struct client *c, struct cursor *cursors, size_t count,
                                       int64_t edge, int wait_ms)
 {
@@ -323,11 +219,14 @@ static rd_kafka_resp_err_t find_edges(struct client *c, struct cursor *cursors, 
     rd_kafka_resp_err_t code = rd_kafka_offsets_for_times(client_handle(c), list, wait_ms);
     watch_end(&watch);
     if (!code)
-        code = first_error(list);
+        code = call_first_error(list);
     for (size_t i = 0; !code && i < count; i++) {
         int64_t offset = list->elems[i].offset;
-        if (offset < 0) /* left out, for want of a leader */
+        if (edge >= 0 ? offset == edge : offset < 0) /* left out, for want of a leader */
             code = RD_KAFKA_RESP_ERR_LEADER_NOT_AVAILABLE;
+        else if (edge >= 0)
+            cursors[i].next =
+                offset < 0 ? cursors[i].end : MAX(cursors[i].next, MIN(offset, cursors[i].end));
         else if (edge == RD_KAFKA_OFFSET_END)
             cursors[i].end = offset;
         else
@@ -344,15 +243,31 @@ bool cluster_measure(struct client *c, struct cursor *cursors, size_t count, str
     struct attempts a = attempts_begin();
     rd_kafka_resp_err_t code;
     do {
-        code = find_edges(c, cursors, count, RD_KAFKA_OFFSET_BEGINNING, time_left(&a));
+        code = find_edges(c, cursors, count, RD_KAFKA_OFFSET_BEGINNING, attempts_time_left(&a));
         if (!code)
-            code = find_edges(c, cursors, count, RD_KAFKA_OFFSET_END, time_left(&a));
-    } while (try_again(&a, code));
+            code = find_edges(c, cursors, count, RD_KAFKA_OFFSET_END, attempts_time_left(&a));
+    } while (attempts_again(&a, code));
     if (!code)
         return true;
     client_fail(c, code, NULL, err);
     return error_wrap(err, "cannot find where %s%s ends", cursors[0].topic,
                       cursors[0].topic == cursors[count - 1].topic ? "" : " or another input");
+}
+
+bool cluster_find_time(struct client *c, struct cursor *cursors, size_t count, int64_t time,
+                       struct error *err)
+{
+    if (count == 0)
+        return true;
+    struct attempts a = attempts_begin();
+    rd_kafka_resp_err_t code;
+    do
+        code = find_edges(c, cursors, count, time, attempts_time_left(&a));
+    while (attempts_again(&a, code));
+    if (!code)
+        return true;
+    client_fail(c, code, NULL, err);
+    return error_wrap(err, "cannot search %s by time", cursors[0].topic);
 }
 
 static void read_group_offsets(struct call *call, const rd_kafka_group_result_t *result,
@@ -361,7 +276,7 @@ static void read_group_offsets(struct call *call, const rd_kafka_group_result_t 
     const rd_kafka_error_t *error = rd_kafka_group_result_error(result);
     const rd_kafka_topic_partition_list_t *list = rd_kafka_group_result_partitions(result);
     if (!call_check(call, rd_kafka_error_code(error), rd_kafka_error_string(error)) || !list ||
-        !call_check(call, first_error(list), NULL))
+        !call_check(call, call_first_error(list), NULL))
         return;
     for (size_t i = 0; i < count; i++) {
         const rd_kafka_topic_partition_t *found =
@@ -384,7 +299,7 @@ bool cluster_find_group_offsets(struct client *c, const char *group, struct curs
     int64_t settled_by = clock_steady() + SETTLE_WAIT_MS;
     rd_kafka_resp_err_t code;
     do {
-        struct call call = call_begin(c, time_left(&a), err);
+        struct call call = call_begin(c, attempts_time_left(&a), err);
         rd_kafka_error_destroy(rd_kafka_AdminOptions_set_require_stable_offsets(
             call.options, clock_steady() < settled_by));
         rd_kafka_ListConsumerGroupOffsets(client_handle(c), &request, 1, call.options, call.queue);
@@ -397,7 +312,7 @@ bool cluster_find_group_offsets(struct client *c, const char *group, struct curs
                 read_group_offsets(&call, results[0], cursors, count);
         }
         code = call_end(&call);
-    } while (try_again(&a, code));
+    } while (attempts_again(&a, code));
     rd_kafka_ListConsumerGroupOffsets_destroy(request);
     return !code || error_wrap(err, "cannot read the offsets of the group %s", group);
 }

@@ -45,6 +45,10 @@ MUST_CHECK bool cluster_describe_topic(struct client *c, const char *topic,
  * is read_uncommitted. */
 MUST_CHECK bool cluster_measure(struct client *c, struct cursor *cursors, size_t count,
                                 struct error *err);
+/* Moves `next` on, no further than `end`, to the first record with a timestamp of `time` or later.
+ */
+MUST_CHECK bool cluster_find_time(struct client *c, struct cursor *cursors, size_t count,
+                                  int64_t time, struct error *err);
 /* Sets `next` to the group's offset, wherever it has one. */
 MUST_CHECK bool cluster_find_group_offsets(struct client *c, const char *group,
                                            struct cursor *cursors, size_t count, struct error *err);

@@ -1,4 +1,6 @@
 libetl_a_SOURCES += \
+	src/topics/kafka/call.c \
+	src/topics/kafka/call.h \
 	src/topics/kafka/census.c \
 	src/topics/kafka/census.h \
 	src/topics/kafka/changelog.c \
@@ -19,6 +21,8 @@ libetl_a_SOURCES += \
 	src/topics/kafka/layout.h \
 	src/topics/kafka/lease.c \
 	src/topics/kafka/lease.h \
+	src/topics/kafka/mirror.c \
+	src/topics/kafka/mirror.h \
 	src/topics/kafka/producer.c \
 	src/topics/kafka/producer.h \
 	src/topics/kafka/properties.c \
@@ -27,5 +31,7 @@ libetl_a_SOURCES += \
 	src/topics/kafka/survey.c \
 	src/topics/kafka/tenure.c \
 	src/topics/kafka/tenure.h \
+	src/topics/kafka/tour.c \
+	src/topics/kafka/tour.h \
 	src/topics/kafka/watchdog.c \
 	src/topics/kafka/watchdog.h

@@ -5,6 +5,7 @@
 #include "base/units.h"
 #include "topics/kafka/changelog.h"
 #include "topics/kafka/fetcher.h"
+#include "topics/kafka/tour.h"
 #include "topics/thread.h"
 
 #include <inttypes.h>
@@ -32,6 +33,9 @@ struct restore {
     struct fetcher *fetcher;   /* NULL until there is something to fetch */
     int64_t began;             /* by the wall clock */
     int64_t speak_at;
+    bool is_narrow;
+    struct selection wanted;
+    int64_t settle_at; /* from then on, open transactions are not waited for */
 };
 
 static bool can_build_on(const struct restore *r, struct copy_mark mark, const struct cursor *log)
@@ -84,6 +88,7 @@ struct restore *restore_begin(const struct layout *layout, struct store *store,
         .progress = mem_zeroed(count, sizeof *r->progress),
         .began = clock_wall(),
         .speak_at = clock_steady() + SILENCE_MS,
+        .settle_at = CLOCK_NEVER,
     };
     for (size_t i = 0; i < count; i++)
         r->cursors[i] = (struct cursor){
@@ -108,6 +113,19 @@ void restore_free(struct restore *r)
     free(r);
 }
 
+void restore_narrow(struct restore *r, struct selection wanted)
+{
+    r->is_narrow = true;
+    r->wanted = wanted;
+    r->settle_at = clock_steady() + TOUR_OPEN_TRANSACTION_MS;
+}
+
+static bool is_wanted(const struct restore *r, const struct state_change *change)
+{
+    return !r->is_narrow || (change->space == r->wanted.space &&
+                             (!r->wanted.key.data || slice_equal(change->key, r->wanted.key)));
+}
+
 static bool apply(struct restore *r, const struct record *record, struct error *err)
 {
     struct state_change change;
@@ -116,7 +134,7 @@ static bool apply(struct restore *r, const struct record *record, struct error *
                           r->layout->changelog, record->offset);
     struct checkpoint point;
     if (!changelog_is_checkpoint(&change, &point))
-        return store_put(r->store, &change, err);
+        return !is_wanted(r, &change) || store_put(r->store, &change, err);
     r->progress[record->input].reached =
         (struct copy_mark){point.lineage, record->offset, r->began};
     return layout_check_shards(r->layout, point.shards, err);
@@ -189,7 +207,8 @@ int restore_step(struct restore *r, struct error *err)
     if (r->fetcher) {
         if (!apply_some(r, err))
             return -1;
-        if (!fetcher_reached(r->fetcher, r->cursors)) {
+        if (!fetcher_reached(r->fetcher, r->cursors) &&
+            (clock_steady() < r->settle_at || !fetcher_blocked(r->fetcher, r->cursors))) {
             explain_delay(r);
             return 0;
         }

@@ -16,6 +16,9 @@ struct restore *restore_begin(const struct layout *layout, struct store *store,
                               struct error *err);
 void restore_free(struct restore *r);
 
+/* For an onlooker: keeps only what is `wanted`, and ends at a transaction that stays open. */
+void restore_narrow(struct restore *r, struct selection wanted);
+
 /* Gives 1 when the copy and its marks are up to date, 0 if there is more to do, -1 on failure. */
 int restore_step(struct restore *r, struct error *err);
 

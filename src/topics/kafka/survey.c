@@ -1,25 +1,20 @@
 /* The Kafka engine's side of inspect.h. It joins no group, and creates nothing. */
 #include "base/clock.h"
-#include "base/file.h"
+#include "base/units.h"
 #include "topics/kafka/census.h"
 #include "topics/kafka/changelog.h"
-#include "topics/kafka/fetcher.h"
 #include "topics/kafka/layout.h"
+#include "topics/kafka/mirror.h"
+#include "topics/kafka/tour.h"
 #include "topics/surveyor.h"
-#include "topics/thread.h"
 
+#include <poll.h>
 #include <stdlib.h>
 
 enum {
-    IDLE_WAIT_MS = 250,
-    /* A live writer ends its transaction sooner. What lies behind a dead one's is left out. */
-    OPEN_TRANSACTION_WAIT_MS = 1000,
-};
-
-/* Partitions, measured up to the end of their open transactions. */
-struct extent {
-    struct cursor *cursors;
-    size_t count;
+    /* To count records is to fetch them. Beyond this much, the rest is estimated. */
+    COUNTED_RECORDS = 2000000,
+    COUNTED_BYTES = MIB(256),
 };
 
 static struct client *connect_session(void **session, const struct storage *storage,
@@ -43,7 +38,7 @@ static void survey_end(void *session)
 }
 
 static bool measure_topics(struct client *c, const struct topic *topics, size_t count,
-                           struct extent *x, struct error *err)
+                           struct tour *x, struct error *err)
 {
     for (size_t i = 0; i < count; i++) {
         int partitions = cluster_count_partitions(c, topics[i].name, err);
@@ -51,21 +46,45 @@ static bool measure_topics(struct client *c, const struct topic *topics, size_t 
             return false;
         for (int partition = 0; partition < partitions; partition++) {
             x->cursors = mem_resize(x->cursors, x->count + 1, sizeof *x->cursors);
-            x->cursors[x->count++] =
-                (struct cursor){.topic = topics[i].name, .partition = partition, .next = -1};
+            x->cursors[x->count++] = (struct cursor){
+                .topic = topics[i].name, .partition = partition, .input = (int)i, .next = -1};
         }
     }
     return cluster_measure(c, x->cursors, x->count, err);
 }
 
-static bool survey_lag(void **session, const struct stage_plan *plan, struct store *store,
-                       int64_t *lag, struct error *err)
+static void add_spans(struct spans *spans, const struct topic *topics, const struct tour *x)
+{
+    for (const struct cursor *at = x->cursors; at < x->cursors + x->count; at++)
+        spans_add(spans, (struct span){
+                             .topic = &topics[at->input],
+                             .partition = at->partition,
+                             .first = at->first,
+                             .end = at->end,
+                             .next = at->next < 0 ? at->first : at->next,
+                             .begun = at->next >= 0,
+                         });
+}
+
+static bool survey_extent(void **session, const struct storage *storage, const struct topic *topic,
+                          struct spans *spans, struct error *err)
+{
+    struct client *c = connect_session(session, storage, err);
+    struct tour x = {0};
+    bool ok = c && measure_topics(c, topic, 1, &x, err);
+    add_spans(spans, topic, &x);
+    free(x.cursors);
+    return ok;
+}
+
+static bool survey_positions(void **session, const struct stage_plan *plan, struct store *store,
+                             bool is_current, struct spans *spans, struct error *err)
 {
     struct client *c = connect_session(session, plan->storage, err);
-    struct extent x = {0};
+    struct tour x = {0};
     char *group = layout_group(plan);
     bool ok = c && measure_topics(c, plan->inputs, plan->input_count, &x, err) &&
-              cluster_find_group_offsets(c, group, x.cursors, x.count, err);
+              (is_current || cluster_find_group_offsets(c, group, x.cursors, x.count, err));
     bool has_begun = false; /* to read the topic: a partition with no position is then new */
     for (size_t i = 0; ok && i < x.count; i++) {
         struct cursor *at = &x.cursors[i];
@@ -75,13 +94,23 @@ static bool survey_lag(void **session, const struct stage_plan *plan, struct sto
                                          &at->next, err);
         if (at->partition == 0)
             has_begun = at->next >= 0;
-        if (at->next < 0)
-            at->next = plan->start_at_latest && !has_begun ? at->end : at->first;
-        *lag += MAX(at->end - at->next, 0);
+        if (at->next < 0 && has_begun)
+            at->next = at->first;
     }
+    add_spans(spans, plan->inputs, &x);
+    for (size_t i = 0; plan->start_at_latest && i < spans->count; i++)
+        if (!spans->list[i].begun)
+            spans->list[i].next = spans->list[i].end;
     free(group);
     free(x.cursors);
     return ok;
+}
+
+static struct store *survey_mirror(void **session, const struct stage_plan *plan,
+                                   struct store *store, struct selection wanted, struct error *err)
+{
+    struct client *c = connect_session(session, plan->storage, err);
+    return c ? mirror_open(c, plan, store, wanted, err) : NULL;
 }
 
 static bool survey_census(void **session, const struct stage_plan *plan, struct store *store,
@@ -89,56 +118,6 @@ static bool survey_census(void **session, const struct stage_plan *plan, struct 
 {
     struct client *c = connect_session(session, plan->storage, err);
     return c && census_take(c, plan, store, census, err);
-}
-
-/* A reading of one topic, whose partition p is cursor p. */
-struct tour {
-    const struct storage *storage;
-    struct extent extent;
-    int waker;
-};
-
-static bool visit_fetched(const struct tour *t, struct fetcher *f, bool follow,
-                          record_visitor *visit, void *context, struct error *err)
-{
-    const struct cursor *cursors = t->extent.cursors;
-    int64_t idle_since = CLOCK_NEVER;
-    for (;;) {
-        struct record record;
-        int result = fetcher_next(f, &record, err);
-        if (result < 0)
-            return false;
-        bool wanted = result > 0 && (follow || record.offset < cursors[record.partition].end);
-        if (wanted && !record.filler && !visit(context, &record))
-            return true;
-        if (wanted) {
-            idle_since = CLOCK_NEVER;
-            continue;
-        }
-        if (follow ? !visit(context, NULL) : fetcher_reached(f, cursors))
-            return true;
-        idle_since = MIN(idle_since, clock_steady());
-        int64_t idle = follow ? 0 : clock_steady() - idle_since;
-        if (idle > OPEN_TRANSACTION_WAIT_MS && fetcher_blocked(f, cursors))
-            return true;
-        if (result > 0)
-            continue;
-        if (idle > CLIENT_PATIENCE_MS)
-            return client_fail(fetcher_client(f), RD_KAFKA_RESP_ERR__TIMED_OUT, NULL, err);
-        rd_kafka_poll(client_handle(fetcher_client(f)), 0);
-        thread_wait(t->waker, IDLE_WAIT_MS);
-    }
-}
-
-/* Visits the records from each cursor's `next`, up to its `end` unless following. */
-static bool visit_records(const struct tour *t, bool follow, record_visitor *visit, void *context,
-                          struct error *err)
-{
-    struct fetcher *f =
-        fetcher_open(t->storage, NULL, t->extent.cursors, t->extent.count, t->waker, err);
-    bool ok = f && visit_fetched(t, f, follow, visit, context, err);
-    fetcher_close(f);
-    return ok;
 }
 
 struct stamp {
@@ -168,16 +147,16 @@ static bool gather_stamps(struct tour *t, int64_t wanted, struct buf *stamps, st
 {
     bool enough = false;
     for (int64_t reach = 2 * wanted + 2; !enough; reach = MIN(reach, INT64_MAX / 8) * 8) {
-        for (size_t i = 0; i < t->extent.count; i++) {
-            struct cursor *at = &t->extent.cursors[i];
+        for (size_t i = 0; i < t->count; i++) {
+            struct cursor *at = &t->cursors[i];
             at->next = MAX(at->first, at->end - reach);
             stamps[i].size = 0;
         }
-        if (!visit_records(t, false, note_stamp, stamps, err))
+        if (!tour_take(t, false, note_stamp, stamps, err))
             return false;
         enough = true;
-        for (size_t i = 0; i < t->extent.count; i++) {
-            const struct cursor *at = &t->extent.cursors[i];
+        for (size_t i = 0; i < t->count; i++) {
+            const struct cursor *at = &t->cursors[i];
             if (at->next > at->first && (int64_t)(stamps[i].size / sizeof(struct stamp)) < wanted)
                 enough = false;
         }
@@ -186,7 +165,7 @@ static bool gather_stamps(struct tour *t, int64_t wanted, struct buf *stamps, st
 }
 
 /* Moves the cursors back from their ends, each time over the newest record before any of them. */
-static void step_back(struct extent *x, int64_t steps, struct buf *stamps)
+static void step_back(struct tour *x, int64_t steps, struct buf *stamps)
 {
     for (; steps > 0; steps--) {
         struct buf *newest = NULL;
@@ -200,9 +179,8 @@ static void step_back(struct extent *x, int64_t steps, struct buf *stamps)
     }
 }
 
-static bool find_starts(struct tour *t, int64_t last, struct error *err)
+static bool find_starts(struct tour *x, int64_t last, struct error *err)
 {
-    struct extent *x = &t->extent;
     int64_t offsets = 0;
     for (size_t i = 0; i < x->count; i++) {
         x->cursors[i].next = x->cursors[i].first;
@@ -211,7 +189,7 @@ static bool find_starts(struct tour *t, int64_t last, struct error *err)
     if (last >= offsets)
         return true;
     struct buf *stamps = mem_zeroed(x->count, sizeof *stamps);
-    bool ok = last == 0 || gather_stamps(t, last, stamps, err);
+    bool ok = last == 0 || gather_stamps(x, last, stamps, err);
     for (size_t i = 0; i < x->count; i++)
         x->cursors[i].next = x->cursors[i].end;
     step_back(x, last, stamps);
@@ -221,20 +199,20 @@ static bool find_starts(struct tour *t, int64_t last, struct error *err)
     return ok;
 }
 
-static bool take_tour(struct tour *t, struct client *c, const struct topic *topic,
-                      struct inspect_range range, record_visitor *visit, void *context,
-                      struct error *err)
+static bool read_topic(struct tour *t, struct client *c, const struct topic *topic,
+                       struct inspect_range range, record_visitor *visit, void *context,
+                       struct error *err)
 {
     for (;;) {
-        if (!measure_topics(c, topic, 1, &t->extent, err))
+        if (!measure_topics(c, topic, 1, t, err))
             return false;
-        if (t->extent.count > 0)
+        if (t->count > 0)
             return find_starts(t, range.last, err) &&
-                   visit_records(t, range.follow, visit, context, err);
+                   tour_take(t, range.follow, visit, context, err);
         if (!range.follow || !visit(context, NULL))
             return true;
         range.last = INSPECT_ALL; /* all that is in a topic which has yet to appear is new */
-        thread_wait(t->waker, IDLE_WAIT_MS);
+        (void)poll(NULL, 0, TOUR_IDLE_MS);
     }
 }
 
@@ -245,16 +223,95 @@ static bool survey_records(void **session, const struct storage *storage, const 
     struct client *c = connect_session(session, storage, err);
     if (!c)
         return false;
-    struct tour t = {.storage = storage, .waker = thread_open_waker(err)};
-    bool ok = t.waker >= 0 && take_tour(&t, c, topic, range, visit, context, err);
-    file_release(&t.waker);
-    free(t.extent.cursors);
+    struct tour t = {.storage = storage};
+    bool ok = read_topic(&t, c, topic, range, visit, context, err);
+    free(t.cursors);
+    return ok;
+}
+
+/* A tour of what lies ahead in each span. */
+static struct tour tour_of(const struct storage *storage, const struct spans *spans)
+{
+    struct tour t = {storage, mem_zeroed(spans->count, sizeof *t.cursors), spans->count};
+    for (size_t i = 0; i < spans->count; i++) {
+        const struct span *s = &spans->list[i];
+        t.cursors[i] = (struct cursor){.topic = s->topic->name,
+                                       .partition = s->partition,
+                                       .first = s->first,
+                                       .end = s->end,
+                                       .next = s->next};
+    }
+    return t;
+}
+
+struct search {
+    struct tour tour;
+    struct spans *spans;
+    int64_t since;
+};
+
+static bool note_if_late_enough(void *context, const struct record *record)
+{
+    struct search *s = context;
+    int64_t time = MAX(record->time, 0); /* another client's record may have none */
+    if (time >= s->since) {
+        s->spans->list[record->shard].next = s->tour.cursors[record->shard].end = record->offset;
+        s->spans->list[record->shard].time = time;
+    }
+    return true;
+}
+
+/* The brokers know a migrated record by the time of its migration, which is later than its own. So
+ * they tell only where to begin looking. */
+static bool survey_seek(void **session, const struct storage *storage, struct spans *spans,
+                        int64_t since, struct error *err)
+{
+    struct client *c = connect_session(session, storage, err);
+    struct search s = {tour_of(storage, spans), spans, since};
+    bool ok = c && (since == 0 || cluster_find_time(c, s.tour.cursors, s.tour.count, since, err)) &&
+              tour_take(&s.tour, false, note_if_late_enough, &s, err);
+    free(s.tour.cursors);
+    return ok;
+}
+
+struct sample {
+    struct tour tour;
+    int64_t records, offsets;
+    size_t bytes;
+    bool is_full;
+};
+
+static bool add_to_sample(void *context, const struct record *record)
+{
+    struct sample *s = context;
+    struct cursor *at = &s->tour.cursors[record->shard];
+    s->offsets += record->offset + 1 - at->next;
+    at->next = record->offset + 1;
+    s->bytes += record->key.size + record->value.size;
+    s->is_full = ++s->records == COUNTED_RECORDS || s->bytes >= COUNTED_BYTES;
+    return !s->is_full;
+}
+
+static bool survey_count(const struct storage *storage, const struct spans *spans,
+                         struct amount *amount, struct error *err)
+{
+    struct sample s = {.tour = tour_of(storage, spans)};
+    bool ok = tour_take(&s.tour, false, add_to_sample, &s, err);
+    amount->estimated = s.is_full;
+    amount->records =
+        s.is_full ? (int64_t)((double)amount->records * (double)s.records / (double)s.offsets)
+                  : s.records;
+    free(s.tour.cursors);
     return ok;
 }
 
 const struct surveyor kafka_surveyor = {
-    .lag = survey_lag,
+    .extent = survey_extent,
+    .positions = survey_positions,
+    .seek = survey_seek,
     .records = survey_records,
+    .count = survey_count,
+    .mirror = survey_mirror,
     .census = survey_census,
     .end_session = survey_end,
 };
