@@ -1,7 +1,10 @@
-/* The queue of repairs that a stage has been asked for. A reply goes out once its repair has
- * committed, and work is held back meanwhile. */
+/* The repairs that a stage has been asked for. On Kafka they come as the engine's mail, and a reply
+ * is part of its repair's commit. Otherwise they come down the link: a reply goes up once its
+ * repair has committed, and work is held back meanwhile. */
 #include "adapters/link.h"
 #include "adapters/stage.h"
+#include "base/clock.h"
+#include "base/log.h"
 
 #include <stdlib.h>
 
@@ -40,7 +43,7 @@ bool requests_hold_work(const struct host *h)
     return json_array_size(h->requests->replies) > 0;
 }
 
-void requests_serve(struct host *h)
+static void serve_link(struct host *h)
 {
     struct requests *r = h->requests;
     if (commit_is_idle(h)) {
@@ -60,4 +63,44 @@ void requests_serve(struct host *h)
         json_array_remove(r->orders, 0);
         host_wake(h, h->now);
     }
+}
+
+/* Takes the reference. */
+static void answer_mail(struct host *h, json_t *reply)
+{
+    static const char too_long[] = "{\"error\":\"it is done, but the reply is too long to send\"}";
+    char *text = json_dumps(reply, JSON_COMPACT);
+    engine_answer(h->engine, slice_of(strlen(text) <= LONGEST_REPLY ? text : too_long));
+    free(text);
+    json_decref(reply);
+}
+
+static void serve_mail(struct host *h, const struct mail *mail)
+{
+    if (clock_wall() >= mail->expires) {
+        log_say(LOG_WARN, h->name, "passing over a request that expired at %s",
+                clock_format(mail->expires).text);
+        h->tenure.skip_until = 0;
+        engine_answer(h->engine, SLICE_NONE);
+        return;
+    }
+    for (size_t i = 0; i < h->tenure.shard_count; i++)
+        h->tenure.shards[i].asked = false;
+    for (size_t i = 0; i < mail->shard_count; i++)
+        stage_shard(h, mail->shards[i])->asked = true;
+    json_t *request = json_loadb(mail->body.data, mail->body.size, JSON_ALLOW_NUL, NULL);
+    json_t *reply = repairs_make(h, request);
+    if (reply) {
+        answer_mail(h, reply);
+        host_wake(h, h->now);
+    }
+    json_decref(request);
+}
+
+void requests_serve(struct host *h)
+{
+    serve_link(h);
+    const struct mail *mail = h->outcome ? NULL : engine_mail(h->engine);
+    if (mail)
+        serve_mail(h, mail);
 }

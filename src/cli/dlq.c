@@ -29,6 +29,7 @@ struct walk {
     bool has_repairer;
     json_t *letters;
     size_t bytes;
+    int64_t sent;
     json_t *fates; /* counts, by what became of letters */
     struct error err;
     bool failed;
@@ -81,6 +82,7 @@ static bool send_letters(struct walk *w)
     json_object_foreach(reply, fate, count)
         json_object_set_new(w->fates, fate,
                             json_integer(spec_int(w->fates, fate) + json_integer_value(count)));
+    w->sent += (int64_t)json_array_size(w->letters);
     json_array_clear(w->letters);
     w->bytes = 0;
     w->failed = !reply;
@@ -132,7 +134,8 @@ static bool walk_stage(struct walk *w, const json_t *spec, struct error *err)
     const json_t *outputs = json_object_get(spec, "outputs");
     struct topic dead = plan_topic(json_array_get(outputs, json_array_size(outputs) - 1));
     w->spec = spec;
-    bool ok = inspect_state(w->site->inspector, dead.stage, SPACE_DEAD, note_gone, &w->gone, err) &&
+    bool ok = inspect_shared_state(w->site->inspector, dead.stage, SPACE_DEAD, SLICE_NONE,
+                                   note_gone, &w->gone, err) &&
               inspect_records(w->site->inspector, &dead, (struct inspect_range){INSPECT_ALL, false},
                               visit_letter, w, err);
     if (ok && (w->failed || !send_letters(w))) {
@@ -148,7 +151,8 @@ static void report_fates(const struct walk *w)
     json_int_t done = spec_int(w->fates, "done");
     json_int_t held = spec_int(w->fates, "held");
     json_int_t cut = spec_int(w->fates, "cut");
-    json_int_t elsewhere = spec_int(w->fates, "elsewhere");
+    /* Each host says "elsewhere" of the others' letters, so only those that none took count. */
+    json_int_t elsewhere = w->sent - done - held - cut - spec_int(w->fates, "gone");
     bool retry = strcmp(w->action, "retry") == 0;
     if (argument(w->site->arguments, "--json"))
         output_json(json_pack("{ss sI sI sI sI}", "stage", spec_string(w->spec, "name"),
@@ -158,14 +162,16 @@ static void report_fates(const struct walk *w)
         printf("%lld dead letter%s %s\n", done, plural(done),
                !retry                     ? "dropped"
                : w->repairer.lock_fd >= 0 ? "will be tried again when the topology next runs"
-                                          : "will be tried again");
+               : stand_in_is_there(&w->repairer.stand_in)
+                   ? "will be tried again when the stage next runs"
+                   : "will be tried again");
     if (held)
         complain(STATUS_OK, "%lld held back, as the key has succeeded since; --force retries them",
                  held);
     if (cut)
         complain(STATUS_OK, "%lld cannot be retried, being cut short or no valid record", cut);
     if (elsewhere)
-        complain(STATUS_OK, "%lld belong to another host; run this there too", elsewhere);
+        complain(STATUS_OK, "%lld belong to no shard that the stage has now", elsewhere);
 }
 
 static enum exit_status handle_letters(struct site *site)

@@ -5,21 +5,8 @@
 #include "supervisor/repairer.h"
 #include "supervisor/state_dir.h"
 
+#include <errno.h>
 #include <stdio.h>
-
-/* Gives the reply, or NULL with a complaint made. */
-static json_t *ask(const struct site *site, const json_t *spec, const char *action)
-{
-    struct repairer repairer;
-    struct error err;
-    json_t *reply = NULL;
-    if (repairer_open(&repairer, site->storage_spec, site->topology.hidden, spec, &err))
-        reply = repairer_ask(&repairer, json_pack("{ss}", "action", action), &err);
-    repairer_close(&repairer);
-    if (!reply)
-        complain_of(&err);
-    return reply;
-}
 
 static enum exit_status poll_source(struct site *site)
 {
@@ -32,14 +19,27 @@ static enum exit_status poll_source(struct site *site)
                         spec_string(spec, "role"));
     if (spec_is(spec, "kind", "consume"))
         return complain(STATUS_USAGE, "%s reads records as they arrive, and is not polled", name);
-    if (!state_dir_is_claimed(site->storage_spec))
+    struct repairer repairer;
+    struct error err;
+    bool is_open =
+        repairer_open_running(&repairer, site->storage_spec, site->topology.hidden, spec, &err);
+    json_t *reply =
+        is_open ? repairer_ask(&repairer, json_pack("{ss}", "action", "poll"), &err) : NULL;
+    repairer_close(&repairer);
+    if (!is_open && err.code == ESRCH)
         return complain(STATUS_FAILED, "%s is not running; 'etlctl run' polls every source once",
-                        site->storage.topology);
-    json_t *reply = ask(site, spec, "poll");
+                        state_dir_is_claimed(site->storage_spec) ? name : site->storage.topology);
     if (spec_bool(reply, "queued"))
         complain(STATUS_OK, "%s is in a run; another will follow it", name);
     json_decref(reply);
-    return reply ? STATUS_OK : STATUS_FAILED;
+    return reply ? STATUS_OK : complain_of(&err);
+}
+
+static void print_skipped(const char *name, const json_t *reply)
+{
+    printf("skipped a record%s", spec_string(reply, "key") ? " with key " : "");
+    output_text(spec_slice(reply, "key"));
+    printf("; see 'etlctl dlq list %s'\n", name);
 }
 
 static enum exit_status skip_record(struct site *site)
@@ -50,14 +50,17 @@ static enum exit_status skip_record(struct site *site)
         return STATUS_USAGE;
     if (spec_is(spec, "role", "source"))
         return complain(STATUS_USAGE, "%s is a source, and has no input to skip", name);
-    json_t *reply = ask(site, spec, "skip");
-    if (!reply)
-        return STATUS_FAILED;
-    printf("skipped a record%s", spec_string(reply, "key") ? " with key " : "");
-    output_text(spec_slice(reply, "key"));
-    printf("; see 'etlctl dlq list %s'\n", name);
+    struct repairer repairer;
+    struct error err;
+    json_t *reply = NULL;
+    if (repairer_open(&repairer, site->storage_spec, site->topology.hidden, spec, &err))
+        reply = repairer_ask(&repairer, json_pack("{ss}", "action", "skip"), &err);
+    /* Each host may have been stuck on a record of its own. */
+    for (size_t i = 0; reply && i < json_array_size(repairer.replies); i++)
+        print_skipped(name, json_array_get(repairer.replies, i));
+    repairer_close(&repairer);
     json_decref(reply);
-    return STATUS_OK;
+    return reply ? STATUS_OK : complain_of(&err);
 }
 
 static enum exit_status run_poll(const struct arguments *a)

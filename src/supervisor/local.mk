@@ -1,4 +1,6 @@
 libetl_a_SOURCES += \
+	src/supervisor/broadcast.c \
+	src/supervisor/broadcast.h \
 	src/supervisor/control.c \
 	src/supervisor/control.h \
 	src/supervisor/gauge.c \
@@ -21,6 +23,8 @@ libetl_a_SOURCES += \
 	src/supervisor/repairer.h \
 	src/supervisor/report.c \
 	src/supervisor/report.h \
+	src/supervisor/stand_in.c \
+	src/supervisor/stand_in.h \
 	src/supervisor/state_dir.c \
 	src/supervisor/state_dir.h \
 	src/supervisor/supervisor.c \

@@ -29,6 +29,9 @@ struct backend {
     bool (*mark_end)(void *self, struct error *err);
     bool (*at_end)(const void *self);
     size_t (*record_limit)(const void *self, int output);
+    /* Both are NULL if the engine carries no mail. */
+    const struct mail *(*mail)(void *self);
+    void (*answer)(void *self, struct slice reply, struct changes *changes);
 
     /* Runs on the commit thread, beside the functions above, and may block. Makes the changes
      * durable, in the store too, and gives ENGINE_COMMITTED or ENGINE_FAILED; or ENGINE_QUIET if

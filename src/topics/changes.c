@@ -37,6 +37,7 @@ void changes_clear(struct changes *c)
     for (size_t cursor = 0; (value = map_next(&c->state, &cursor, &key));)
         buf_free(&value->bytes);
     map_free(&c->state);
+    buf_free(&c->replies);
     c->position_count = 0;
     c->size = 0;
 }
@@ -73,6 +74,12 @@ void changes_advance(struct changes *c, struct position position)
     c->positions = mem_resize(c->positions, c->position_count + 1, sizeof position);
     c->positions[c->position_count++] = position;
     c->size += sizeof position;
+}
+
+void changes_reply(struct changes *c, struct slice reply)
+{
+    pack_slice(&c->replies, reply);
+    c->size += reply.size;
 }
 
 static struct slice map_key(const struct state_change *change, struct buf *scratch)

@@ -30,7 +30,8 @@ struct changes {
     size_t output_count;
     struct position *positions;
     size_t position_count;
-    struct map state; /* the last change of each key; read it through the functions below */
+    struct map state;   /* the last change of each key; read it through the functions below */
+    struct buf replies; /* to mail, each as pack_slice() writes it */
     struct buf scratch;
     size_t size; /* about how many bytes there are in all; 0 if none */
 };
@@ -41,6 +42,7 @@ void changes_free(struct changes *c);
 
 void changes_emit(struct changes *c, int output, struct slice key, struct slice value);
 void changes_advance(struct changes *c, struct position position);
+void changes_reply(struct changes *c, struct slice reply);
 void changes_put(struct changes *c, struct state_change change);
 
 /* Whether `change`'s key was changed; if so, fills in its value. `scratch` is the caller's, so

@@ -262,6 +262,17 @@ void engine_put(struct engine *e, int shard, enum space space, struct slice key,
     changes_put(&e->pending, (struct state_change){shard, space, key, value});
 }
 
+const struct mail *engine_mail(struct engine *e)
+{
+    return e->backend->mail ? e->backend->mail(e->self) : NULL;
+}
+
+void engine_answer(struct engine *e, struct slice reply)
+{
+    assert(engine_mail(e) && reply.size <= LONGEST_REPLY);
+    e->backend->answer(e->self, reply, &e->pending);
+}
+
 size_t engine_pending(const struct engine *e)
 {
     return e->pending.size;

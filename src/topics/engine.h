@@ -29,7 +29,7 @@ enum engine_event {
     ENGINE_FAILED,
 };
 
-/* Becomes readable when there may be an event, or a record after engine_read() gave none. */
+/* Becomes readable when there may be an event, mail, or a record after engine_read() gave none. */
 int engine_fd(const struct engine *e);
 /* Call it after opening and whenever the descriptor is readable, until it gives ENGINE_QUIET. */
 enum engine_event engine_poll(struct engine *e, struct error *err);
@@ -78,6 +78,13 @@ MUST_CHECK bool engine_scan(struct engine *e, int shard, enum space space, struc
 /* An absent value deletes the key. */
 void engine_put(struct engine *e, int shard, enum space space, struct slice key,
                 struct slice value);
+
+/* The oldest request from a courier (courier.h) that a held shard has yet to answer; or NULL, as
+ * always on the embedded engine. Ask after each engine_poll(). It is good until it is answered. */
+const struct mail *engine_mail(struct engine *e);
+/* Adds the reply to the next commit, which also keeps those shards from ever getting the request
+ * again. An absent reply passes over the request in silence. */
+void engine_answer(struct engine *e, struct slice reply);
 
 /* About how many bytes wait for the next commit; 0 if there is nothing to commit. */
 size_t engine_pending(const struct engine *e);

@@ -4,6 +4,7 @@ libetl_a_SOURCES += \
 	src/topics/changes.h \
 	src/topics/committer.c \
 	src/topics/committer.h \
+	src/topics/courier.h \
 	src/topics/embedded/bell.c \
 	src/topics/embedded/bell.h \
 	src/topics/embedded/embedded.c \

@@ -86,6 +86,18 @@ struct record {
     int64_t origin; /* if so, the offset that it had on the embedded engine */
 };
 
+/* A request from a command, as it reaches the shards that one process holds. */
+struct mail {
+    struct slice body;
+    int64_t expires;   /* by the wall clock */
+    const int *shards; /* those that have yet to answer it, in ascending order */
+    size_t shard_count;
+};
+
+enum {
+    LONGEST_REPLY = 65536
+};
+
 /* A stage's state is several maps from bytes to bytes. The numbers are stored: never change one. */
 enum space {
     SPACE_ENGINE = 0,   /* the engine's own; not for its callers */

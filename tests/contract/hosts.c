@@ -170,7 +170,7 @@ START_TEST(the_brokers_refuse_a_former_owner)
         thread_wait(waker, PATIENCE_MS);
     MUST(grant.count == 1, err);
     struct tenure *t = tenure_new(&e, &grant);
-    MUST(tenure_start(t, waker, &err) == OUTCOME_COMMITTED, err);
+    MUST(tenure_start(t, (struct wakers){waker, waker}, &err) == OUTCOME_COMMITTED, err);
 
     struct changes changes;
     changes_init(&changes, a->plan.output_count);

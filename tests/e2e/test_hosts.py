@@ -122,12 +122,13 @@ def test_a_source_runs_on_one_host_and_fails_over_with_its_schedule_and_cursor(k
     [(spare_name, spare)] = hosts.items()
     spare.wait_stage("feed", state="standby")
     assert f"the host {spare_name} has no work" in active.etl("status").stderr
-    assert "another host" in spare.etl("poll", "feed", expect=1).stderr
-    active.supervisor.kill()
-    assert spare.wait_stage("feed", state="idle")["out"] == 1
     spare.etl("poll", "feed")
-    spare.wait_stage("feed", out=2)
-    assert spare.tail("feed") == ['{"n": 1}', '{"n": 2}']
+    active.wait_stage("feed", state="idle", out=2)
+    active.supervisor.kill()
+    assert spare.wait_stage("feed", state="idle")["out"] == 2
+    spare.etl("poll", "feed")
+    spare.wait_stage("feed", out=3)
+    assert spare.tail("feed") == ['{"n": 1}', '{"n": 2}', '{"n": 3}']
 
 
 def test_file_stages_stay_with_their_host_until_they_are_adopted(kafka, other):

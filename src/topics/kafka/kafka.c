@@ -154,6 +154,18 @@ static size_t kafka_record_limit(const void *self, int output)
     return k->equipment.layout.record_limits[output];
 }
 
+static const struct mail *kafka_mail(void *self)
+{
+    struct kafka *k = self;
+    return k->tenure && k->tenure->mailbox ? mailbox_peek(k->tenure->mailbox) : NULL;
+}
+
+static void kafka_answer(void *self, struct slice reply, struct changes *changes)
+{
+    struct kafka *k = self;
+    mailbox_answer(k->tenure->mailbox, reply, changes);
+}
+
 static enum engine_event kafka_commit(void *self, const struct changes *changes, struct error *err)
 {
     struct kafka *k = self;
@@ -173,5 +185,7 @@ const struct backend kafka_backend = {
     .mark_end = kafka_mark_end,
     .at_end = kafka_at_end,
     .record_limit = kafka_record_limit,
+    .mail = kafka_mail,
+    .answer = kafka_answer,
     .commit = kafka_commit,
 };

@@ -118,7 +118,7 @@ static bool advance_restore(struct keeper *k, struct error *err)
     k->restore = NULL;
 
     pthread_mutex_lock(&k->producing);
-    enum outcome outcome = tenure_start(k->tenure, k->engine_waker, err);
+    enum outcome outcome = tenure_start(k->tenure, (struct wakers){k->waker, k->engine_waker}, err);
     pthread_mutex_unlock(&k->producing);
     /* If it was fenced, the lease is about to be recalled. */
     if (outcome == OUTCOME_COMMITTED) {
@@ -165,6 +165,17 @@ static bool keep_house(struct keeper *k, struct error *err)
     return ok;
 }
 
+/* Gives how long the keeper may sleep. */
+static int collect_mail(struct keeper *k)
+{
+    enum custody custody = custody_of(k);
+    if ((custody != OFFERED && custody != LENT) || !k->tenure->mailbox)
+        return TICK_MS;
+    int64_t due = mailbox_step(k->tenure->mailbox);
+    int64_t left = due - clock_steady();
+    return (int)MIN(MAX(left, 0), TICK_MS);
+}
+
 static bool is_stopping(struct keeper *k)
 {
     pthread_mutex_lock(&k->lock);
@@ -187,7 +198,7 @@ static void *serve(void *argument)
             thread_wake(k->engine_waker);
             break;
         }
-        thread_wait(k->waker, TICK_MS);
+        thread_wait(k->waker, collect_mail(k));
     }
     return NULL;
 }

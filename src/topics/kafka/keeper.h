@@ -16,7 +16,7 @@ struct keeper *keeper_start(const struct equipment *equipment, int waker, int en
 void keeper_stop(struct keeper *k);
 
 /* For the engine's thread. The tenure is set with ENGINE_ASSIGNED and cleared with ENGINE_REVOKED;
- * meanwhile that thread may read its grant and use its fetcher. */
+ * meanwhile that thread may read its grant, and use its fetcher and mailbox. */
 enum engine_event keeper_poll(struct keeper *k, bool committing, struct tenure **tenure,
                               struct error *err);
 /* Asks for the tenure's inputs to be measured. Their bounds may be read only while

@@ -1,17 +1,19 @@
 #include "topics/kafka/layout.h"
 
 #include "base/clock.h"
-#include "base/units.h"
+#include "topics/kafka/mail.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 
 enum {
-    /* Brokers drop a request over 100 MiB, and librdkafka a response over 100 MB. */
-    LARGEST_RECORD = MIB(90),
     /* The limit on a message is one on a batch too, so it is not lowered for small records. */
     SMALLEST_MESSAGE_LIMIT = MIB(1),
+    /* What a request may hold beside one dead letter. */
+    REQUEST_ROOM = MIB(2),
+    /* Far longer than any request lasts. */
+    CONTROL_RETENTION_MS = 3600000,
 };
 
 struct number {
@@ -27,7 +29,7 @@ static struct number number_of(int64_t value)
 
 static struct number message_limit_for(size_t record)
 {
-    record = MAX(MIN(record, (size_t)LARGEST_RECORD), (size_t)SMALLEST_MESSAGE_LIMIT);
+    record = MAX(MIN(record, (size_t)LAYOUT_LARGEST_RECORD), (size_t)SMALLEST_MESSAGE_LIMIT);
     return number_of((int64_t)record + LAYOUT_FRAMING);
 }
 
@@ -46,14 +48,19 @@ char *layout_changelog(const struct stage_plan *plan)
     return mem_format("%s.%s._state", plan->storage->topology, plan->id);
 }
 
+char *layout_control(const struct stage_plan *plan)
+{
+    return mem_format("%s.%s._control", plan->storage->topology, plan->id);
+}
+
 /* Gives the topic's real number of partitions, or -1. */
-static int provide(const struct layout *l, struct client *c, const char *name, int partitions,
-                   const struct setting *settings, struct error *err)
+static int provide(const struct stage_plan *plan, struct client *c, const char *name,
+                   int partitions, const struct setting *settings, struct error *err)
 {
     int found = cluster_count_partitions(c, name, err);
     if (found != 0)
         return found;
-    if (!cluster_create_topic(c, name, MAX(partitions, 1), l->plan->storage->replication, settings,
+    if (!cluster_create_topic(c, name, MAX(partitions, 1), plan->storage->replication, settings,
                               err))
         return -1;
     rd_kafka_topic_t *ready = cluster_open_topic(c, name, err);
@@ -79,7 +86,7 @@ static int provide_topic(const struct layout *l, struct client *c, const struct 
         {"max.message.bytes", limit.text},
         {NULL, NULL},
     };
-    return provide(l, c, topic->name, topic->partitions, settings, err);
+    return provide(l->plan, c, topic->name, topic->partitions, settings, err);
 }
 
 /* Gives the largest record that a topic takes, and lowers the batch limit to fit it. */
@@ -87,7 +94,7 @@ static size_t admit(struct layout *l, const struct topic_facts *facts)
 {
     int64_t room = MAX(facts->max_message - LAYOUT_FRAMING, 1);
     l->batch_limit = MIN(l->batch_limit, room);
-    return (size_t)MIN(room, LARGEST_RECORD);
+    return (size_t)MIN(room, LAYOUT_LARGEST_RECORD);
 }
 
 static int find_foreign(struct client *c, const char *name, struct error *err)
@@ -149,7 +156,7 @@ static size_t largest_state(const struct stage_plan *plan)
         largest = MAX(largest, plan->inputs[i].max_record);
     for (size_t i = 0; i < plan->output_count; i++)
         largest = MAX(largest, plan->outputs[i].max_record);
-    return 2 * MIN(largest, (size_t)LARGEST_RECORD);
+    return 2 * MIN(largest, (size_t)LAYOUT_LARGEST_RECORD);
 }
 
 static bool provide_changelog(struct layout *l, struct client *c, struct error *err)
@@ -164,7 +171,7 @@ static bool provide_changelog(struct layout *l, struct client *c, struct error *
         {NULL, NULL},
     };
     l->shards = count_shards(l);
-    int stored = provide(l, c, l->changelog, l->shards, settings, err);
+    int stored = provide(l->plan, c, l->changelog, l->shards, settings, err);
     /* Its owner may add partitions to a foreign topic. No state is tied to their number. */
     if (layout_is_foreign(l) && l->plan->scope == SCOPE_ANY && stored > 0)
         l->shards = stored;
@@ -180,12 +187,32 @@ static bool provide_changelog(struct layout *l, struct client *c, struct error *
                      l->changelog);
 }
 
+bool layout_provide_control(const struct stage_plan *plan, struct client *c, struct error *err)
+{
+    struct number limit = message_limit_for(largest_state(plan) + REQUEST_ROOM);
+    struct number retention = number_of(CONTROL_RETENTION_MS);
+    const struct setting settings[] = {
+        {"cleanup.policy", "delete"},
+        {"retention.ms", retention.text},
+        {"max.message.bytes", limit.text},
+        {NULL, NULL},
+    };
+    char *name = layout_control(plan);
+    int found = provide(plan, c, name, MAIL_PARTITIONS, settings, err);
+    if (found > 0 && found < MAIL_PARTITIONS)
+        error_set(err, "the topic %s needs %d partitions; add one, or delete the topic", name,
+                  MAIL_PARTITIONS);
+    free(name);
+    return found >= MAIL_PARTITIONS;
+}
+
 bool layout_open(struct layout *l, const struct stage_plan *plan, struct client *c,
                  struct error *err)
 {
     *l = (struct layout){
         .plan = plan,
         .changelog = layout_changelog(plan),
+        .control = layout_control(plan),
         .partitions = mem_zeroed(plan->input_count, sizeof *l->partitions),
         .record_limits = mem_zeroed(plan->output_count, sizeof *l->record_limits),
         .batch_limit = INT64_MAX,
@@ -196,6 +223,7 @@ bool layout_open(struct layout *l, const struct stage_plan *plan, struct client 
 void layout_close(struct layout *l)
 {
     free(l->changelog);
+    free(l->control);
     free(l->partitions);
     free(l->record_limits);
     *l = (struct layout){0};
@@ -226,7 +254,7 @@ bool layout_check_shards(const struct layout *l, int stored, struct error *err)
            error_set(
                err,
                "%s holds the stage's state in %d shard%s, but its inputs' partitions now call "
-               "for %d; go back to the earlier inputs, or give the stage a new id to start "
-               "it afresh",
+               "for %d; go back to the earlier inputs, or start the stage afresh with "
+               "'etlctl reset' or a new id",
                l->changelog, stored, stored == 1 ? "" : "s", l->shards);
 }

@@ -4,16 +4,20 @@
 #ifndef ETL_TOPICS_KAFKA_LAYOUT_H
 #define ETL_TOPICS_KAFKA_LAYOUT_H
 
+#include "base/units.h"
 #include "topics/kafka/cluster.h"
 
 enum {
     /* More than Kafka adds to the key and value of a record that has a batch to itself. */
     LAYOUT_FRAMING = 256,
+    /* Brokers drop a request over 100 MiB, and librdkafka a response over 100 MB. */
+    LAYOUT_LARGEST_RECORD = MIB(90),
 };
 
 struct layout {
     const struct stage_plan *plan;
     char *changelog;
+    char *control; /* which may not exist */
     int shards;
     int *partitions;        /* of each input */
     size_t *record_limits;  /* of each output */
@@ -26,6 +30,12 @@ struct layout {
 char *layout_group(const struct stage_plan *plan);
 /* The name of its changelog. The caller frees it. */
 char *layout_changelog(const struct stage_plan *plan);
+/* The name of its control topic. The caller frees it. */
+char *layout_control(const struct stage_plan *plan);
+
+/* Creates the control topic if it is missing, which layout_open() does not. */
+MUST_CHECK bool layout_provide_control(const struct stage_plan *plan, struct client *c,
+                                       struct error *err);
 
 /* Creates the topics that are missing, foreign ones apart. Call layout_close() even if it fails. */
 MUST_CHECK bool layout_open(struct layout *l, const struct stage_plan *plan, struct client *c,

@@ -9,6 +9,7 @@ libetl_a_SOURCES += \
 	src/topics/kafka/client.h \
 	src/topics/kafka/cluster.c \
 	src/topics/kafka/cluster.h \
+	src/topics/kafka/courier.c \
 	src/topics/kafka/diagnosis.c \
 	src/topics/kafka/diagnosis.h \
 	src/topics/kafka/fetcher.c \
@@ -21,6 +22,10 @@ libetl_a_SOURCES += \
 	src/topics/kafka/layout.h \
 	src/topics/kafka/lease.c \
 	src/topics/kafka/lease.h \
+	src/topics/kafka/mail.c \
+	src/topics/kafka/mail.h \
+	src/topics/kafka/mailbox.c \
+	src/topics/kafka/mailbox.h \
 	src/topics/kafka/mirror.c \
 	src/topics/kafka/mirror.h \
 	src/topics/kafka/producer.c \

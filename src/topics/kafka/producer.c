@@ -4,6 +4,7 @@
 #include "base/pack.h"
 #include "base/units.h"
 #include "topics/kafka/changelog.h"
+#include "topics/kafka/mail.h"
 
 #include <stdlib.h>
 
@@ -19,7 +20,8 @@ struct producer {
     rd_kafka_t *handle;
     rd_kafka_topic_t **outputs;
     rd_kafka_topic_t *changelog;
-    int64_t *last_offsets; /* of each shard */
+    rd_kafka_topic_t *control; /* NULL until the first reply */
+    int64_t *last_offsets;     /* of each shard */
     int64_t timeout;
     struct buf key;
 
@@ -146,6 +148,8 @@ void producer_close(struct producer *p)
             rd_kafka_topic_destroy(p->outputs[i]);
     if (p->changelog)
         rd_kafka_topic_destroy(p->changelog);
+    if (p->control)
+        rd_kafka_topic_destroy(p->control);
     client_close(p->client);
     buf_free(&p->key);
     free(p->last_offsets);
@@ -248,6 +252,15 @@ void producer_put(struct producer *p, const struct state_change *change)
                              &p->last_offsets[change->shard], SLICE_NONE};
     changelog_pack_key(&p->key, change);
     send_record(p, to, buf_slice(&p->key), change->value);
+}
+
+void producer_reply(struct producer *p, struct slice reply)
+{
+    if (!p->failure && !p->control &&
+        !(p->control = cluster_open_topic(p->client, p->layout->control, &p->error)))
+        p->failure = RD_KAFKA_RESP_ERR__UNKNOWN_TOPIC;
+    struct destination to = {p->control, MAIL_REPLIES, SIZE_MAX, NULL, SLICE_NONE};
+    send_record(p, to, SLICE_NONE, reply);
 }
 
 void producer_flush(struct producer *p)

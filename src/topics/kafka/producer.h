@@ -22,6 +22,8 @@ void producer_emit(struct producer *p, int output, struct slice key, struct slic
 /* Writes a record of the embedded engine, with a header that says where it was. */
 void producer_emit_moved(struct producer *p, int output, const struct record *record);
 void producer_put(struct producer *p, const struct state_change *change);
+/* Writes a record of mail.h to the control topic. */
+void producer_reply(struct producer *p, struct slice reply);
 /* Waits until the brokers have every record. */
 void producer_flush(struct producer *p);
 /* After a flush: the offset of the shard's last record in the changelog. */

@@ -22,6 +22,7 @@ void tenure_free(struct tenure *t)
 {
     if (!t)
         return;
+    mailbox_close(t->mailbox);
     fetcher_close(t->fetcher);
     grant_free(&t->grant);
     free(t->lineages);
@@ -86,6 +87,8 @@ static void send_records(struct commit *c)
             producer_emit(e->producer, (int)i, key, value);
         }
     }
+    for (struct unpacker u = {.rest = buf_slice(&changes->replies)}; u.rest.size > 0;)
+        producer_reply(e->producer, unpack_slice(&u));
     for (size_t i = 0; i < c->state_count; i++)
         producer_put(e->producer, &c->state[i]);
     for (size_t i = 0; i < changes->position_count; i++) {
@@ -235,7 +238,7 @@ static enum outcome commit_starts(struct tenure *t, struct error *err)
     return outcome;
 }
 
-enum outcome tenure_start(struct tenure *t, int waker, struct error *err)
+enum outcome tenure_start(struct tenure *t, struct wakers wakers, struct error *err)
 {
     if (!load_lineages(t, err))
         return OUTCOME_FAILED;
@@ -247,8 +250,16 @@ enum outcome tenure_start(struct tenure *t, int waker, struct error *err)
             return OUTCOME_FAILED;
     if (t->input_count > 0) {
         const struct stage_plan *plan = t->equipment->layout.plan;
-        t->fetcher = fetcher_open(plan->storage, plan->id, t->inputs, t->input_count, waker, err);
+        t->fetcher =
+            fetcher_open(plan->storage, plan->id, t->inputs, t->input_count, wakers.engine, err);
         if (!t->fetcher)
+            return OUTCOME_FAILED;
+    }
+    if (t->grant.count > 0) {
+        const struct equipment *e = t->equipment;
+        t->mailbox =
+            mailbox_open(&e->layout, lease_client(e->lease), e->store, &t->grant, wakers, err);
+        if (!t->mailbox)
             return OUTCOME_FAILED;
     }
     return commit_starts(t, err);

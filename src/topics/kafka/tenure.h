@@ -4,6 +4,7 @@
 
 #include "topics/kafka/fetcher.h"
 #include "topics/kafka/lease.h"
+#include "topics/kafka/mailbox.h"
 #include "topics/kafka/producer.h"
 #include "topics/store.h"
 
@@ -22,6 +23,7 @@ struct tenure {
     struct cursor *inputs; /* the partitions of the shards that are held */
     size_t input_count;
     struct fetcher *fetcher; /* NULL if there are none */
+    struct mailbox *mailbox; /* NULL if no shard is held */
 };
 
 /* Takes over the grant. */
@@ -29,8 +31,8 @@ struct tenure *tenure_new(const struct equipment *equipment, struct grant *grant
 void tenure_free(struct tenure *t);
 
 /* Once the shards are restored: commits where each input partition starts, so that "earliest" and
- * "latest" are settled for good, and begins to fetch. `waker` is the fetcher's. */
-enum outcome tenure_start(struct tenure *t, int waker, struct error *err);
+ * "latest" are settled for good, and begins to fetch. */
+enum outcome tenure_start(struct tenure *t, struct wakers wakers, struct error *err);
 
 /* Commits to Kafka, and then to the local copy. Uses neither the inputs nor the fetcher. */
 enum outcome tenure_commit(const struct tenure *t, const struct changes *changes,
