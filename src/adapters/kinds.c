@@ -28,6 +28,7 @@ static const struct option loop_options[] = {
     {"on_error", option_word, "retry", .words = ON_ERROR, .roles = ROLE_SINK | ROLE_SOURCE},
     {"failure_streak", option_int, "5", .max = 1000, .roles = ROLE_PROCESSOR | ROLE_SINK},
     {"stop_timeout", option_duration, .fallback = "10s"},
+    {"stale_after", option_duration, .min = 1, .words = "never"},
     {"every", option_duration, .min = 1, .roles = ROLE_SOURCE},
     {"cron", schedule_parse_cron, .roles = ROLE_SOURCE},
     {"timezone", schedule_parse_timezone, .roles = ROLE_SOURCE},

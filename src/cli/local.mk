@@ -16,6 +16,8 @@ libetl_a_SOURCES += \
 	src/cli/reset.c \
 	src/cli/restart.c \
 	src/cli/run.c \
+	src/cli/running.c \
+	src/cli/running.h \
 	src/cli/site.c \
 	src/cli/site.h \
 	src/cli/start.c \

@@ -8,7 +8,10 @@
 #include "config/stage.h"
 #include "config/tests.h"
 
+#include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
+#include <xxhash.h>
 
 enum {
     LARGEST_FILE = MIB(4),
@@ -54,6 +57,7 @@ static const struct option top_options[] = {
     {"name", option_name, .essential = true},
     {"state_dir", option_path, .essential = true},
     {"kafka", option_group, .members = kafka_options},
+    {"alert", .parse = option_command},
     {0},
 };
 
@@ -116,6 +120,21 @@ static void check_properties(struct checker *c, const struct node *root, const j
     }
 }
 
+static const struct kind *check_stage(struct topology *t, struct draft *d,
+                                      const struct catalog *catalog)
+{
+    struct problems absences = {0};
+    d->absences = d->checker->need_values ? &absences : NULL;
+    const struct kind *kind = stage_check(d, catalog);
+    d->absences = NULL;
+    for (size_t i = 0; i < absences.count; i++)
+        problems_add(&t->absences, absences.list[i].place, "%s", absences.list[i].text);
+    if (absences.count > 0)
+        json_object_set_new(t->lacking, d->entry->key->text.data, json_true());
+    problems_free(&absences);
+    return kind;
+}
+
 /* Whether the draft became a spec. */
 static bool add_stage(struct topology *t, struct draft *d, const struct catalog *catalog)
 {
@@ -131,7 +150,7 @@ static bool add_stage(struct topology *t, struct draft *d, const struct catalog 
         option_fail(d->checker, key->place, "there is already a %s named '%s'; rename one",
                     spec_string(twin, "role"), name);
     d->options = json_object();
-    const struct kind *kind = stage_check(d, catalog);
+    const struct kind *kind = check_stage(t, d, catalog);
     const char *id = spec_string(d->options, "id");
     json_t *spec = json_pack("{ss ss ss ss? ss so}", "name", name, "id", id ? id : name, "role",
                              stage_role_name(d->role), "kind", kind ? kind->name : NULL, "folder",
@@ -160,7 +179,6 @@ static void read_stages(struct topology *t, struct checker *c, const struct node
                 break;
             }
             drafts[count] = (struct draft){.checker = c,
-                                           .absences = c->need_values ? &t->absences : NULL,
                                            .role = sections[s].role,
                                            .entry = &section->items[i],
                                            .defaults = defaults};
@@ -171,6 +189,17 @@ static void read_stages(struct topology *t, struct checker *c, const struct node
         option_fail(c, root->place, "the topology has no stages; add 'sources:' with one");
     graph_link(t->stages, drafts, t->top);
     free(drafts);
+}
+
+static struct place place_of(const struct node *root, const char *key)
+{
+    const struct pair *entry = node_find(root, key);
+    return entry ? entry->key->place : root->place;
+}
+
+static bool has_variable(const struct node *node)
+{
+    return node && node->type == NODE_TEXT && strstr(node->text.data, "${");
 }
 
 static void read_root(struct topology *t, const struct node *root, const struct catalog *catalog,
@@ -186,35 +215,80 @@ static void read_root(struct topology *t, const struct node *root, const struct 
     for (size_t i = 0; i < root->count; i++)
         read_top_entry(&c, &root->items[i], t->top);
     option_fill(&c, top_options, 0, t->top);
+    t->name_at = place_of(root, "name");
+    t->state_dir_at = place_of(root, "state_dir");
+    t->kafka_at = place_of(root, "kafka");
+    t->placed_by_variable =
+        has_variable(node_get(root, "name")) || has_variable(node_get(root, "state_dir"));
     if (!node_find(root, "name"))
         option_fail(&c, root->place, "the topology has no name; add 'name: NAME'");
     const struct node *brokers = node_get(map_at(root, "kafka"), "brokers");
     json_t *kafka = json_object_get(t->top, "kafka");
     if (brokers && !(brokers->type == NODE_TEXT && spec_is(kafka, "brokers", brokers->text.data)))
         json_object_set_new(kafka, "brokers_private", json_true());
+    if (!catalog)
+        return;
     check_properties(&c, root, t->top, catalog);
     read_stages(t, &c, root, catalog);
     t->tests = tests_read(&c, map_at(root, "tests"), t->stages);
 }
 
+/* Finds the folder even if the file is not in it. */
+static bool read_file(struct topology *t, const char *path, struct buf *text, struct error *err)
+{
+    *t = (struct topology){.top = json_object(),
+                           .stages = json_object(),
+                           .hidden = json_object(),
+                           .lacking = json_object()};
+    char *folder = file_folder(path);
+    if (!(t->folder = realpath(folder, NULL)))
+        error_system(err, "cannot find %s", folder);
+    free(folder);
+    if (!file_load(path, LARGEST_FILE, text, err) || !t->folder)
+        return false;
+    (void)snprintf(t->digest, sizeof t->digest, "%016" PRIx64,
+                   (uint64_t)XXH3_64bits(text->data, text->size));
+    return text_is_utf8(slice_of(t->folder)) ||
+           error_set(err, "the name of the folder %s is not UTF-8; rename it", t->folder);
+}
+
+/* With no catalog, stages are not read. */
+static void read_text(struct topology *t, struct buf *text, const struct catalog *catalog,
+                      enum topology_use use)
+{
+    struct document document;
+    document_parse(&document, text, &t->problems);
+    if (document.root)
+        read_root(t, document.root, catalog, use);
+    document_free(&document);
+}
+
 bool topology_load(struct topology *t, const char *path, const struct catalog *catalog,
                    enum topology_use use, struct error *err)
 {
-    *t = (struct topology){.top = json_object(), .stages = json_object(), .hidden = json_object()};
     struct buf text = {0};
-    char *folder = file_folder(path);
-    bool ok = file_load(path, LARGEST_FILE, &text, err) &&
-              ((t->folder = realpath(folder, NULL)) || error_system(err, "cannot find %s", folder));
-    if (t->folder && !text_is_utf8(slice_of(t->folder)))
-        ok = error_set(err, "the name of the folder %s is not UTF-8; rename it", t->folder);
-    if (ok) {
-        struct document document;
-        document_parse(&document, &text, &t->problems);
-        if (document.root)
-            read_root(t, document.root, catalog, use);
-        document_free(&document);
+    bool ok = read_file(t, path, &text, err);
+    if (ok)
+        read_text(t, &text, catalog, use);
+    buf_free(&text);
+    return ok;
+}
+
+bool topology_glimpse(struct topology *t, const char *path, struct error *err)
+{
+    struct buf text = {0};
+    struct buf kept = {0};
+    bool ok = read_file(t, path, &text, err);
+    for (const char *at = buf_string(&text); *at; at += *at == '\n') {
+        struct slice line = {at, strcspn(at, "\n")};
+        if (slice_starts_with(line, SLICE_LITERAL("name:")) ||
+            slice_starts_with(line, SLICE_LITERAL("state_dir:")))
+            buf_format(&kept, "%.*s\n", (int)line.size, line.data);
+        at += line.size;
     }
-    free(folder);
+    if (ok)
+        read_text(t, &kept, NULL, TOPOLOGY_INSPECT);
+    buf_free(&kept);
     buf_free(&text);
     return ok;
 }
@@ -226,6 +300,7 @@ void topology_free(struct topology *t)
     json_decref(t->stages);
     json_decref(t->tests);
     json_decref(t->hidden);
+    json_decref(t->lacking);
     problems_free(&t->problems);
     problems_free(&t->absences);
     *t = (struct topology){0};

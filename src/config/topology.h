@@ -24,18 +24,24 @@ enum topology_use {
 
 struct topology {
     char *folder;
-    json_t *top;    /* the top-level options: name, state_dir, kafka */
+    json_t *top;    /* the top-level options: name, state_dir, kafka, alert */
     json_t *stages; /* specs by name: sources, processors, then sinks, as the file has them */
     json_t *tests;  /* see config/tests.h */
     json_t *hidden; /* for log_hide() */
     struct problems problems;
     struct problems absences; /* programs and files that are not there now */
+    json_t *lacking;          /* the names of the stages that need those, as keys */
+    char digest[17];          /* of the file's bytes; empty if it cannot be read */
+    bool placed_by_variable;  /* one file may then stand for several topologies */
+    struct place name_at, state_dir_at, kafka_at;
 };
 
 /* Fails only if the file cannot be read. With `problems`, the rest is incomplete. Either way the
  * caller frees the topology. */
 MUST_CHECK bool topology_load(struct topology *t, const char *path, const struct catalog *catalog,
                               enum topology_use use, struct error *err);
+/* Loads only the lines of `name` and `state_dir`, whatever is wrong with the others. */
+MUST_CHECK bool topology_glimpse(struct topology *t, const char *path, struct error *err);
 void topology_free(struct topology *t);
 
 /* Both lend their result. An output is STAGE or STAGE.OUTPUT, and gives a topic. */

@@ -23,6 +23,7 @@ enum {
     LISTEN_WAIT_MS = 2000,
     RETRY_MS = 10,
     CONNECT_WAIT_MS = 10000,
+    SILENCE_MS = 30000,
 };
 
 /* An address holds 108 bytes and a path may be longer, so it goes by way of a descriptor. */
@@ -46,6 +47,7 @@ static void drop(struct client *client)
         link = &(*link)->next;
     *link = client->next;
     client->control->client_count--;
+    client->control->on_leave(client->control->context, client);
     peer_close(&client->peer);
     free(client);
 }
@@ -118,7 +120,12 @@ void control_close(struct control *c)
     }
 }
 
-static int try_connect(const json_t *storage, struct error *err)
+void control_reply(struct client *client, json_t *reply)
+{
+    peer_send(&client->peer, json_pack("{ss so}", "op", "reply", "reply", reply));
+}
+
+int control_try(const json_t *storage, struct error *err)
 {
     int folder_fd = open_folder(storage);
     struct sockaddr_un address = address_in(folder_fd);
@@ -136,7 +143,7 @@ static int try_connect(const json_t *storage, struct error *err)
 int control_connect(const json_t *storage, struct error *err)
 {
     for (int64_t deadline = clock_steady() + LISTEN_WAIT_MS;; (void)poll(NULL, 0, RETRY_MS)) {
-        int fd = try_connect(storage, err);
+        int fd = control_try(storage, err);
         if (fd >= 0 || (err->code != ENOENT && err->code != ECONNREFUSED))
             return fd;
         if (!state_dir_is_claimed(storage) || clock_steady() > deadline) {
@@ -145,4 +152,44 @@ int control_connect(const json_t *storage, struct error *err)
             return -1;
         }
     }
+}
+
+json_t *control_ask(struct channel *c, json_t *request, peer_listener *on_news, void *context,
+                    struct error *err)
+{
+    channel_limit_wait(c->fd, SILENCE_MS);
+    (void)channel_send(c->fd, request); /* receiving finds out if the supervisor is gone */
+    json_t *message = NULL;
+    int result = 0;
+    while ((result = channel_receive(c, true, &message)) > 0 && !spec_is(message, "op", "reply")) {
+        if (on_news)
+            on_news(context, message);
+        json_decref(message);
+    }
+    if (result <= 0) {
+        error_set(err, result == 0 ? "the supervisor does not answer; is it suspended?"
+                                   : "the topology stopped before it answered");
+        return NULL;
+    }
+    json_t *reply = json_object_get(message, "reply");
+    const char *problem = spec_string(reply, "error");
+    if (problem)
+        error_set(err, "%s", problem);
+    reply = problem ? NULL : json_incref(reply);
+    json_decref(message);
+    return reply;
+}
+
+int control_hold(const json_t *storage, const json_t *names, struct error *err)
+{
+    struct channel channel = {.fd = control_connect(storage, err)};
+    if (channel.fd < 0)
+        return -1;
+    json_t *reply =
+        control_ask(&channel, json_pack("{ss sO}", "op", "hold", "stages", names), NULL, NULL, err);
+    if (!reply)
+        file_release(&channel.fd);
+    json_decref(reply);
+    buf_free(&channel.in);
+    return channel.fd;
 }

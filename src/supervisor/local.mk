@@ -1,10 +1,20 @@
 libetl_a_SOURCES += \
+	src/supervisor/alerts.c \
+	src/supervisor/alerts.h \
 	src/supervisor/broadcast.c \
 	src/supervisor/broadcast.h \
 	src/supervisor/control.c \
 	src/supervisor/control.h \
+	src/supervisor/delta.c \
+	src/supervisor/delta.h \
+	src/supervisor/errands.c \
+	src/supervisor/errands.h \
 	src/supervisor/gauge.c \
 	src/supervisor/gauge.h \
+	src/supervisor/hangup.c \
+	src/supervisor/hangup.h \
+	src/supervisor/herald.c \
+	src/supervisor/herald.h \
 	src/supervisor/host_name.c \
 	src/supervisor/host_name.h \
 	src/supervisor/journal.c \
@@ -13,6 +23,7 @@ libetl_a_SOURCES += \
 	src/supervisor/journal_file.h \
 	src/supervisor/journal_read.c \
 	src/supervisor/journal_read.h \
+	src/supervisor/launch.c \
 	src/supervisor/member.c \
 	src/supervisor/member.h \
 	src/supervisor/migration.c \
@@ -23,6 +34,10 @@ libetl_a_SOURCES += \
 	src/supervisor/repairer.h \
 	src/supervisor/report.c \
 	src/supervisor/report.h \
+	src/supervisor/roster.c \
+	src/supervisor/roster.h \
+	src/supervisor/setup.c \
+	src/supervisor/setup.h \
 	src/supervisor/stand_in.c \
 	src/supervisor/stand_in.h \
 	src/supervisor/state_dir.c \

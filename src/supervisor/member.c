@@ -2,22 +2,16 @@
 
 #include "base/backoff.h"
 #include "base/clock.h"
-#include "base/file.h"
 #include "base/log.h"
 #include "base/random.h"
 #include "base/spec.h"
 #include "base/text.h"
 #include "base/units.h"
 
-#include <fcntl.h>
 #include <signal.h>
 #include <stdlib.h>
-#include <sys/socket.h>
-#include <unistd.h>
 
 enum {
-    /* An adapter that lasted this long was well, even if it had no work. */
-    HEALTHY_MS = 10000,
     /* Beyond `stop_timeout`: for TERM and KILL to take a module, and for the last commit. */
     STOP_MARGIN_MS = 20000,
     MOST_KILLS = 20,
@@ -30,44 +24,12 @@ enum event {
     EVENT_UP,
     EVENT_EXIT,
     EVENT_STOP,
+    EVENT_HOLD,
+    EVENT_RELEASE,
     EVENTS,
 };
 
 static void handle(struct member *m, enum event event);
-
-int member_spawn(struct process *p, const json_t *spec, struct error *err)
-{
-    char *self = realpath("/proc/self/exe", NULL);
-    /* After an upgrade, the link names a file that is gone. */
-    char link[4096] = {0};
-    if (!self && readlink("/proc/self/exe", link, sizeof link - 1) < 0) {
-        error_system(err, "cannot find etl-adapter");
-        return -1;
-    }
-    char *folder = file_folder(self ? self : link);
-    char *program = file_join(folder, "etl-adapter");
-    char *argv[] = {program, (char *)spec_string(spec, "name"), NULL};
-    int ends[2] = {-1, -1};
-    int nothing = open("/dev/null", O_RDONLY | O_CLOEXEC);
-    bool ok = (nothing >= 0 && socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) == 0) ||
-              error_system(err, "cannot start an adapter");
-    ok =
-        ok && spawn_start(p,
-                          &(struct spawn_request){argv,
-                                                  program,
-                                                  environ,
-                                                  spec_string(spec, "folder"),
-                                                  {nothing, STDOUT_FILENO, STDERR_FILENO, ends[1]}},
-                          err);
-    file_release(&nothing);
-    file_release(&ends[1]);
-    if (!ok)
-        file_release(&ends[0]);
-    free(program);
-    free(folder);
-    free(self);
-    return ends[0];
-}
 
 static const json_t *options_of(const struct member *m)
 {
@@ -84,8 +46,9 @@ static void set_timer(struct member *m, int64_t ms)
 
 static void keep(json_t **place, const json_t *value)
 {
-    json_decref(*place);
+    json_t *old = *place;
     *place = json_incref((json_t *)value);
+    json_decref(old);
 }
 
 static void note_baseline(struct member *m, const json_t *counts)
@@ -101,6 +64,7 @@ static void note_baseline(struct member *m, const json_t *counts)
         if (!known)
             json_array_append(m->baseline, shard);
         m->untold = 0;
+        m->placed = true;
     }
 }
 
@@ -121,7 +85,7 @@ static void hear(void *context, const json_t *message)
     } else if (spec_is(message, "op", "progress")) {
         m->errors = m->kills = 0;
     } else if (spec_is(message, "op", "reply")) {
-        m->crew->on_reply(m->crew->context, m->name, message);
+        m->crew->on_reply(m->crew->context, m, message);
     } else if (spec_is(message, "op", "end")) {
         keep(&m->farewell, message);
     }
@@ -137,6 +101,31 @@ static bool is_failing(const struct member *m)
 {
     return m->errors > spec_int(options_of(m), "retries") || m->kills > MOST_KILLS ||
            (m->errors > 0 && !m->baseline);
+}
+
+static void forgive(struct member *m)
+{
+    m->errors = m->kills = m->untold = 0;
+    m->failed = m->elsewhere = false;
+    note_error(m, NULL);
+}
+
+static bool finishes_its_run(const struct member *m)
+{
+    return spec_is(options_of(m), "on_stop", "finish");
+}
+
+static void terminate(struct member *m, int64_t patience)
+{
+    /* A SIGCONT that came second could meet the adapter as it exits, and hang ASan's leak check. */
+    spawn_signal(&m->process, SIGCONT);
+    spawn_signal(&m->process, SIGTERM);
+    set_timer(m, patience);
+}
+
+int64_t member_leaving_time(const struct member *m)
+{
+    return clock_after(spec_int(options_of(m), "stop_timeout"), STOP_MARGIN_MS);
 }
 
 /* Each of the following is a cell of the table below, and gives the next state. */
@@ -160,7 +149,7 @@ static enum member_state come_up(struct member *m)
 
 static enum member_state recover(struct member *m, bool killed)
 {
-    if (clock_steady() - m->started_at >= HEALTHY_MS && m->state == MEMBER_UP)
+    if (clock_steady() - m->started_at >= MEMBER_HEALTHY_MS && m->state == MEMBER_UP)
         m->errors = m->kills = 0;
     ++*(killed ? &m->kills : &m->errors);
     m->untold++;
@@ -195,8 +184,8 @@ static enum member_state launch(struct member *m)
     ev_child_start(m->crew->loop, &m->on_exit);
     peer_open(&m->peer, m->crew->loop, fd, hear, m);
     json_t *orders = json_copy(m->crew->orders);
-    json_object_set(orders, "stage", (json_t *)m->spec);
-    if (json_array_size(m->baseline) > 0)
+    json_object_set(orders, "stage", m->spec);
+    if (m->placed)
         json_object_del(orders, "adopt");
     json_object_set_new(orders, "restarts", json_integer(m->untold));
     json_object_set_new(orders, "error", text_json(m->error ? slice_of(m->error) : SLICE_NONE));
@@ -209,6 +198,10 @@ static enum member_state launch(struct member *m)
 static enum member_state after_exit(struct member *m)
 {
     const json_t *end = m->farewell;
+    if (spec_is(end, "outcome", "again")) {
+        forgive(m);
+        return launch(m);
+    }
     if (spec_is(end, "outcome", "error")) {
         note_error(m, spec_string(end, "error"));
         return recover(m, false);
@@ -238,12 +231,7 @@ static enum member_state after_stop(struct member *m)
 
 static enum member_state ask_to_stop(struct member *m)
 {
-    /* A SIGCONT that came second could meet the adapter as it exits, and hang ASan's leak check. */
-    spawn_signal(&m->process, SIGCONT);
-    spawn_signal(&m->process, SIGTERM);
-    set_timer(m, spec_is(options_of(m), "on_stop", "finish")
-                     ? CLOCK_NEVER
-                     : spec_int(options_of(m), "stop_timeout") + STOP_MARGIN_MS);
+    terminate(m, finishes_its_run(m) ? CLOCK_NEVER : member_leaving_time(m));
     return MEMBER_STOPPING;
 }
 
@@ -251,6 +239,47 @@ static enum member_state force(struct member *m)
 {
     log_say(LOG_WARN, m->name, "killing the adapter; what it has not committed will be done again");
     spawn_signal(&m->process, SIGKILL);
+    return m->state;
+}
+
+static enum member_state rest(struct member *m)
+{
+    set_timer(m, CLOCK_NEVER);
+    forgive(m);
+    keep(&m->baseline, NULL);
+    return MEMBER_HELD;
+}
+
+static enum member_state dismiss(struct member *m)
+{
+    bool lingers = finishes_its_run(m);
+    terminate(m, lingers ? spec_int(options_of(m), "stop_timeout") : member_leaving_time(m));
+    return lingers ? MEMBER_LINGERING : MEMBER_LEAVING;
+}
+
+/* The adapter lives to commit what the run has printed. A module could answer SIGTERM with status
+ * 0, and the run would pass for complete. */
+static enum member_state cut_run(struct member *m)
+{
+    const json_t *pids = json_object_get(m->report, "module_pids");
+    for (size_t i = 0; i < json_array_size(pids); i++) {
+        log_say(LOG_WARN, m->name, "the run has not finished within 'stop_timeout'; killing it");
+        spawn_signal(&(struct process){.pid = (pid_t)json_integer_value(json_array_get(pids, i))},
+                     SIGKILL);
+    }
+    set_timer(m, STOP_MARGIN_MS);
+    return MEMBER_LEAVING;
+}
+
+static enum member_state after_leave(struct member *m)
+{
+    after_stop(m);
+    return rest(m);
+}
+
+static enum member_state stay_away(struct member *m)
+{
+    (void)m;
     return MEMBER_STOPPING;
 }
 
@@ -258,12 +287,15 @@ static void handle(struct member *m, enum event event)
 {
     /* clang-format off */
     static enum member_state (*const moves[MEMBER_STATES][EVENTS])(struct member *m) = {
-        /*                    timer   up       exit        stop */
-        [MEMBER_WAITING]  = { launch, stay,    stay,       finish      },
-        [MEMBER_STARTING] = { stay,   come_up, after_exit, ask_to_stop },
-        [MEMBER_UP]       = { stay,   stay,    after_exit, ask_to_stop },
-        [MEMBER_STOPPING] = { force,  stay,    after_stop, force       },
-        [MEMBER_FINISHED] = { stay,   stay,    stay,       stay        },
+        /*                     timer    up       exit         stop         hold     release */
+        [MEMBER_HELD]      = { stay,    stay,    stay,        finish,      stay,    launch },
+        [MEMBER_WAITING]   = { launch,  stay,    stay,        finish,      rest,    stay   },
+        [MEMBER_STARTING]  = { stay,    come_up, after_exit,  ask_to_stop, dismiss, stay   },
+        [MEMBER_UP]        = { stay,    stay,    after_exit,  ask_to_stop, dismiss, stay   },
+        [MEMBER_LINGERING] = { cut_run, stay,    after_leave, ask_to_stop, stay,    stay   },
+        [MEMBER_LEAVING]   = { force,   stay,    after_leave, stay_away,   stay,    stay   },
+        [MEMBER_STOPPING]  = { force,   stay,    after_stop,  force,       stay,    stay   },
+        [MEMBER_FINISHED]  = { stay,    stay,    stay,        stay,        rest,    stay   },
     };
     /* clang-format on */
     m->state = moves[m->state][event](m);
@@ -286,18 +318,30 @@ static void on_adapter_exit(struct ev_loop *loop, ev_child *watcher, int events)
     spawn_release(&m->process);
     keep(&m->report, NULL);
     gauge_rest(&m->gauge);
-    m->crew->on_reply(m->crew->context, m->name, NULL);
+    m->crew->on_reply(m->crew->context, m, NULL);
     handle(m, EVENT_EXIT);
 }
 
-void member_start(struct member *m, const struct crew *crew, const json_t *spec)
+void member_revise(struct member *m, const json_t *spec)
 {
-    *m = (struct member){.crew = crew, .spec = spec, .name = spec_string(spec, "name")};
+    json_t *readers = json_object_get(spec, "readers");
+    if (!json_equal(readers, json_object_get(m->spec, "readers")))
+        peer_send(&m->peer, json_pack("{ss sO}", "op", "readers", "readers", readers));
+    keep(&m->spec, spec);
+    m->name = spec_string(spec, "name");
+    m->id = spec_string(spec, "id");
+}
+
+struct member *member_new(const struct crew *crew, const json_t *spec)
+{
+    struct member *m = mem_zeroed(1, sizeof *m);
+    *m = (struct member){.crew = crew, .state = MEMBER_HELD};
+    member_revise(m, spec);
     gauge_init(&m->gauge);
     ev_init(&m->on_timer, on_timer);
     ev_init(&m->on_exit, on_adapter_exit);
     m->on_timer.data = m->on_exit.data = m;
-    handle(m, EVENT_TIMER);
+    return m;
 }
 
 void member_free(struct member *m)
@@ -307,7 +351,14 @@ void member_free(struct member *m)
     json_decref(m->baseline);
     json_decref(m->report);
     json_decref(m->farewell);
+    json_decref(m->spec);
     free(m->error);
+    free(m);
+}
+
+void member_want(struct member *m, bool wanted)
+{
+    handle(m, wanted ? EVENT_RELEASE : EVENT_HOLD);
 }
 
 void member_drain(struct member *m)
@@ -322,20 +373,29 @@ void member_stop(struct member *m)
     handle(m, EVENT_STOP);
 }
 
-json_t *member_status(const struct member *m)
+const char *member_condition(const struct member *m)
 {
     /* An adapter that keeps dying is failing also while the next one has yet to show otherwise. */
-    bool settled = m->state == MEMBER_UP && clock_steady() - m->started_at >= HEALTHY_MS;
+    bool settled = m->state == MEMBER_UP && clock_steady() - m->started_at >= MEMBER_HEALTHY_MS;
     const char *state = spec_string(m->report, "state");
     if (m->failed || (is_failing(m) && !settled))
-        state = "failing";
-    else if (m->state == MEMBER_FINISHED)
-        state = m->elsewhere ? "standby" : "stopped";
+        return "failing";
+    if (m->state == MEMBER_FINISHED || m->state == MEMBER_HELD)
+        return m->elsewhere ? "standby" : "stopped";
+    return state ? state : "starting";
+}
+
+const char *member_error(const struct member *m)
+{
     const char *error = spec_string(m->report, "error");
-    if (!error)
-        error = m->error;
+    return error ? error : m->error;
+}
+
+json_t *member_status(const struct member *m)
+{
+    const char *error = member_error(m);
     json_t *pids = json_object_get(m->report, "module_pids");
-    return json_pack("{ss so so so so}", "state", state ? state : "starting", "pid",
+    return json_pack("{ss so so so so}", "state", member_condition(m), "pid",
                      m->process.pid ? json_integer(m->process.pid) : json_null(), "module_pids",
                      pids ? json_incref(pids) : json_array(), "error",
                      text_json(error ? slice_of(error) : SLICE_NONE), "gauge",

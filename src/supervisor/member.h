@@ -6,32 +6,43 @@
 #include "supervisor/gauge.h"
 #include "supervisor/peer.h"
 
+enum {
+    /* An adapter that lasted this long was well, even if it had no work. */
+    MEMBER_HEALTHY_MS = 10000
+};
+
 enum member_state {
-    MEMBER_WAITING, /* to be started */
+    MEMBER_HELD,    /* down until it is wanted */
+    MEMBER_WAITING, /* to be started again */
     MEMBER_STARTING,
     MEMBER_UP,
-    MEMBER_STOPPING,
+    MEMBER_LINGERING, /* on its way to being held; its source's run may still finish */
+    MEMBER_LEAVING,   /* on its way to being held */
+    MEMBER_STOPPING,  /* for good */
     MEMBER_FINISHED,
     MEMBER_STATES,
 };
+
+struct member;
 
 /* What all members of one supervisor have in common. */
 struct crew {
     struct ev_loop *loop;
     json_t *orders; /* as in adapters/link.h, less what is a stage's own */
     /* Is given replies to repairs, and NULL when the member's adapter is gone. */
-    void (*on_reply)(void *context, const char *stage, const json_t *message);
+    void (*on_reply)(void *context, const struct member *m, const json_t *message);
     void *context;
 };
 
 struct member {
     const struct crew *crew;
-    const json_t *spec;
-    const char *name;
+    json_t *spec; /* for its next adapter */
+    const char *name, *id;
     enum member_state state;
     bool draining;
     bool failed;    /* a run has given up on it */
     bool elsewhere; /* it is pinned to another host */
+    bool placed;    /* it has been up here, so --adopt has had its effect */
     bool fatal;     /* it asks for the topology to stop */
 
     json_t *baseline;  /* each shard's counts when it first had it; NULL until it is up */
@@ -53,13 +64,26 @@ struct member {
 /* Starts an adapter, which then waits for its orders. Gives our end of its socket, or -1. */
 int member_spawn(struct process *p, const json_t *spec, struct error *err);
 
-void member_start(struct member *m, const struct crew *crew, const json_t *spec);
+/* It begins held, and keeps a reference to the spec. */
+struct member *member_new(const struct crew *crew, const json_t *spec);
+/* It has no adapter. */
 void member_free(struct member *m);
+
+/* An adapter that is running learns only of the new spec's readers. */
+void member_revise(struct member *m, const json_t *spec);
+
+/* Says what is wanted, as often as one likes. Not wanted, it is MEMBER_HELD within
+ * member_leaving_time(), whatever it is doing. Wanted again from there, it starts afresh. */
+void member_want(struct member *m, bool wanted);
+int64_t member_leaving_time(const struct member *m);
 
 void member_drain(struct member *m);
 /* A second call does not wait for work to be committed. */
 void member_stop(struct member *m);
 
+/* As `status` shows them. The error may be NULL. */
+const char *member_condition(const struct member *m);
+const char *member_error(const struct member *m);
 /* {state, pid, module_pids, error, gauge: gauge_read()}. */
 json_t *member_status(const struct member *m);
 

@@ -8,6 +8,7 @@
 
 struct ev_loop;
 struct supervisor;
+struct topology;
 
 /* Something that shares the supervisor's event loop, and must never block it. */
 struct companion {
@@ -21,8 +22,9 @@ struct companion {
 };
 
 struct supervision {
-    const char *path; /* of the topology file; absolute */
-    const char *only; /* the list of --only; or NULL */
+    const char *path;                /* of the topology file; absolute */
+    const char *only;                /* the list of --only; or NULL */
+    const struct topology *topology; /* for what is not a stage's; NULL to have no alerts */
     struct companion companion;
     const json_t *stages, *storage, *hidden;
     const char *mode; /* see adapters/link.h */
@@ -40,6 +42,9 @@ json_t *supervisor_run(const struct supervision *s, struct error *err);
 /* {pid, started, stages: {NAME: member_status()}}, for the caller to release. `started` is a time
  * on the wall clock. */
 json_t *supervisor_status(const struct supervisor *s);
+
+/* What is running, as in setup.h. It is lent; an `apply` puts another in its place. */
+const json_t *supervisor_setup(const struct supervisor *s);
 
 /* The orders of adapters/link.h, less what is a stage's own. */
 json_t *supervisor_orders(const json_t *storage, const json_t *hidden, const char *mode);
