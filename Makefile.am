@@ -26,6 +26,7 @@ include src/topics/kafka/local.mk
 include src/operators/local.mk
 include src/adapters/local.mk
 include src/supervisor/local.mk
+include src/dashboard/local.mk
 include src/cli/local.mk
 include modules/local.mk
 include man/local.mk

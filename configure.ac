@@ -23,6 +23,15 @@ AC_CHECK_LIB([ev], [ev_run], [AC_SUBST([EV_LIBS], [-lev])],
 PKG_CHECK_MODULES([CHECK], [check >= 0.13], [],
     [AC_MSG_WARN([Check is missing, so the unit tests cannot be built; install check])])
 
+AC_ARG_WITH([dashboard], [AS_HELP_STRING([--without-dashboard],
+    [leave out etl-dashboard, which is otherwise built if libmicrohttpd is found])])
+AS_CASE([$with_dashboard],
+    [no], [],
+    [yes], [NEED([MICROHTTPD], [libmicrohttpd >= 0.9.71], [libmicrohttpd-dev])],
+    [PKG_CHECK_MODULES([MICROHTTPD], [libmicrohttpd >= 0.9.71], [], [with_dashboard=no
+        AC_MSG_WARN([libmicrohttpd is missing, so --http will not work; install libmicrohttpd-dev])])])
+AM_CONDITIONAL([DASHBOARD], [test "$with_dashboard" != no])
+
 AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat warnings as errors])])
 AS_IF([test "$enable_werror" = yes], [EXTRA_CFLAGS="$EXTRA_CFLAGS -Werror"])
 AC_ARG_ENABLE([sanitizers], [AS_HELP_STRING([--enable-sanitizers], [build with ASan and UBSan])])

@@ -28,6 +28,8 @@ libetl_a_SOURCES += \
 	src/base/pack.h \
 	src/base/random.c \
 	src/base/random.h \
+	src/base/sibling.c \
+	src/base/sibling.h \
 	src/base/spawn.c \
 	src/base/spawn.h \
 	src/base/spec.h \

@@ -3,6 +3,7 @@
 #include "base/spec.h"
 #include "base/text.h"
 #include "cli/site.h"
+#include "dashboard/launcher.h"
 #include "supervisor/journal.h"
 #include "supervisor/supervisor.h"
 
@@ -15,11 +16,13 @@
 #include <unistd.h>
 
 /* Whether all went well; if not, says why. `on_up` is as in supervisor.h. */
-static bool supervise(struct site *site, void (*on_up)(void *), void *context, struct error *err)
+static bool supervise(struct site *site, struct launcher *dashboard, void (*on_up)(void *),
+                      void *context, struct error *err)
 {
     const struct supervision supervision = {
         .path = site->full_path,
         .only = argument(site->arguments, "--only"),
+        .companion = launcher_companion(dashboard),
         .stages = site->topology.stages,
         .storage = site->storage_spec,
         .hidden = site->topology.hidden,
@@ -56,19 +59,19 @@ static void on_up(void *context)
 }
 
 /* Whoever waits for the end of a pipe that it passed on must not wait for the daemon. */
-static bool leave_caller(int lock_fd, int parent_fd, struct error *err)
+static bool leave_caller(int lock_fd, int parent_fd, int http_fd, struct error *err)
 {
     int nothing = open("/dev/null", O_RDWR);
     for (int fd = 0; fd <= STDERR_FILENO; fd++)
         if (nothing < 0 || dup2(nothing, fd) < 0)
             return error_system(err, "cannot detach");
     for (int fd = STDERR_FILENO + 1; fd < 1024; fd++)
-        if (fd != lock_fd && fd != parent_fd)
+        if (fd != lock_fd && fd != parent_fd && fd != http_fd)
             (void)close(fd);
     return setsid() >= 0 || error_system(err, "cannot detach");
 }
 
-static enum exit_status await_daemon(const struct site *site, pid_t pid, int fd)
+static enum exit_status await_daemon(const struct site *site, const char *url, pid_t pid, int fd)
 {
     struct channel channel = {.fd = fd};
     json_t *news = NULL;
@@ -81,13 +84,15 @@ static enum exit_status await_daemon(const struct site *site, pid_t pid, int fd)
     } else {
         (void)complain(STATUS_OK, "%s is running as process %d, and logs to %s/log",
                        site->storage.topology, (int)pid, site->storage.state_dir);
+        if (url)
+            (void)complain(STATUS_OK, "the dashboard is at %s", url);
     }
     json_decref(news);
     channel_close(&channel);
     return status;
 }
 
-static enum exit_status detach(struct site *site, int *lock_fd)
+static enum exit_status detach(struct site *site, struct launcher *dashboard, int *lock_fd)
 {
     int ends[2];
     pid_t pid = socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0 ? -1 : fork();
@@ -96,10 +101,11 @@ static enum exit_status detach(struct site *site, int *lock_fd)
     if (pid > 0) {
         file_release(lock_fd);
         file_release(&ends[1]);
-        return await_daemon(site, pid, ends[0]);
+        return await_daemon(site, dashboard->url, pid, ends[0]);
     }
     struct error err;
-    bool ok = leave_caller(*lock_fd, ends[1], &err) && supervise(site, on_up, &ends[1], &err);
+    bool ok = leave_caller(*lock_fd, ends[1], dashboard->socket_fd, &err) &&
+              supervise(site, dashboard, on_up, &ends[1], &err);
     tell_parent(&ends[1], ok ? "it was stopped before every stage was up" : err.text);
     return ok ? STATUS_OK : STATUS_FAILED;
 }
@@ -125,8 +131,15 @@ static json_t *choose_stages(const struct site *site)
     return chosen;
 }
 
+/* What start_site() needs, by way of the site's arguments. */
+struct request {
+    struct arguments arguments;
+    struct launcher *dashboard;
+};
+
 static enum exit_status start_site(struct site *site)
 {
+    struct launcher *dashboard = ((const struct request *)site->arguments)->dashboard;
     json_t *chosen = choose_stages(site);
     if (!chosen)
         return STATUS_USAGE;
@@ -135,17 +148,30 @@ static enum exit_status start_site(struct site *site)
     json_decref(site->topology.stages);
     site->topology.stages = chosen;
     struct error err;
+    if (status == STATUS_OK &&
+        !launcher_listen(dashboard, site->storage_spec, site->topology.hidden, &err))
+        status = complain_of(&err);
     if (status == STATUS_OK && argument(site->arguments, "--detach"))
-        status = detach(site, &lock_fd);
-    else if (status == STATUS_OK && !supervise(site, NULL, NULL, &err))
+        status = detach(site, dashboard, &lock_fd);
+    else if (status == STATUS_OK && !supervise(site, dashboard, NULL, NULL, &err))
         status = complain_of(&err);
     file_release(&lock_fd);
     return status;
 }
 
+/* The token's file is read first, since its path is not relative to the topology. */
 static enum exit_status start(const struct arguments *a)
 {
-    return site_with(a, SITE_RUN, start_site);
+    struct launcher dashboard;
+    const struct launcher_options options = {
+        argument(a, "--http"), argument(a, "--http-token-file"), argument(a, "--http-host")};
+    const struct request request = {*a, &dashboard};
+    struct error err;
+    enum exit_status status = launcher_prepare(&dashboard, options, &err)
+                                  ? site_with(&request.arguments, SITE_RUN, start_site)
+                                  : complain(STATUS_USAGE, "%s", err.text);
+    launcher_free(&dashboard);
+    return status;
 }
 
 const struct command start_command = {
@@ -154,6 +180,9 @@ const struct command start_command = {
     .summary = "run the topology until it is stopped",
     .flags = {{"--detach", NULL, "go on in the background, once every stage is up", "-d"},
               {"--only", "STAGE,...", "run only these stages on this host", NULL},
+              {"--http", "[HOST:]PORT", "serve the dashboard, /metrics and /healthz", NULL},
+              {"--http-token-file", "FILE", "ask for this token there (or ETL_HTTP_TOKEN)", NULL},
+              {"--http-host", "NAME,...", "answer there to these host names too", NULL},
               FLAG_ADOPT,
               FLAG_STATE_DIR,
               FLAG_BROKERS},
