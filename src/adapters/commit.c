@@ -41,6 +41,8 @@ static void store_counts(struct host *h, struct shard *shard)
     if (shard->succeeded)
         shard->counts.last_success = clock_wall();
     h->worked |= shard->succeeded;
+    meter_count(h->meter, shard);
+    memcpy(shard->stored, shard->counts.of, sizeof shard->stored);
     json_t *counts = counts_json(&shard->counts);
     char *text = json_dumps(counts, JSON_COMPACT);
     engine_put(h->engine, shard->number, SPACE_STAGE, COUNTS_KEY, slice_of(text));
@@ -71,6 +73,8 @@ void commit_if_ready(struct host *h)
             store_counts(h, &t->shards[i]);
     t->unsaved = 0;
     h->last_commit = h->now;
-    if (engine_pending(h->engine) > 0)
-        engine_commit(h->engine);
+    if (engine_pending(h->engine) == 0)
+        return;
+    meter_commit_begun(h->meter);
+    engine_commit(h->engine);
 }

@@ -125,6 +125,7 @@ void dead_write(struct host *h, const struct slot *s, const struct casualty *c)
     engine_emit(h->engine, output, key, buf_slice(&text));
     track_key(h, s, true);
     stage_note_error(h, reason);
+    meter_letter(h->meter, h->tenure.shards->counts.last_error);
     if (stage_may_complain(h))
         log_say(LOG_WARN, h->name, "dead letter%s%.*s: %s", key.data ? " with key " : "",
                 (int)MIN(key.size, 100), key.data ? key.data : "", reason);

@@ -68,6 +68,11 @@ void host_count_restart(struct host *h)
     h->tenure.shards->counts_changed = true;
 }
 
+void host_count_busy(struct host *h, int change)
+{
+    meter_busy(h->meter, change);
+}
+
 void host_halt(struct host *h, const char *reason)
 {
     log_say(LOG_ERROR, h->name, "%s; the stage has stopped", reason);

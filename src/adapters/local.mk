@@ -19,6 +19,8 @@ libetl_a_SOURCES += \
 	src/adapters/letter.h \
 	src/adapters/link.c \
 	src/adapters/link.h \
+	src/adapters/meter.c \
+	src/adapters/meter.h \
 	src/adapters/module/answers.c \
 	src/adapters/module/child.c \
 	src/adapters/module/child.h \

@@ -50,6 +50,7 @@ struct stage_plan plan_stage(const struct storage *storage, const json_t *spec)
     return (struct stage_plan){
         .storage = storage,
         .id = spec_string(spec, "id"),
+        .name = spec_string(spec, "name"),
         .scope = needs.scope,
         .headers = needs.headers,
         .start_at_latest = spec_is(json_object_get(spec, "options"), "start_at", "latest"),

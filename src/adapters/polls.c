@@ -91,9 +91,18 @@ void polls_tick(struct host *h)
     p->running = true;
     p->asked = false;
     p->began = now;
+    p->then = spec_is(h->orders, "mode", "start") ? schedule_next(h->options, now) : CLOCK_NEVER;
     if (p->failures > 0)
         host_count_restart(h);
     h->kind->trigger(h->tenure.self);
+}
+
+int64_t polls_next(const struct host *h)
+{
+    const struct polls *p = &h->tenure.polls;
+    if (!stage_is_polled(h) || h->phase != PHASE_WORKING || p->finished)
+        return CLOCK_NEVER;
+    return p->running ? p->then : p->due ? p->due : CLOCK_NEVER;
 }
 
 bool polls_are_failing(struct host *h)
@@ -141,7 +150,7 @@ void host_end_run(struct host *h, const struct failure *why)
         log_say(LOG_INFO, h->name, "working again");
     p->failures = 0;
     p->finished = !spec_is(h->orders, "mode", "start");
-    p->due = schedule_next(h->options, p->began);
+    p->due = p->then;
     store_run(h, p->began, json_object_get(h->orders, "start"));
     h->tenure.shards->succeeded = h->tenure.shards->counts_changed = true;
 }

@@ -233,6 +233,8 @@ void host_finish(struct host *h, struct ticket *t)
 {
     struct blame *b = &h->tenure.blame;
     bool was_failing = blame_is_failing(b);
+    if (t->attempt > 0)
+        meter_record(h->meter, slot_of(t));
     blame_success(b, slot_of(t));
     if (was_failing && !blame_is_failing(b))
         log_say(LOG_INFO, h->name, "working again");

@@ -43,6 +43,7 @@ static void poll_engine(struct host *h)
             tenure_end(h);
             h->phase = PHASE_UNASSIGNED;
         } else if (event == ENGINE_COMMITTED) {
+            meter_commit_ended(h->meter);
             if (h->worked && !h->link->told_progress)
                 link_send(h->link, json_pack("{ss}", "op", "progress"));
             h->link->told_progress |= h->worked;
@@ -140,6 +141,7 @@ static void on_turn(struct ev_loop *loop, ev_prepare *watcher, int events)
         ev_break(loop, EVBREAK_ALL);
         return;
     }
+    meter_turn(h->meter);
     if (h->phase != PHASE_STOPPING || h->tenure.self)
         report_state(h);
     engine_rest(h->engine);
@@ -173,9 +175,12 @@ static void run_loop(struct host *h)
     h->on_turn.data = h->on_engine.data = h;
     ev_prepare_start(h->loop, &h->on_turn);
     ev_io_start(h->loop, &h->on_engine);
+    h->meter = meter_start(h);
     link_listen(h->link, h->loop, h);
     poll_engine(h);
     ev_run(h->loop, 0);
+    meter_stop(h->meter);
+    h->meter = NULL;
 }
 
 static void read_orders(struct host *h)

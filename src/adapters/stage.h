@@ -18,6 +18,7 @@
 #include "adapters/blame.h"
 #include "adapters/counts.h"
 #include "adapters/lanes.h"
+#include "adapters/meter.h"
 #include "operators/operator.h"
 
 #include <ev.h>
@@ -34,6 +35,7 @@ enum phase {
 struct shard {
     int number;
     struct counts counts;
+    int64_t stored[COUNTERS]; /* the counts as the engine has them */
     bool counts_changed, succeeded;
     bool asked;            /* to make the repair that is at hand */
     bool has_queue;        /* of dead letters to try again */
@@ -46,6 +48,7 @@ struct polls {
     int failures;
     int64_t began; /* the last run, by the wall clock */
     int64_t due;   /* the next, by the wall clock */
+    int64_t then;  /* the one after the last, if that succeeds */
 };
 
 struct disk_watch {
@@ -88,6 +91,7 @@ struct host {
     struct stage_plan plan;
     struct engine *engine;
     struct link *link;
+    struct meter *meter;
 
     enum phase phase;
     struct tenure tenure;
@@ -195,6 +199,8 @@ MUST_CHECK bool pin_claim(struct host *h, bool *is_ours, struct error *err);
 
 void polls_open(struct host *h);
 void polls_tick(struct host *h);
+/* When the next run is due, by the wall clock; or CLOCK_NEVER. */
+int64_t polls_next(const struct host *h);
 /* An endless source never succeeds, so a run that lasts and publishes counts too. */
 bool polls_are_failing(struct host *h);
 

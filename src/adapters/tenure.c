@@ -32,7 +32,9 @@ static bool load_shards(struct host *h, struct error *err)
         if (!engine_get(h->engine, numbers[i], SPACE_STAGE, COUNTS_KEY, &stored, err))
             return false;
         counts_add_stored(&t->shards[i].counts, stored);
+        memcpy(t->shards[i].stored, t->shards[i].counts.of, sizeof t->shards[i].stored);
     }
+    meter_new_tenure(h->meter);
     return true;
 }
 
@@ -106,4 +108,6 @@ void tenure_end(struct host *h)
     free(t->dead_keys);
     *t = (struct tenure){0};
     requests_abandon(h);
+    if (h->meter)
+        meter_new_tenure(h->meter);
 }

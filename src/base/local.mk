@@ -13,6 +13,8 @@ libetl_a_SOURCES += \
 	src/base/field.h \
 	src/base/file.c \
 	src/base/file.h \
+	src/base/histogram.c \
+	src/base/histogram.h \
 	src/base/jscan.c \
 	src/base/jscan.h \
 	src/base/jwalk.c \
@@ -36,4 +38,6 @@ libetl_a_SOURCES += \
 	src/base/text.c \
 	src/base/text.h \
 	src/base/units.c \
-	src/base/units.h
+	src/base/units.h \
+	src/base/usage.c \
+	src/base/usage.h

@@ -114,6 +114,8 @@ void host_isolate(struct host *h, struct ticket *t);
 /* False while the stage backs off. */
 bool host_may_start(struct host *h);
 void host_count_restart(struct host *h);
+/* One more of its modules is at work (1), or one fewer (-1). */
+void host_count_busy(struct host *h, int change);
 /* A module that had failed to stay up now does. */
 void host_recovered(struct host *h);
 /* No answer can be trusted: the stage is failing, and gets no records until it is restarted. */

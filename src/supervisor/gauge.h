@@ -6,12 +6,15 @@
 #include <jansson.h>
 #include <stdint.h>
 
+struct dial;
+
 struct gauge {
     /* Times are on the wall clock. */
     int64_t began;        /* when the stage was first started here */
     int64_t last_success; /* as committed in the shards that it has had; or 0 */
     int64_t letters;      /* dead letters committed here since `began`; it never falls */
-    json_t *latest;
+    char *reason;         /* of the latest of those; or NULL */
+    struct dial *dial;
 };
 
 void gauge_init(struct gauge *g);
@@ -21,9 +24,12 @@ void gauge_note(struct gauge *g, const json_t *message);
 /* The adapter has ended. */
 void gauge_rest(struct gauge *g);
 
-/* For the caller to release: {began, last_success, done: {in, out, dropped, dead}, figures}.
- * `done` counts what has been committed here since `began`, and `figures` has those members of a
- * stage in report.h that are measured. */
+/* For the caller to release: {began, last_success, done: {in, out, dropped, dead}, figures,
+ * oldest_age}. `done` counts what has been committed here since `began`, and `figures` has those
+ * members of a stage in report.h that are measured. `oldest_age` is that of the oldest record which
+ * the adapter has read and not finished, in milliseconds; it is missing if there is none. */
 json_t *gauge_read(const struct gauge *g);
+/* `figures` for a stage that does not run here: all null. */
+json_t *gauge_blank(void);
 
 #endif

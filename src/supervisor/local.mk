@@ -1,6 +1,8 @@
 libetl_a_SOURCES += \
 	src/supervisor/alerts.c \
 	src/supervisor/alerts.h \
+	src/supervisor/bottleneck.c \
+	src/supervisor/bottleneck.h \
 	src/supervisor/broadcast.c \
 	src/supervisor/broadcast.h \
 	src/supervisor/control.c \

@@ -6,9 +6,12 @@
 #include "base/log.h"
 #include "base/spec.h"
 #include "base/text.h"
+#include "supervisor/bottleneck.h"
 #include "supervisor/control.h"
+#include "supervisor/gauge.h"
 
 #include <errno.h>
+#include <sched.h>
 #include <stdlib.h>
 
 bool report_ask(const json_t *storage, const char *op, json_t **answer, struct error *err)
@@ -45,6 +48,7 @@ struct findings {
     struct counts counts;
     json_t *hosts; /* how many shards each has, by name; null while they change hands */
     int64_t lag;
+    int64_t age; /* of the oldest record in the backlog; -1 if unknown */
 };
 
 /* Takes the text. */
@@ -67,7 +71,23 @@ static void note_host(void *context, const char *host, int shards)
                         shards < 0 ? json_null() : json_integer(shards));
 }
 
-static bool look_at(struct survey *s, const json_t *spec, struct findings *f, struct error *err)
+/* To read the record takes a client of its own on Kafka, so what an adapter knows comes first. */
+static bool find_age(struct survey *s, const struct stage_plan *plan, const json_t *live,
+                     struct findings *f, struct error *err)
+{
+    const json_t *known = json_object_get(json_object_get(live, "gauge"), "oldest_age");
+    int64_t oldest = CLOCK_NEVER;
+    if (f->lag > 0 && known && s->storage.kafka && json_object_size(f->hosts) <= 1)
+        f->age = json_integer_value(known);
+    else if (f->lag > 0 && !inspect_backlog(s->inspector, plan, &oldest, err))
+        return false;
+    if (oldest != CLOCK_NEVER)
+        f->age = MAX(clock_wall() - oldest, 0);
+    return true;
+}
+
+static bool look_at(struct survey *s, const json_t *spec, const json_t *live, struct findings *f,
+                    struct error *err)
 {
     struct stage_plan plan = plan_stage(&s->storage, spec);
     /* Lag comes first, so that counts beside a lag of 0 are complete. */
@@ -78,12 +98,17 @@ static bool look_at(struct survey *s, const json_t *spec, struct findings *f, st
         counts_free(&f->counts);
         s->reachable = false;
     }
+    f->age = s->reachable ? 0 : -1;
+    if (s->reachable && !find_age(s, &plan, live, f, err)) {
+        warn(s, mem_format("cannot read the backlog of %s: %s", plan.name, err->text));
+        f->age = -1;
+    }
     bool ok = s->reachable || counts_inspect(&f->counts, s->inspector, plan.id, err);
     plan_free(&plan);
     return ok;
 }
 
-static json_t *describe_place(const json_t *spec)
+json_t *report_place(const json_t *spec)
 {
     json_t *from = json_array();
     size_t i = 0;
@@ -119,7 +144,11 @@ static json_t *describe_stage(const struct survey *s, const json_t *spec, const 
         s->now >= report_stale_at(spec, state, spec_int(gauge, "began"), c->last_success));
     if (s->storage.kafka)
         json_object_set(row, "hosts", f->hosts);
-    json_object_update_new(row, describe_place(spec));
+    json_object_update_new(row, report_place(spec));
+    json_object_set_new(row, "lag_seconds",
+                        f->age < 0 ? json_null() : json_real((double)f->age / 1000));
+    json_object_update_new(row,
+                           gauge ? json_incref(json_object_get(gauge, "figures")) : gauge_blank());
     return row;
 }
 
@@ -172,8 +201,8 @@ static json_t *describe_stages(struct survey *s, const json_t *stages, const jso
     json_t *spec = NULL;
     json_object_foreach((json_t *)stages, name, spec) {
         struct findings f = {.hosts = json_object()};
-        bool ok = look_at(s, spec, &f, err);
         const json_t *member = json_object_get(json_object_get(live, "stages"), name);
+        bool ok = look_at(s, spec, member, &f, err);
         json_object_set_new(rows, name, describe_stage(s, spec, &f, member));
         json_decref(f.hosts);
         counts_free(&f.counts);
@@ -183,6 +212,12 @@ static json_t *describe_stages(struct survey *s, const json_t *stages, const jso
         }
     }
     return rows;
+}
+
+static int count_cores(void)
+{
+    cpu_set_t allowed;
+    return sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : 1;
 }
 
 json_t *report_make(const json_t *stages, const json_t *storage, struct inspector *in,
@@ -197,10 +232,12 @@ json_t *report_make(const json_t *stages, const json_t *storage, struct inspecto
     }
     json_t *hosts = s.storage.kafka ? find_work_of_hosts(&s, live != NULL, rows) : NULL;
     int64_t started = spec_int(live, "started");
-    return json_pack("{ss ss sb sO? ss* so* ss ss? sb sn so so}", "name", s.storage.topology,
+    return json_pack("{ss ss sb sO? ss* so* ss ss? sb so so so}", "name", s.storage.topology,
                      "engine", spec_string(storage, "engine"), "running", live != NULL, "pid",
                      json_object_get(live, "pid"), "host", s.storage.host, "hosts", hosts, "time",
                      clock_format(s.now).text, "started",
                      started ? clock_format(started).text : NULL, "healthy", is_healthy(rows),
-                     "bottleneck", "warnings", s.warnings, "stages", rows);
+                     "bottleneck",
+                     live ? bottleneck_find(stages, rows, count_cores()) : json_null(), "warnings",
+                     s.warnings, "stages", rows);
 }

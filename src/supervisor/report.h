@@ -14,16 +14,17 @@
  *     stale         it is past its `stale_after`
  *     lag_seconds   the age of the oldest input that it has yet to commit; 0 with no lag
  *
- * and, as measured on this host, each null while the stage does not run here. Rates, shares and
- * percentiles are of the last ten seconds or so, and totals are since the supervisor started it:
+ * and, as measured on this host, each null while the stage does not run here. Rates and shares
+ * are of the last ten seconds, percentiles of about the last ten that had records, and totals are
+ * since the supervisor started it:
  *
  *     rate_in, rate_out          records a second
  *     latency_ms                 {p50, p95, p99} from a record's being stored in the input until
- *                                the stage has finished it; null with no records
+ *                                the stage has finished it; null before the first
  *     work_ms                    the same, from its being handed to the module or operator
  *     busy                       {module, adapter, commit}: shares of the time, from 0 to 1, for
  *                                which its workers had records (or a source's module ran), the
- *                                adapter computed, and a commit was under way. They overlap
+ *                                adapter was at work, and a commit was under way. They overlap
  *     module_seconds, adapter_seconds, commit_seconds   totals of those; workers add up
  *     cpu, cpu_seconds           of its modules and their children: cores in use, and the total
  *     memory, adapter_memory     resident bytes of those, and of the adapter
@@ -43,6 +44,9 @@ MUST_CHECK bool report_ask(const json_t *storage, const char *op, json_t **answe
  * supervisor_status(), or NULL. It reads the storage, so on Kafka it can block for many seconds. */
 json_t *report_make(const json_t *stages, const json_t *storage, struct inspector *in,
                     const json_t *live, struct error *err);
+
+/* {role, kind, workers, from} of a stage. */
+json_t *report_place(const json_t *spec);
 
 /* When a stage becomes stale unless it succeeds first; or CLOCK_NEVER. `began` is when it was first
  * started here, or 0, and `last_success` may be 0 too. */

@@ -5,7 +5,6 @@
 #include "base/units.h"
 #include "protocol/logline.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
@@ -329,36 +328,4 @@ void child_free(struct child *c)
         release(c);
     framer_free(&c->log);
     buf_free(&c->log_tail);
-}
-
-/* In /proc/PID/stat, after the name: the group is field 3, and the four times are 12 to 15. */
-static int64_t ticks_if_in_group(const char *pid, pid_t group, struct buf *text)
-{
-    char *path = mem_format("/proc/%s/stat", pid);
-    struct error gone;
-    text->size = 0;
-    char *at = file_load(path, KIB(4), text, &gone) ? strrchr(buf_string(text), ')') : NULL;
-    free(path);
-    int64_t ticks = 0;
-    for (int field = 1; at && field <= 15 && (at = strchr(at + 1, ' ')); field++) {
-        if (field == 3 && strtol(at, NULL, 10) != group)
-            return 0;
-        ticks += field >= 12 ? strtoll(at, NULL, 10) : 0;
-    }
-    return ticks;
-}
-
-int64_t child_processor_time(const struct child *c)
-{
-    DIR *processes = opendir("/proc");
-    if (!processes)
-        return 0;
-    struct buf text = {0};
-    int64_t ticks = 0;
-    for (const struct dirent *entry = NULL; (entry = readdir(processes));)
-        if (entry->d_name[0] >= '1' && entry->d_name[0] <= '9')
-            ticks += ticks_if_in_group(entry->d_name, c->process.pid, &text);
-    closedir(processes);
-    buf_free(&text);
-    return ticks;
 }

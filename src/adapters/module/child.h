@@ -76,7 +76,5 @@ void child_terminate(struct child *c);
 size_t child_unread(const struct child *c);
 /* Its last lines on stderr. */
 struct slice child_log(struct child *c);
-/* Clock ticks of processor time that the group has used. */
-int64_t child_processor_time(const struct child *c);
 
 #endif

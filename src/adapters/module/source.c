@@ -104,6 +104,7 @@ static void on_end(void *context)
     struct source *s = context;
     const struct child *c = &s->child;
     struct error err;
+    host_count_busy(s->host, -1);
     if (!has_failed(s) && (c->signalled || !command_succeeded(s->options, c->status)))
         error_set(&s->trouble, "the module %s", spawn_describe(c->status).text);
     else if (!has_failed(s) && !publish(s, true, &err))
@@ -157,7 +158,9 @@ static void source_trigger(void *self)
     if (!child_start(&s->child, &launch, &err)) {
         s->trouble = err;
         end_run(s);
+        return;
     }
+    host_count_busy(s->host, 1);
 }
 
 /* A run is not to blame for the time that it waits for disk space. */

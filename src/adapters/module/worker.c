@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/spec.h"
 #include "base/units.h"
+#include "base/usage.h"
 
 #include <stdlib.h>
 #include <sys/wait.h>
@@ -16,6 +17,7 @@ enum {
     /* Silence for this long, and then no work for IDLE_WATCH_MS, draws a warning. */
     SILENCE_MS = 2500,
     IDLE_WATCH_MS = 1000,
+    IDLE_CPU_MS = 10,
 };
 
 static bool starts_each_round(const struct worker *w)
@@ -25,6 +27,8 @@ static bool starts_each_round(const struct worker *w)
 
 static void set_task(struct worker *w, enum worker_task task)
 {
+    if ((task == WORKER_ANSWERING) != (w->task == WORKER_ANSWERING))
+        host_count_busy(w->routine->host, task == WORKER_ANSWERING ? 1 : -1);
     w->task = task;
     w->round.gathering = task == WORKER_GATHERING;
     w->since = clock_steady();
@@ -265,10 +269,10 @@ static void watch_for_idling(struct worker *w)
         !(w->idle_check_at ? is_due(w, w->idle_check_at, IDLE_WATCH_MS)
                            : is_due(w, w->heard_us / 1000, SILENCE_MS)))
         return;
-    int64_t ticks = child_processor_time(&w->child);
-    w->warned = w->idle_check_at && ticks <= w->idle_ticks + 1;
+    int64_t cpu = usage_of_group(w->child.process.pid).cpu_ms;
+    w->warned = w->idle_check_at && cpu <= w->idle_cpu + IDLE_CPU_MS;
     w->idle_check_at = clock_steady();
-    w->idle_ticks = ticks;
+    w->idle_cpu = cpu;
     host_wake(w->routine->host, w->idle_check_at + IDLE_WATCH_MS);
     if (w->warned && w->routine->on_trial && w->routine->timeout == CLOCK_NEVER)
         give_up_on_idler(w);

@@ -57,7 +57,7 @@ struct worker {
     bool has_surplus;
     const char *violation;
 
-    int64_t idle_check_at, idle_ticks;
+    int64_t idle_check_at, idle_cpu;
     bool warned;
 };
 
