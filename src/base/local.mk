@@ -3,6 +3,8 @@ libetl_a_SOURCES += \
 	src/base/backoff.h \
 	src/base/buf.c \
 	src/base/buf.h \
+	src/base/canvas.c \
+	src/base/canvas.h \
 	src/base/channel.c \
 	src/base/channel.h \
 	src/base/clock.c \
@@ -35,6 +37,8 @@ libetl_a_SOURCES += \
 	src/base/spawn.c \
 	src/base/spawn.h \
 	src/base/spec.h \
+	src/base/terminal.c \
+	src/base/terminal.h \
 	src/base/text.c \
 	src/base/text.h \
 	src/base/units.c \

@@ -1,23 +1,39 @@
 libetl_a_SOURCES += \
 	src/cli/apply.c \
+	src/cli/board.c \
+	src/cli/board.h \
 	src/cli/command.c \
 	src/cli/command.h \
+	src/cli/diagram.c \
+	src/cli/diagram.h \
 	src/cli/difference.c \
 	src/cli/difference.h \
 	src/cli/dlq.c \
+	src/cli/facts.c \
+	src/cli/facts.h \
+	src/cli/figure.c \
+	src/cli/figure.h \
 	src/cli/graph.c \
+	src/cli/grid.c \
+	src/cli/grid.h \
 	src/cli/init.c \
 	src/cli/logs.c \
 	src/cli/migrate.c \
 	src/cli/output.c \
 	src/cli/output.h \
 	src/cli/pause.c \
+	src/cli/progress.c \
+	src/cli/progress.h \
 	src/cli/replay.c \
 	src/cli/reset.c \
 	src/cli/restart.c \
 	src/cli/run.c \
 	src/cli/running.c \
 	src/cli/running.h \
+	src/cli/sampler.c \
+	src/cli/sampler.h \
+	src/cli/screen.c \
+	src/cli/screen.h \
 	src/cli/site.c \
 	src/cli/site.h \
 	src/cli/start.c \
@@ -32,4 +48,6 @@ libetl_a_SOURCES += \
 	src/cli/trial.c \
 	src/cli/trial.h \
 	src/cli/try.c \
-	src/cli/validate.c
+	src/cli/validate.c \
+	src/cli/view.c \
+	src/cli/view.h

@@ -3,18 +3,22 @@
 #include "base/jscan.h"
 #include "base/jwalk.h"
 #include "base/text.h"
+#include "cli/command.h"
 
 #include <ctype.h>
+#include <errno.h>
+#include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 enum {
-    MOST_COLUMNS = 16
+    MOST_COLUMNS = 24
 };
 
 void output_json(json_t *value)
 {
-    (void)json_dumpf(value, stdout, JSON_ENCODE_ANY);
+    (void)json_dumpf(value, stdout, JSON_ENCODE_ANY | JSON_REAL_PRECISION(12));
     putchar('\n');
     json_decref(value);
 }
@@ -42,8 +46,30 @@ void output_record(struct slice value, bool to_terminal)
     buf_free(&line);
 }
 
+void output_canvas(struct canvas *c)
+{
+    (void)fputs(buf_string(&c->text), stdout);
+    buf_free(&c->text);
+}
+
+bool output_is_read(int ms)
+{
+    struct pollfd reader = {.fd = STDOUT_FILENO};
+    return fflush(stdout) == 0 && !ferror(stdout) && poll(&reader, 1, ms) <= 0;
+}
+
+bool output_parse_count(const char *text, int64_t *count)
+{
+    char *rest = NULL;
+    errno = 0;
+    *count = strtoll(text, &rest, 10);
+    return errno == 0 && rest != text && !*rest && *count >= 0;
+}
+
 static char *cell(const json_t *value)
 {
+    if (json_is_real(value))
+        return mem_format("%.3f", json_real_value(value));
     if (json_is_integer(value))
         return mem_format("%lld", (long long)json_integer_value(value));
     return mem_string(json_is_string(value) ? json_string_value(value) : "-");
@@ -94,6 +120,14 @@ void output_table(const char *heading, const json_t *rows, const char *const *fi
     print_row(heading, NULL, fields, columns);
     json_object_foreach((json_t *)rows, name, row)
         print_row(name, row, fields, columns);
+}
+
+void output_warnings(const json_t *report)
+{
+    size_t i = 0;
+    const json_t *warning = NULL;
+    json_array_foreach(json_object_get(report, "warnings"), i, warning)
+        complain(STATUS_OK, "warning: %s", json_string_value(warning));
 }
 
 void output_problems(const char *file, const struct problems *problems)

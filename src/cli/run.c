@@ -5,6 +5,7 @@
 #include "base/spec.h"
 #include "base/units.h"
 #include "cli/output.h"
+#include "cli/progress.h"
 #include "cli/site.h"
 #include "supervisor/supervisor.h"
 
@@ -108,14 +109,19 @@ static enum exit_status run_once(struct site *site)
     enum exit_status status = site_claim(site, &lock_fd);
     if (status != STATUS_OK)
         return status;
+    bool quiet = argument(site->arguments, "--quiet");
+    struct progress progress;
     const struct supervision supervision = {
         .path = site->full_path,
+        .companion =
+            quiet ? (struct companion){0} : progress_companion(&progress, site->topology.stages),
+        .topology = &site->topology,
         .stages = site->topology.stages,
         .storage = site->storage_spec,
         .hidden = site->topology.hidden,
         .mode = argument(site->arguments, "--no-poll") ? "drain" : "run",
         .adopt = argument(site->arguments, "--adopt"),
-        .shown_from = argument(site->arguments, "--quiet") ? LOG_WARN : LOG_DEBUG,
+        .shown_from = quiet ? LOG_WARN : LOG_DEBUG,
     };
     int64_t began = clock_steady();
     struct error err;

@@ -4,10 +4,7 @@
 #include "cli/output.h"
 #include "cli/site.h"
 
-#include <errno.h>
-#include <poll.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <unistd.h>
 
 enum {
@@ -22,11 +19,8 @@ struct printer {
 static bool print_record(void *context, const struct record *record)
 {
     struct printer *p = context;
-    if (!record) {
-        /* Nobody may be reading any more, as after `| head -1`. */
-        struct pollfd reader = {.fd = STDOUT_FILENO};
-        return fflush(stdout) == 0 && poll(&reader, 1, 0) <= 0;
-    }
+    if (!record)
+        return output_is_read(0);
     if (p->as_json) {
         json_t *line = json_pack("{ss si sI}", "time", clock_format(record->time).text, "partition",
                                  record->partition, "offset", (json_int_t)record->offset);
@@ -47,10 +41,8 @@ static enum exit_status print_tail(struct site *site)
     if (!output)
         return complain(STATUS_USAGE, "%s", err.text);
     const char *given = argument(a, "-n");
-    char *rest = NULL;
-    errno = 0;
-    int64_t count = given ? strtoll(given, &rest, 10) : USUAL_COUNT;
-    if (given && (errno || rest == given || *rest || count < 0))
+    int64_t count = USUAL_COUNT;
+    if (given && !output_parse_count(given, &count))
         return complain(STATUS_USAGE, "-n takes a number of records, not '%s'", given);
     bool from_start = argument(a, "--from-start");
     struct printer printer = {argument(a, "--json"), isatty(STDOUT_FILENO),

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/units.h"
+#include "supervisor/journal_echo.h"
 #include "supervisor/journal_file.h"
 #include "supervisor/journal_read.h"
 
@@ -20,10 +21,12 @@ enum {
 
 static bool open_output(struct journal_output *o, struct error *err)
 {
-    o->fd = open(o->path, O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC, 0600);
+    o->fd = open(o->path, O_RDWR | O_APPEND | O_CREAT | O_CLOEXEC, 0600);
     if (o->fd < 0)
         return error_system(err, "cannot open %s", o->path);
     o->size = lseek(o->fd, 0, SEEK_END);
+    char last = '\n';
+    o->torn = o->size > 0 && pread(o->fd, &last, 1, o->size - 1) == 1 && last != '\n';
     return true;
 }
 
@@ -49,17 +52,17 @@ static bool make_room(struct journal_output *o, int64_t largest, struct error *e
     return (o->fd >= 0 || open_output(o, err)) && (o->size < largest || rotate(o, err));
 }
 
-/* Half a line would swallow the next one. */
+/* Half a line, left by a full disk or a power cut, must not swallow the next one. After a failure
+ * the file is opened anew, which finds out how it ends. */
 static bool append(struct journal_output *o, const struct buf *line, struct error *err)
 {
-    struct error later;
-    if (file_write(o->fd, buf_slice(line), o->path, err)) {
-        o->size += (int64_t)line->size;
-        return true;
-    }
-    if (lseek(o->fd, 0, SEEK_END) > o->size && !file_truncate(o->fd, o->size, o->path, &later))
+    bool ok = (!o->torn || file_write(o->fd, SLICE_LITERAL("\n"), o->path, err)) &&
+              file_write(o->fd, buf_slice(line), o->path, err);
+    o->size += (int64_t)line->size + o->torn;
+    o->torn = false;
+    if (!ok)
         file_release(&o->fd);
-    return false;
+    return ok;
 }
 
 static bool turn_to(struct journal *j, const char *stage, struct error *err)
@@ -103,13 +106,11 @@ static void write_entry(void *context, const struct log_entry *entry)
     j->line.size = 0;
     log_format(&j->line, entry);
     ok = make_room(&j->whole, LARGEST_WHOLE, &err) && append(&j->whole, &j->line, &err) && ok;
-    if ((int)entry->level < j->shown_from)
-        j->line.size = 0;
+    if ((int)entry->level >= j->shown_from)
+        journal_echo(entry);
     if (!ok && !j->broken)
-        log_format(&j->line, &(struct log_entry){LOG_WARN, NULL, slice_of(err.text)});
+        journal_echo(&(struct log_entry){LOG_WARN, NULL, slice_of(err.text)});
     j->broken = !ok;
-    if (j->line.size > 0)
-        (void)fwrite(j->line.data, 1, j->line.size, stderr); /* nowhere left to report a failure */
 }
 
 /* The clock keeps serials ascending if the logs were deleted, and the logs if it was set back. */

@@ -14,6 +14,7 @@ struct journal_output {
     char *path;
     int fd;
     int64_t size;
+    bool torn; /* it ends in the middle of a line */
 };
 
 struct journal {

@@ -21,6 +21,8 @@ libetl_a_SOURCES += \
 	src/supervisor/host_name.h \
 	src/supervisor/journal.c \
 	src/supervisor/journal.h \
+	src/supervisor/journal_echo.c \
+	src/supervisor/journal_echo.h \
 	src/supervisor/journal_file.c \
 	src/supervisor/journal_file.h \
 	src/supervisor/journal_read.c \

@@ -1,0 +1,137 @@
+#include "supervisor/journal_echo.h"
+
+#include "base/clock.h"
+#include "base/text.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <poll.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+enum {
+    PATIENCE_MS = 3000
+};
+
+static struct {
+    bool known, stuck, mid_line;
+    struct terminal terminal;
+    int footer_lines;
+    int64_t left_out;
+} echo;
+
+/* The same in every process, so that a stage has one colour wherever its lines are shown. */
+static int colour_of_stage(const char *name)
+{
+    static const int colours[] = {STYLE_CYAN, STYLE_MAGENTA, STYLE_GREEN, STYLE_BLUE};
+    size_t sum = 0;
+    for (; *name; name++)
+        sum += (unsigned char)*name;
+    return colours[sum % COUNT_OF(colours)];
+}
+
+void journal_draw(struct canvas *c, int64_t time, enum log_level level, const char *stage,
+                  const char *text)
+{
+    static const struct {
+        const char *label;
+        int style, text_style;
+    } levels[] = {
+        [LOG_DEBUG] = {"DEBUG", STYLE_DIM, STYLE_DIM},
+        [LOG_INFO] = {"INFO ", STYLE_PLAIN, STYLE_PLAIN},
+        [LOG_WARN] = {"WARN ", STYLE_YELLOW | STYLE_BOLD, STYLE_YELLOW},
+        [LOG_ERROR] = {"ERROR", STYLE_RED | STYLE_BOLD, STYLE_RED},
+    };
+    canvas_format(c, STYLE_DIM, "%s ", clock_format(time).text);
+    canvas_format(c, levels[level].style, "%s ", levels[level].label);
+    if (stage)
+        canvas_format(c, colour_of_stage(stage), "[%s] ", stage);
+    canvas_put(c, levels[level].text_style, text);
+    canvas_end_line(c);
+}
+
+/* Stderr is shared with other processes, so it cannot be made non-blocking. */
+static bool show(struct slice text)
+{
+    while (text.size > 0) {
+        struct pollfd reader = {STDERR_FILENO, POLLOUT, 0};
+        int ready = poll(&reader, 1, echo.stuck ? 0 : PATIENCE_MS);
+        ssize_t count = ready > 0 ? write(STDERR_FILENO, text.data, MIN(text.size, PIPE_BUF)) : -1;
+        if (count < 0 && ready != 0 && (errno == EINTR || errno == EAGAIN))
+            continue;
+        echo.stuck = count <= 0;
+        if (echo.stuck)
+            return false;
+        echo.mid_line = text.data[count - 1] != '\n' && (size_t)count < text.size;
+        text = slice_from(text, (size_t)count);
+    }
+    return true;
+}
+
+static void go_to_footer(struct buf *out)
+{
+    if (echo.footer_lines > 0)
+        buf_format(out, "\r\033[%dA", echo.footer_lines);
+}
+
+static void draw_entry(struct canvas *c, const struct log_entry *entry)
+{
+    struct buf text = {0};
+    text_escape(&text, entry->text);
+    if (c->terminal.colour)
+        journal_draw(c, clock_wall(), entry->level, entry->stage, buf_string(&text));
+    else
+        log_format(&c->text, entry);
+    buf_free(&text);
+}
+
+void journal_echo(const struct log_entry *entry)
+{
+    if (!echo.known)
+        echo.terminal = terminal_of(STDERR_FILENO);
+    echo.known = true;
+    journal_echo_footer(SLICE_LITERAL(""));
+    struct canvas c = {.terminal = echo.terminal};
+    if (echo.mid_line)
+        canvas_end_line(&c);
+    if (echo.left_out > 0) {
+        char *text = mem_format("stderr was not being read; 'etlctl logs' has the %lld lines that "
+                                "are left out here",
+                                (long long)echo.left_out);
+        draw_entry(&c, &(struct log_entry){LOG_WARN, NULL, slice_of(text)});
+        free(text);
+    }
+    draw_entry(&c, entry);
+    echo.left_out = show(buf_slice(&c.text)) ? 0 : echo.left_out + 1;
+    buf_free(&c.text);
+}
+
+/* Each line is written over the old one, since erasing first would flicker. */
+void journal_echo_footer(struct slice lines)
+{
+    if (lines.size == 0 && echo.footer_lines == 0)
+        return;
+    struct buf out = {0};
+    go_to_footer(&out);
+    int count = 0;
+    for (size_t i = 0; i < lines.size; i++) {
+        if (lines.data[i] == '\n')
+            buf_add(&out, SLICE_LITERAL("\033[K"));
+        buf_add_byte(&out, lines.data[i]);
+        count += lines.data[i] == '\n';
+    }
+    buf_add(&out, SLICE_LITERAL("\033[J"));
+    if (show(buf_slice(&out)))
+        echo.footer_lines = count;
+    buf_free(&out);
+}
+
+bool journal_echo_has_footer(void)
+{
+    return echo.footer_lines > 0;
+}
+
+void journal_echo_abandon_footer(void)
+{
+    echo.footer_lines = 0;
+}
