@@ -22,6 +22,7 @@ static bool supervise(struct site *site, struct launcher *dashboard, void (*on_u
     const struct supervision supervision = {
         .path = site->full_path,
         .only = argument(site->arguments, "--only"),
+        .topology = &site->topology,
         .companion = launcher_companion(dashboard),
         .stages = site->topology.stages,
         .storage = site->storage_spec,
@@ -110,25 +111,18 @@ static enum exit_status detach(struct site *site, struct launcher *dashboard, in
     return ok ? STATUS_OK : STATUS_FAILED;
 }
 
-/* The stages that `--only` names, or all; NULL, with a complaint made, if it names none. */
-static json_t *choose_stages(const struct site *site)
+/* Complains of the first name in `--only` that is no stage's. */
+static bool check_only(const struct site *site)
 {
-    const char *list = argument(site->arguments, "--only");
-    if (!list)
-        return json_incref(site->topology.stages);
-    json_t *chosen = json_object();
-    for (bool more = true; more && chosen; list++) {
-        list += strspn(list, " ");
-        char *name = slice_string((struct slice){list, strcspn(list, ",")});
-        if (json_object_set(chosen, name, (json_t *)site_stage(site, name)) < 0) {
-            json_decref(chosen);
-            chosen = NULL;
-        }
-        list += strlen(name);
-        more = *list == ',';
+    bool ok = true;
+    for (const char *rest = argument(site->arguments, "--only"); rest && ok;) {
+        const char *end = strchrnul(rest, ',');
+        char *name = slice_string(slice_between(rest + strspn(rest, " "), end));
+        ok = site_stage(site, name);
         free(name);
+        rest = *end ? end + 1 : NULL;
     }
-    return chosen;
+    return ok;
 }
 
 /* What start_site() needs, by way of the site's arguments. */
@@ -140,13 +134,10 @@ struct request {
 static enum exit_status start_site(struct site *site)
 {
     struct launcher *dashboard = ((const struct request *)site->arguments)->dashboard;
-    json_t *chosen = choose_stages(site);
-    if (!chosen)
+    if (!check_only(site))
         return STATUS_USAGE;
     int lock_fd = -1;
     enum exit_status status = site_claim(site, &lock_fd);
-    json_decref(site->topology.stages);
-    site->topology.stages = chosen;
     struct error err;
     if (status == STATUS_OK &&
         !launcher_listen(dashboard, site->storage_spec, site->topology.hidden, &err))
