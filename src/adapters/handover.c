@@ -6,6 +6,7 @@
 #include "adapters/letter.h"
 #include "adapters/pin.h"
 #include "adapters/plan.h"
+#include "adapters/replay.h"
 #include "base/file.h"
 #include "base/pack.h"
 #include "base/spec.h"
@@ -79,13 +80,15 @@ static void note_written(void *context, const struct written *w)
 }
 
 /* A file sink's notes name embedded offsets, so they stay behind, and what they say is made part
- * of the positions. */
+ * of the positions, unless a replay has made it void. */
 static bool load_appends(struct handover *h, const char *folder, struct error *err)
 {
+    struct slice replay = SLICE_NONE;
     struct slice covered = SLICE_NONE;
     return kinds_find(h->spec) != &file_sink_kind ||
-           (get(h, SPACE_OPERATOR, FILE_SINK_COVERED, &covered, err) &&
-            file_sink_review(h->spec, folder, covered, note_written, h, err));
+           (get(h, SPACE_STAGE, REPLAY_KEY, &replay, err) &&
+            get(h, SPACE_OPERATOR, FILE_SINK_COVERED, &covered, err) &&
+            file_sink_review(h->spec, folder, covered, replay.data ? NULL : note_written, h, err));
 }
 
 bool handover_load(struct handover *h, struct error *err)
@@ -221,7 +224,12 @@ static bool pass_entry(void *context, struct slice key, struct slice value)
     }
     bool is_rebuilt = p->space == SPACE_STAGE && (slice_equal(key, COUNTS_KEY) ||
                                                   slice_starts_with(key, slice_of(LANES_PREFIX)));
-    return is_rebuilt || put(p, 0, p->space, key, value);
+    /* A pause, or the note of a replay, is for every shard. */
+    int shards = is_rebuilt ? 0 : p->space == SPACE_STAGE ? landing_shards(h->landing) : 1;
+    bool ok = true;
+    for (int shard = 0; ok && shard < shards; shard++)
+        ok = put(p, shard, p->space, key, value);
+    return ok;
 }
 
 static bool pass_queued(struct pass *p, int shard, int64_t serial)

@@ -95,6 +95,12 @@ struct shard *stage_shard(struct host *h, int number)
     return NULL;
 }
 
+bool stage_is_held(const struct host *h)
+{
+    const struct tenure *t = &h->tenure;
+    return t->paused || t->rewinding || t->repair.holds_work;
+}
+
 void stage_note_error(struct host *h, const char *reason)
 {
     struct shard *first = h->tenure.shards;

@@ -5,6 +5,7 @@
 #include "base/spec.h"
 #include "base/units.h"
 
+#include <errno.h>
 #include <stdlib.h>
 
 enum {
@@ -43,7 +44,7 @@ bool host_may_start(struct host *h)
     if (h->now < hold)
         host_wake(h, hold);
     return h->now >= hold && h->phase == PHASE_WORKING && !h->tenure.halted &&
-           !h->tenure.blame.must_stop;
+           !h->tenure.blame.must_stop && !stage_is_held(h);
 }
 
 /* A sink emits nothing, so its `key` is read from the records that it takes. */
@@ -85,6 +86,12 @@ static struct slot *read_one(struct host *h, bool *dry)
         *dry = result == 0;
         if (*dry)
             break;
+        /* It stays up after a gap, for the replay that mends that. */
+        if (result < 0 && err.code == ERANGE) {
+            if (!t->halted)
+                host_halt(h, err.text);
+            break;
+        }
         if (result < 0 || !lanes_admit(&t->lanes, h->engine, &h->plan, &record, &lane, &err))
             host_abort(h, &err);
         else if (lane)

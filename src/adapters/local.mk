@@ -1,4 +1,5 @@
 libetl_a_SOURCES += \
+	src/adapters/amend.c \
 	src/adapters/blame.c \
 	src/adapters/blame.h \
 	src/adapters/commit.c \
@@ -40,12 +41,15 @@ libetl_a_SOURCES += \
 	src/adapters/module/source.c \
 	src/adapters/module/worker.c \
 	src/adapters/module/worker.h \
+	src/adapters/pause.c \
 	src/adapters/pin.c \
 	src/adapters/pin.h \
 	src/adapters/plan.c \
 	src/adapters/plan.h \
 	src/adapters/polls.c \
 	src/adapters/repairs.c \
+	src/adapters/replay.c \
+	src/adapters/replay.h \
 	src/adapters/requests.c \
 	src/adapters/results.c \
 	src/adapters/schedule.c \

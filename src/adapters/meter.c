@@ -149,7 +149,7 @@ static void describe_window(const struct window *w, json_t *message)
     for (const struct slot *s = w->head; s; s = s->next) {
         if (s->lane)
             oldest = MIN(oldest, s->ticket.record.time);
-        if (s->holder && !s->holder->gathering) {
+        if (slot_is_under_way(s)) {
             in_flight++;
             handed_over = MIN(handed_over, s->history.handed_over);
         }

@@ -31,6 +31,17 @@ struct topic plan_topic(const json_t *topic)
     };
 }
 
+void plan_set_readers(struct stage_plan *plan, const json_t *read_by)
+{
+    struct downstream *readers = mem_zeroed(json_array_size(read_by), sizeof *readers);
+    for (size_t i = 0; i < json_array_size(read_by); i++)
+        readers[i] = (struct downstream){spec_string(json_array_get(read_by, i), "stage"),
+                                         spec_string(json_array_get(read_by, i), "output")};
+    free((struct downstream *)plan->readers);
+    plan->readers = readers;
+    plan->reader_count = json_array_size(read_by);
+}
+
 struct stage_plan plan_stage(const struct storage *storage, const json_t *spec)
 {
     const json_t *from = json_object_get(spec, "inputs");
@@ -41,13 +52,8 @@ struct stage_plan plan_stage(const struct storage *storage, const json_t *spec)
         inputs[i] = plan_topic(json_object_get(json_array_get(from, i), "topic"));
     for (size_t i = 0; i < json_array_size(to); i++)
         outputs[i] = plan_topic(json_array_get(to, i));
-    const json_t *read_by = json_object_get(spec, "readers");
-    struct downstream *readers = mem_zeroed(json_array_size(read_by), sizeof *readers);
-    for (size_t i = 0; i < json_array_size(read_by); i++)
-        readers[i] = (struct downstream){spec_string(json_array_get(read_by, i), "stage"),
-                                         spec_string(json_array_get(read_by, i), "output")};
     struct needs needs = kinds_find(spec)->needs(spec);
-    return (struct stage_plan){
+    struct stage_plan plan = {
         .storage = storage,
         .id = spec_string(spec, "id"),
         .name = spec_string(spec, "name"),
@@ -58,9 +64,9 @@ struct stage_plan plan_stage(const struct storage *storage, const json_t *spec)
         .input_count = json_array_size(from),
         .outputs = outputs,
         .output_count = json_array_size(to),
-        .readers = readers,
-        .reader_count = json_array_size(read_by),
     };
+    plan_set_readers(&plan, json_object_get(spec, "readers"));
+    return plan;
 }
 
 void plan_free(struct stage_plan *plan)

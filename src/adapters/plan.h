@@ -10,6 +10,7 @@ struct storage plan_storage(const json_t *storage);
 struct topic plan_topic(const json_t *topic);
 
 struct stage_plan plan_stage(const struct storage *storage, const json_t *spec);
+void plan_set_readers(struct stage_plan *plan, const json_t *readers);
 void plan_free(struct stage_plan *plan);
 
 #endif

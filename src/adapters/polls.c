@@ -80,7 +80,7 @@ void polls_tick(struct host *h)
     struct polls *p = &h->tenure.polls;
     while (host_has_room(h) && dead_next(h))
         results_settle(h);
-    if (p->running || p->finished || host_is_paused(h))
+    if (p->running || p->finished || host_is_paused(h) || stage_is_held(h))
         return;
     int64_t now = clock_wall();
     if (now < p->due && !p->asked) {
@@ -100,7 +100,7 @@ void polls_tick(struct host *h)
 int64_t polls_next(const struct host *h)
 {
     const struct polls *p = &h->tenure.polls;
-    if (!stage_is_polled(h) || h->phase != PHASE_WORKING || p->finished)
+    if (!stage_is_polled(h) || h->phase != PHASE_WORKING || p->finished || h->tenure.paused)
         return CLOCK_NEVER;
     return p->running ? p->then : p->due ? p->due : CLOCK_NEVER;
 }
@@ -141,7 +141,7 @@ void host_end_run(struct host *h, const struct failure *why)
 {
     struct polls *p = &h->tenure.polls;
     host_wake(h, h->now);
-    if (why && h->phase == PHASE_WORKING)
+    if (why && h->phase == PHASE_WORKING && !h->tenure.repair.retires)
         run_failed(h, why);
     p->running = false;
     if (why)

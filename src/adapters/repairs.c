@@ -14,7 +14,7 @@ enum {
     WATCH_STEP_MS = 100,
 };
 
-static json_t *refuse(const char *why)
+json_t *repairs_refuse(const char *why)
 {
     return json_pack("{ss}", "error", why);
 }
@@ -23,18 +23,25 @@ static json_t *repair_poll(struct host *h, const json_t *request)
 {
     (void)request;
     if (!spec_is(h->orders, "mode", "start"))
-        return refuse("sources are polled only under 'etlctl start'");
+        return repairs_refuse("sources are polled only under 'etlctl start'");
+    if (h->tenure.paused)
+        return repairs_refuse("it is paused; 'etlctl resume' it first");
     h->tenure.polls.asked = true;
     return json_pack("{sb}", "queued", h->tenure.polls.running);
 }
 
 /* The record that has failed, or else the one that is being worked on, that has waited longest. */
-static struct slot *find_obstacle(const struct window *w)
+static struct slot *find_obstacle(struct host *h)
 {
-    struct slot *s = w->head;
-    while (s && (s->state == SLOT_DONE || !(s->history.attempts || s->history.deferrals)))
-        s = s->next;
-    return s ? s : w->head;
+    struct slot *first = NULL;
+    for (struct slot *s = h->tenure.window.head; s; s = s->next) {
+        if (s->state == SLOT_DONE || !stage_shard(h, s->ticket.record.shard)->asked)
+            continue;
+        if (s->history.attempts || s->history.deferrals)
+            return s;
+        first = first ? first : s;
+    }
+    return first;
 }
 
 static bool is_stuck(const struct host *h, const struct slot *s)
@@ -43,8 +50,7 @@ static bool is_stuck(const struct host *h, const struct slot *s)
     if (t->halted)
         return s->history.limit == 1;
     return s->history.attempts || s->history.deferrals || !t->self || blame_is_failing(&t->blame) ||
-           (s->state == SLOT_TAKEN && !s->holder->gathering &&
-            h->now - s->history.handed_over >= STUCK_MS);
+           (slot_is_under_way(s) && h->now - s->history.handed_over >= STUCK_MS);
 }
 
 /* Gives the one record that the stage is stuck on. If that is NULL, `*wait` says whether one may
@@ -54,12 +60,12 @@ static struct slot *watch_for_stuck(struct host *h, bool *wait)
     struct tenure *t = &h->tenure;
     if (!t->skip_until)
         t->skip_until = h->now + STUCK_MS + WATCH_STEP_MS;
-    struct slot *s = find_obstacle(&t->window);
+    struct slot *s = find_obstacle(h);
     if (!s && !t->self)
         s = intake_read_first(h);
     if (!s || !is_stuck(h, s)) {
         *wait = s ? h->now < t->skip_until || s->history.limit == 1
-                  : !t->self && !intake_is_exhausted(h);
+                  : !t->self && !t->halted && !intake_is_exhausted(h);
         return NULL;
     }
     /* Which record holds a round up shows once they go one at a time. */
@@ -85,8 +91,8 @@ static json_t *repair_skip(struct host *h, const json_t *request)
     }
     t->skip_until = 0;
     if (!s)
-        return refuse(t->halted ? "no one record is to blame; mend the module, and start again"
-                                : "it is not stuck on any record");
+        return repairs_refuse(t->halted ? "no one record is to blame; see 'etlctl status'"
+                                        : "it is not stuck on any record");
     if (s->state == SLOT_TAKEN)
         h->kind->recall(t->self, &s->ticket);
     json_t *reply = json_pack("{so}", "key", text_json(s->ticket.record.key));
@@ -110,7 +116,7 @@ static const char *settle_letter(struct host *h, const json_t *letter, bool retr
     int number = 0;
     int64_t serial = 0;
     struct shard *shard = letter_number(letter, &number, &serial) ? stage_shard(h, number) : NULL;
-    if (!shard)
+    if (!shard || !shard->asked)
         return "elsewhere";
     const struct ticket place = {.record.shard = number};
     struct slice value = SLICE_NONE;
@@ -157,21 +163,44 @@ static json_t *repair_letters(struct host *h, const json_t *request)
     return reply;
 }
 
+static void end_repair(struct host *h)
+{
+    struct repair *r = &h->tenure.repair;
+    if (r->retires)
+        stage_end(h, "again");
+    buf_free(&r->sweep.next);
+    *r = (struct repair){0};
+}
+
 json_t *repairs_make(struct host *h, const json_t *request)
 {
     static const struct {
         const char *action;
         json_t *(*make)(struct host *h, const json_t *request);
     } repairs[] = {
-        {"poll", repair_poll},
-        {"skip", repair_skip},
-        {"retry", repair_letters},
-        {"drop", repair_letters},
+        {"poll", repair_poll},     {"skip", repair_skip},   {"retry", repair_letters},
+        {"drop", repair_letters},  {"pause", pause_repair}, {"resume", pause_repair},
+        {"replay", replay_repair}, {"set", amend_repair},   {"forget", amend_repair},
     };
     if (h->phase == PHASE_STANDBY)
-        return refuse("another host runs this stage; run the command there");
-    for (size_t i = 0; i < COUNT_OF(repairs); i++)
-        if (spec_is(request, "action", repairs[i].action))
-            return repairs[i].make(h, request);
-    return refuse("the running topology is older than this command; restart it");
+        return repairs_refuse("another host runs this stage; run the command there");
+    size_t i = 0;
+    while (i < COUNT_OF(repairs) && !spec_is(request, "action", repairs[i].action))
+        i++;
+    if (i == COUNT_OF(repairs))
+        return repairs_refuse("the running topology is older than this command; restart it");
+    struct repair *r = &h->tenure.repair;
+    r->began = r->began ? r->began : h->now;
+    json_t *reply = repairs[i].make(h, request);
+    r->pending = !reply;
+    if (reply)
+        end_repair(h);
+    return reply;
+}
+
+void repairs_end_turn(struct host *h)
+{
+    if (!h->tenure.repair.pending)
+        end_repair(h);
+    h->tenure.repair.pending = false;
 }

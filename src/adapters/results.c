@@ -145,6 +145,8 @@ bool host_sweep(struct host *h, enum space space, struct sweep *cursor, size_t m
         engine_put(h->engine, shard, space, unpack_slice(&u), SLICE_NONE);
     buf_free(&s.doomed);
     buf_free(&first);
+    if (cursor->one_shard)
+        return s.more;
     if (!s.more)
         cursor->shard = (cursor->shard + 1) % h->tenure.shard_count;
     return s.more || cursor->shard > 0;

@@ -69,5 +69,7 @@ void space_watch(struct host *h)
 bool host_is_paused(const struct host *h)
 {
     /* A module that is being stopped must be heard out. */
-    return h->tenure.disk.is_short && !h->outcome;
+    const struct tenure *t = &h->tenure;
+    return (t->disk.is_short || (t->paused && stage_is(h, ROLE_SOURCE))) && !h->outcome &&
+           !t->repair.retires;
 }

@@ -25,6 +25,11 @@ void stage_obey(struct host *h, const json_t *order)
 {
     if (spec_is(order, "op", "repair")) {
         requests_add(h, order);
+    } else if (spec_is(order, "op", "readers")) {
+        json_t *old = h->readers;
+        h->readers = json_incref(json_object_get(order, "readers"));
+        plan_set_readers(&h->plan, h->readers);
+        json_decref(old);
     } else if (spec_is(order, "op", "drain") && !h->draining) {
         /* A stage that is failing gets one more try, now that all its input is there. */
         h->draining = true;
@@ -64,10 +69,12 @@ static void decide_to_end(struct host *h)
     const struct tenure *t = &h->tenure;
     if (t->blame.must_stop)
         stage_end(h, "fatal");
-    if (!h->draining || h->outcome)
+    if (!h->draining || h->outcome || t->repair.holds_work || t->rewinding)
         return;
-    if (h->phase == PHASE_STANDBY ||
-        (stage_is_polled(h) ? t->polls.finished : !t->window.head && intake_is_exhausted(h)))
+    if (t->paused)
+        stage_end(h, "drained");
+    else if (h->phase == PHASE_STANDBY ||
+             (stage_is_polled(h) ? t->polls.finished : !t->window.head && intake_is_exhausted(h)))
         stage_end(h, t->halted || t->polls.failures ? "failing" : "drained");
     else if (t->halted || t->blame.hopeless || (t->disk.is_short && !t->window.counts[SLOT_TAKEN]))
         stage_end(h, "failing");
@@ -77,8 +84,10 @@ static void work(struct host *h)
 {
     struct tenure *t = &h->tenure;
     requests_serve(h);
+    repairs_end_turn(h);
     if (t->self && !h->outcome && !requests_hold_work(h)) {
         space_watch(h);
+        replay_tick(h);
         if (stage_is_polled(h))
             polls_tick(h);
         h->kind->work(t->self);
@@ -111,6 +120,7 @@ static void report_state(struct host *h)
     bool starting = h->phase == PHASE_UNASSIGNED || h->phase == PHASE_CLAIMING;
     const char *state = starting              ? "starting"
                         : t->shard_count == 0 ? "standby"
+                        : t->paused           ? "paused"
                         : is_failing(h)       ? "failing"
                         : resting             ? "idle"
                                               : "running";
@@ -221,6 +231,7 @@ int stage_run(struct ev_loop *loop, struct link *link, const json_t *orders)
     tenure_end(&h);
     engine_close(h.engine);
     plan_free(&h.plan);
+    json_decref(h.readers);
     free(h.input_names);
     requests_free(h.requests);
     buf_free(&h.key);

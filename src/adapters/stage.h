@@ -11,7 +11,10 @@
  *   polls.c    the runs of a source
  *   space.c    the pause before the disk is full
  *   requests.c how requests arrive, and replies leave
- *   repairs.c  changes that a user asks for */
+ *   repairs.c  changes that a user asks for; three kinds have a file of their own:
+ *   pause.c    pausing and resuming
+ *   replay.c   reading an input again
+ *   amend.c    setting and forgetting state */
 #ifndef ETL_ADAPTERS_STAGE_H
 #define ETL_ADAPTERS_STAGE_H
 
@@ -38,6 +41,7 @@ struct shard {
     int64_t stored[COUNTERS]; /* the counts as the engine has them */
     bool counts_changed, succeeded;
     bool asked;            /* to make the repair that is at hand */
+    int64_t replay_since;  /* of a replay that the operator has yet to hear of; or CLOCK_NEVER */
     bool has_queue;        /* of dead letters to try again */
     int64_t queue_reached; /* the serial from which they are yet to be read */
     int64_t queue_highest; /* of those that have been */
@@ -58,6 +62,17 @@ struct disk_watch {
     int64_t commit_seen; /* `last_commit` at the last look */
 };
 
+/* A repair that takes several turns. Zeroed, there is none. */
+struct repair {
+    bool pending;    /* it has been asked for in this turn */
+    bool holds_work; /* no round or run may begin */
+    bool retires;    /* see tenure_retire() */
+    int64_t began;
+    int64_t count; /* of what it has changed */
+    struct sweep sweep;
+    int space;
+};
+
 /* All that lasts for one assignment of shards. Zeroed, there is none. */
 struct tenure {
     void *self; /* the operator */
@@ -71,8 +86,11 @@ struct tenure {
     uint8_t *dead_keys; /* a Bloom filter of the keys that have dead letters; or NULL */
     size_t unsaved;     /* bytes of records settled since the last commit began */
     int64_t skip_until; /* how long a `skip` watches for a record to stick; or 0 */
+    struct repair repair;
     bool end_marked;
     bool halted;
+    bool paused;
+    bool rewinding; /* see replay.c */
 };
 
 struct host {
@@ -86,6 +104,7 @@ struct host {
     int workers;
     size_t max_record;
     const json_t *key_paths;
+    json_t *readers; /* if they are no longer the spec's */
     const char **input_names;
     struct storage storage;
     struct stage_plan plan;
@@ -139,6 +158,8 @@ void stage_end(struct host *h, const char *outcome);
 
 struct shard *stage_shard(struct host *h, int number);
 void stage_note_error(struct host *h, const char *reason);
+/* Whether a new round or run must wait for a pause or a repair. */
+bool stage_is_held(const struct host *h);
 /* Keeps a flood of warnings about single records out of the log. */
 bool stage_may_complain(struct host *h);
 struct moment stage_moment(void);
@@ -148,6 +169,10 @@ struct moment stage_moment(void);
 MUST_CHECK bool tenure_begin(struct host *h, struct error *err);
 /* Ends PHASE_CLAIMING. */
 MUST_CHECK bool tenure_begin_work(struct host *h, struct error *err);
+/* For a repair that the operator's work would undo: winds the operator down, commits what it has
+ * finished, and drops the rest. Call it in each turn until it gives true. The adapter ends once the
+ * repair is over, and the next one goes on from the last commit. */
+bool tenure_retire(struct host *h);
 /* Drops all that has not been committed. */
 void tenure_end(struct host *h);
 
@@ -226,5 +251,24 @@ void requests_abandon(struct host *h);
 /* Makes the repair in the shards that are `asked`, for the next commit, and gives the reply; or
  * NULL to be asked again later. */
 json_t *repairs_make(struct host *h, const json_t *request);
+/* Call it after requests_serve(), to let go of a repair that is over or no longer asked for. */
+void repairs_end_turn(struct host *h);
+json_t *repairs_refuse(const char *why);
+
+/* pause.c */
+
+MUST_CHECK bool pause_open(struct host *h, struct error *err);
+json_t *pause_repair(struct host *h, const json_t *request);
+
+/* replay.c */
+
+MUST_CHECK bool replay_open(struct host *h, struct error *err);
+/* Call it in each turn in which the operator may work, before that. */
+void replay_tick(struct host *h);
+json_t *replay_repair(struct host *h, const json_t *request);
+
+/* amend.c */
+
+json_t *amend_repair(struct host *h, const json_t *request);
 
 #endif

@@ -1,9 +1,15 @@
 /* Taking up a grant of shards, and letting go of it. Recovery is the same path. */
 #include "adapters/link.h"
 #include "adapters/stage.h"
+#include "base/log.h"
 #include "base/spec.h"
 
 #include <stdlib.h>
+
+enum {
+    /* Well within the time for which a command waits for its reply. */
+    LONGEST_WAIT_MS = 30000
+};
 
 static struct policy policy_of(const struct host *h)
 {
@@ -61,8 +67,10 @@ bool tenure_begin_work(struct host *h, struct error *err)
 {
     struct tenure *t = &h->tenure;
     h->phase = PHASE_WORKING;
-    if (!dead_open(h, err))
+    if (!dead_open(h, err) || !pause_open(h, err) || !replay_open(h, err))
         return false;
+    if (t->paused && !spec_is(h->orders, "mode", "repair"))
+        log_say(LOG_WARN, h->name, "it is paused, until 'etlctl resume %s'", h->name);
     if (stage_is_polled(h))
         polls_open(h);
     if (!spec_is(h->orders, "mode", "repair") && !(t->self = h->kind->open(h, h->options, err)))
@@ -95,13 +103,48 @@ bool tenure_begin(struct host *h, struct error *err)
     return true;
 }
 
-void tenure_end(struct host *h)
+static void close_operator(struct host *h)
 {
     struct tenure *t = &h->tenure;
     if (t->self)
         h->kind->close(t->self);
+    t->self = NULL;
+    for (struct slot *s = t->window.head; s; s = s->next)
+        s->holder = NULL;
+}
+
+static void drop_work(struct host *h)
+{
+    struct tenure *t = &h->tenure;
+    close_operator(h);
     window_free(&t->window);
     lanes_free(&t->lanes);
+}
+
+bool tenure_retire(struct host *h)
+{
+    struct tenure *t = &h->tenure;
+    t->repair.holds_work = t->repair.retires = true;
+    /* Not even `on_stop: finish` makes a repair wait longer; closing kills what is left. */
+    int64_t deadline = t->repair.began + MIN(spec_int(h->options, "stop_timeout"), LONGEST_WAIT_MS);
+    if (t->self && h->kind->stop && !h->kind->stop(t->self) && h->now < deadline) {
+        host_wake(h, deadline);
+        return false;
+    }
+    /* A module that goes on writing would keep commits coming for ever. */
+    if (t->self && !h->kind->prepare)
+        close_operator(h);
+    if (!commit_is_idle(h))
+        return false;
+    drop_work(h);
+    return true;
+}
+
+void tenure_end(struct host *h)
+{
+    struct tenure *t = &h->tenure;
+    drop_work(h);
+    buf_free(&t->repair.sweep.next);
     for (size_t i = 0; i < t->shard_count; i++)
         counts_free(&t->shards[i].counts);
     free(t->shards);

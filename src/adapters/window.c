@@ -115,6 +115,14 @@ bool window_is_full(const struct window *w)
     return w->bytes >= MOST_BYTES;
 }
 
+bool window_has_work_under_way(const struct window *w)
+{
+    const struct slot *s = w->head;
+    while (s && !slot_is_under_way(s))
+        s = s->next;
+    return s != NULL;
+}
+
 static void free_list(struct slot *s)
 {
     for (struct slot *next = NULL; s; s = next) {

@@ -65,6 +65,12 @@ static inline struct slot *slot_of(struct ticket *t)
     return (struct slot *)t;
 }
 
+/* Whether the operator has begun on it. */
+static inline bool slot_is_under_way(const struct slot *s)
+{
+    return s->holder && !s->holder->gathering;
+}
+
 /* The memory that a record takes in the window, its effects aside. */
 static inline size_t slot_weight(const struct slot *s)
 {
@@ -76,6 +82,7 @@ struct slot *window_add(struct window *w, const struct record *record);
 void window_move(struct window *w, struct slot *s, enum slot_state state);
 void window_remove(struct window *w, struct slot *s);
 bool window_is_full(const struct window *w);
+bool window_has_work_under_way(const struct window *w);
 void window_free(struct window *w);
 
 #endif

@@ -17,8 +17,9 @@ static struct {
     pthread_mutex_t lock;
     log_handler *handler;
     void *context;
+    pthread_mutex_t hidden_lock; /* a handler may mask too */
     json_t *hidden;
-} logger = {.lock = PTHREAD_MUTEX_INITIALIZER};
+} logger = {.lock = PTHREAD_MUTEX_INITIALIZER, .hidden_lock = PTHREAD_MUTEX_INITIALIZER};
 
 void log_redirect(log_handler *handler, void *context)
 {
@@ -67,13 +68,16 @@ void log_say(enum log_level level, const char *stage, const char *format, ...)
 void log_hide(json_t *hidden)
 {
     json_incref(hidden);
+    pthread_mutex_lock(&logger.hidden_lock);
     json_decref(logger.hidden);
     logger.hidden = hidden;
+    pthread_mutex_unlock(&logger.hidden_lock);
 }
 
 char *log_mask(const char *text)
 {
     struct buf masked = {0};
+    pthread_mutex_lock(&logger.hidden_lock);
     for (struct slice rest = slice_of(text); rest.size > 0;) {
         struct slice shown = {rest.data, 1};
         size_t taken = 1;
@@ -90,5 +94,6 @@ char *log_mask(const char *text)
         buf_add(&masked, shown);
         rest = slice_from(rest, taken);
     }
+    pthread_mutex_unlock(&logger.hidden_lock);
     return buf_string(&masked);
 }

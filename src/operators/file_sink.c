@@ -198,7 +198,7 @@ bool file_sink_review(const json_t *spec, const char *folder, struct slice cover
     bool ok = intent_open(&s->log, log_path, err) && recover(s, covered, err);
     struct unpacker lane = {0};
     const struct reach *reach = NULL;
-    for (size_t cursor = 0; ok && (reach = map_next(&s->reached, &cursor, &lane.rest));) {
+    for (size_t cursor = 0; ok && visit && (reach = map_next(&s->reached, &cursor, &lane.rest));) {
         struct written w = {.offset = reach->offset, .time = reach->time};
         w.stage = unpack_slice(&lane);
         w.output = unpack_slice(&lane);
@@ -337,11 +337,23 @@ static bool sink_prepare(void *self, struct error *err)
     return true;
 }
 
+/* Records that come again on purpose are written again. */
+static bool sink_rewind(void *self, size_t shard, int64_t since)
+{
+    (void)shard;
+    (void)since;
+    struct sink *s = self;
+    map_free(&s->reached);
+    s->recent = NULL;
+    return true;
+}
+
 const struct operator_kind file_sink_kind = {
     .kind = {"file", ROLE_SINK, {options}, sink_check},
     .needs = needs_pinned,
     .open = sink_open,
     .close = sink_close,
     .work = sink_work,
+    .rewind = sink_rewind,
     .prepare = sink_prepare,
 };

@@ -20,7 +20,7 @@ struct written {
 typedef void written_visitor(void *context, const struct written *w);
 
 /* Takes back a torn append, as the sink's next start would. `folder` is the stage's, whose lock the
- * caller holds, and `covered` is what is stored under FILE_SINK_COVERED. */
+ * caller holds, and `covered` is what is stored under FILE_SINK_COVERED. `visit` may be NULL. */
 MUST_CHECK bool file_sink_review(const json_t *spec, const char *folder, struct slice covered,
                                  written_visitor *visit, void *context, struct error *err);
 

@@ -80,7 +80,8 @@ void host_put(struct host *h, struct ticket *t, enum space space, struct slice k
 /* Visits up to `most` entries in each shard, from where `cursor` was left, and deletes those for
  * which `stale` is true. Returns false after the last, with the cursor back at the start. */
 struct sweep {
-    size_t shard;
+    size_t shard;   /* an index among those that are held */
+    bool one_shard; /* it ends with that one */
     struct buf next;
 };
 typedef bool stale_test(void *context, struct slice key, struct slice value);
@@ -126,7 +127,7 @@ void host_halt(struct host *h, const char *reason);
 /* False while enough waits to be committed, or the stage is paused. `work` is called when that
  * changes. */
 bool host_has_room(const struct host *h);
-/* True while the disk is nearly full. */
+/* True while the disk is nearly full, or a user has paused the source. */
 bool host_is_paused(const struct host *h);
 /* A ticket with no record, to emit under; then finish or discard it. */
 struct ticket *host_begin(struct host *h);

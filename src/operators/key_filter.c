@@ -1,5 +1,7 @@
 /* `key_filter`: passes what is new. For each key it keeps the time of the last pass and that
  * record's digest. */
+#include "operators/key_filter.h"
+
 #include "base/clock.h"
 #include "base/field.h"
 #include "base/pack.h"
@@ -11,6 +13,7 @@
 enum {
     ROUND_SIZE = 256,
     SWEEP_STEP = 2000,
+    REWIND_STEP = 20000,
     SHORTEST_SWEEP_GAP_MS = 10000,
     LONGEST_SWEEP_GAP_MS = 3600000,
 };
@@ -18,11 +21,11 @@ enum {
 struct filter {
     struct host *host;
     bool pass_changed;
-    const json_t *by, *key_paths, *ignore;
+    const json_t *options, *by, *key_paths;
     int64_t ttl;
     struct round round;
     struct buf key, entry;
-    struct sweep sweep;
+    struct sweep sweep, rewinding;
     int64_t next_sweep;
     int64_t now;
 };
@@ -67,7 +70,7 @@ static void *filter_open(struct host *host, const json_t *all, struct error *err
         .pass_changed = spec_is(own, "pass", "changed"),
         .by = json_object_get(own, "by"),
         .key_paths = json_object_get(all, "key"),
-        .ignore = json_object_get(own, "ignore"),
+        .options = all,
         .ttl = spec_int(own, "ttl"),
     };
     return f;
@@ -80,14 +83,43 @@ static void filter_close(void *self)
     buf_free(&f->key);
     buf_free(&f->entry);
     buf_free(&f->sweep.next);
+    buf_free(&f->rewinding.next);
     free(f);
+}
+
+void key_filter_entry(const json_t *all, struct slice record, int64_t time, struct buf *entry)
+{
+    const json_t *ignore = json_object_get(json_object_get(all, "key_filter"), "ignore");
+    struct digest digest = field_digest(record, ignore);
+    entry->size = 0;
+    pack_u64(entry, (uint64_t)time);
+    buf_add(entry, (struct slice){(const char *)digest.bytes, sizeof digest.bytes});
+}
+
+int64_t key_filter_time(struct slice entry)
+{
+    return (int64_t)unpack_u64(&(struct unpacker){.rest = entry});
+}
+
+static struct slice digest_in(struct slice entry)
+{
+    return slice_from(entry, MIN(entry.size, sizeof(uint64_t)));
+}
+
+void key_filter_key(const json_t *all, struct slice record, struct buf *key)
+{
+    struct buf entry = {0};
+    key_filter_entry(all, record, 0, &entry);
+    key->size = 0;
+    buf_add(key, digest_in(buf_slice(&entry)));
+    buf_free(&entry);
 }
 
 static bool has_expired(void *context, struct slice key, struct slice entry)
 {
     (void)key;
     const struct filter *f = context;
-    return f->now >= clock_after((int64_t)unpack_u64(&(struct unpacker){.rest = entry}), f->ttl);
+    return f->now >= clock_after(key_filter_time(entry), f->ttl);
 }
 
 /* Leaves `*key` absent if the whole record has to stand for it. */
@@ -110,16 +142,13 @@ static void judge(struct filter *f, struct ticket *t)
         host_reject(f->host, t, &(struct failure){.reason = err.text});
         return;
     }
-    struct digest digest = field_digest(t->record.value, f->ignore);
-    struct slice print = {(const char *)digest.bytes, sizeof digest.bytes};
+    key_filter_entry(f->options, t->record.value, f->now, &f->entry);
+    struct slice print = digest_in(buf_slice(&f->entry));
     struct slice known = SLICE_NONE;
     if (!host_get(f->host, t, SPACE_KEYS, key.data ? key : print, &known))
         return;
     if (!known.data || has_expired(f, key, known) ||
-        (f->pass_changed && !slice_equal(slice_from(known, MIN(known.size, 8)), print))) {
-        f->entry.size = 0;
-        pack_u64(&f->entry, (uint64_t)f->now);
-        buf_add(&f->entry, print);
+        (f->pass_changed && !slice_equal(digest_in(known), print))) {
         host_put(f->host, t, SPACE_KEYS, key.data ? key : print, buf_slice(&f->entry));
         host_emit(f->host, t,
                   &(struct output){.value = t->record.value,
@@ -154,10 +183,25 @@ static void filter_work(void *self)
         sweep(f);
 }
 
+static bool passed_since(void *context, struct slice key, struct slice entry)
+{
+    (void)key;
+    return key_filter_time(entry) >= *(const int64_t *)context;
+}
+
+static bool filter_rewind(void *self, size_t shard, int64_t since)
+{
+    struct filter *f = self;
+    f->rewinding.shard = shard;
+    f->rewinding.one_shard = true;
+    return !host_sweep(f->host, SPACE_KEYS, &f->rewinding, REWIND_STEP, passed_since, &since);
+}
+
 const struct operator_kind key_filter_kind = {
     .kind = {"key_filter", ROLE_PROCESSOR, {options}, filter_check},
     .needs = filter_needs,
     .open = filter_open,
     .close = filter_close,
     .work = filter_work,
+    .rewind = filter_rewind,
 };

@@ -11,5 +11,6 @@ libetl_a_SOURCES += \
 	src/operators/intent.c \
 	src/operators/intent.h \
 	src/operators/key_filter.c \
+	src/operators/key_filter.h \
 	src/operators/operator.c \
 	src/operators/operator.h

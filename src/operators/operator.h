@@ -37,6 +37,11 @@ struct operator_kind {
      * that keeps tickets from one call to the next. */
     void (*recall)(void *self, const struct ticket *t);
 
+    /* The input of a shard, as `struct sweep` counts them, is about to come again from this time
+     * on. Forgets some of what would make it pass those records over, and says whether that was
+     * all. */
+    bool (*rewind)(void *self, size_t shard, int64_t since);
+
     /* Makes effects outside the engine durable, just before each commit. */
     bool (*prepare)(void *self, struct error *err);
 

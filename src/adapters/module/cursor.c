@@ -8,8 +8,6 @@
 #include <ctype.h>
 #include <stdlib.h>
 
-#define CURSOR_KEY SLICE_LITERAL("cursor")
-
 enum {
     MOST_OPEN_BYTES = MIB(512),
     LONGEST_VALUE = KIB(4),

@@ -5,6 +5,9 @@
 
 #include "operators/feed.h"
 
+/* In SPACE_OPERATOR. */
+#define CURSOR_KEY SLICE_LITERAL("cursor")
+
 /* Zero it, and set `host`. */
 struct cursor {
     struct host *host;

@@ -7,8 +7,6 @@
 
 #include <stdlib.h>
 
-#define RUNS_KEY SLICE_LITERAL("listings")
-
 enum {
     SWEEP_STEP = 4000
 };
@@ -36,13 +34,13 @@ static void store_runs(struct deletes *d)
     d->entry.size = 0;
     pack_u64(&d->entry, d->run);
     pack_u64(&d->entry, (uint64_t)d->known);
-    host_put(d->host, NULL, SPACE_OPERATOR, RUNS_KEY, buf_slice(&d->entry));
+    host_put(d->host, NULL, SPACE_OPERATOR, DELETES_RUNS_KEY, buf_slice(&d->entry));
 }
 
 bool deletes_begin(struct deletes *d)
 {
     struct unpacker u = {0};
-    if (!host_get(d->host, NULL, SPACE_OPERATOR, RUNS_KEY, &u.rest))
+    if (!host_get(d->host, NULL, SPACE_OPERATOR, DELETES_RUNS_KEY, &u.rest))
         return false;
     d->run = unpack_u64(&u) + 1;
     d->known = (int64_t)unpack_u64(&u);

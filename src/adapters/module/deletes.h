@@ -8,6 +8,9 @@
 #include "config/option.h"
 #include "operators/feed.h"
 
+/* In SPACE_OPERATOR. */
+#define DELETES_RUNS_KEY SLICE_LITERAL("listings")
+
 /* Zero it, and set `host` and `options`. */
 struct deletes {
     struct host *host;

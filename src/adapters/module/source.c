@@ -163,7 +163,7 @@ static void source_trigger(void *self)
     host_count_busy(s->host, 1);
 }
 
-/* A run is not to blame for the time that it waits for disk space. */
+/* A run is not to blame for the time that it is paused. */
 static void hold_deadline(struct source *s)
 {
     int64_t now = clock_steady();
