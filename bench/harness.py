@@ -46,6 +46,7 @@ class Comparison:
     subject: Side
     peer: Side
     target: float
+    fewest_repeats: int = 1  # where the difference is smaller than the noise of one run
 
 
 @dataclass(frozen=True)
@@ -101,7 +102,9 @@ def time_once(side: Side, expected: Path, scratch: Path) -> float:
 
 def compare(comparison: Comparison, repeats: int, scratch: Path) -> bool:
     """Prints the result, and tells whether the target was met."""
-    print(f"\n{comparison.title}", flush=True)
+    more = comparison.fewest_repeats > repeats
+    repeats = max(repeats, comparison.fewest_repeats)
+    print(f"\n{comparison.title}{f', {repeats} runs' if more else ''}", flush=True)
     sides = comparison.subject, comparison.peer
     # The sides take turns, so that a change in the machine's load falls on both.
     rounds = [
@@ -118,6 +121,6 @@ def compare(comparison: Comparison, repeats: int, scratch: Path) -> bool:
     ratio = medians[1] / medians[0]
     met = ratio >= comparison.target
     print(
-        f"  {ratio:.2f} times as fast; target {comparison.target:g}: {'met' if met else 'MISSED'}"
+        f"  {ratio:.3f} times as fast; target {comparison.target:g}: {'met' if met else 'MISSED'}"
     )
     return met

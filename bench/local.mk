@@ -1,10 +1,11 @@
-BENCH_PROGS = bench/programs/echo bench/programs/lockstep
+BENCH_PROGS = bench/programs/echo bench/programs/lockstep bench/programs/unmetered
 EXTRA_PROGRAMS = $(BENCH_PROGS)
 CLEANFILES += $(BENCH_PROGS)
 bench_programs_echo_SOURCES = bench/programs/echo.c
 bench_programs_echo_LDADD =
 bench_programs_lockstep_SOURCES = bench/programs/lockstep.c
 bench_programs_lockstep_LDADD =
+bench_programs_unmetered_SOURCES = bench/programs/no_meter.c src/adapters/main.c
 # Naming the whole folder would run the target of that name.
 EXTRA_DIST += bench/cases $(srcdir)/bench/*.py $(srcdir)/bench/programs/*.py
 

@@ -8,6 +8,7 @@ tests_unit_run_SOURCES = \
 	tests/unit/generate.c \
 	tests/unit/json.c \
 	tests/unit/main.c \
+	tests/unit/measures.c \
 	tests/unit/schedule.c \
 	tests/unit/splitter.c \
 	tests/unit/unit.h \
