@@ -2,7 +2,7 @@ import pytest
 from harness import Project
 
 
-@pytest.fixture(params=["embedded", "kafka"])
+@pytest.fixture(params=["embedded", pytest.param("kafka", marks=pytest.mark.twin)])
 def project(request, tmp_path):
     """A project on each engine in turn."""
     made = Project(tmp_path, request.param)
@@ -23,6 +23,10 @@ def kafka(tmp_path):
     made = Project(tmp_path, "kafka")
     yield made
     made.close()
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "twin: the Kafka run of a test that runs on both engines")
 
 
 def pytest_collection_modifyitems(items):
