@@ -248,7 +248,7 @@ static bool merge(struct diagram *d, const struct vertex *v, size_t lane)
 {
     for (size_t i = 0; i < d->width && v->readers_left == 1; i++) {
         const struct vertex *other = d->lanes[i];
-        if (i == lane || !feeds(d, other, reader(d, v, 0)) || other->readers_left > 1)
+        if (i == lane || !feeds(d, other, reader(d, v, 0)) || json_array_size(other->readers) > 1)
             continue;
         begin_row(d);
         connect_lanes(d, i, lane);

@@ -209,7 +209,7 @@ static void draw_bar(struct canvas *c, int style, double share)
                    i < full ? canvas_glyph(c, "■", "#") : canvas_glyph(c, "·", "."));
 }
 
-/* From 0 to the highest rate that is shown. Only 0 gets the lowest mark. */
+/* A steady rate runs at half height, so that a peak can be seen. Only 0 gets the lowest mark. */
 static void draw_sparks(struct canvas *c, const json_t *rates, int width)
 {
     static const char *const blocks[] = {"▁", "▂", "▃", "▄", "▅", "▆", "▇"};
@@ -217,13 +217,17 @@ static void draw_sparks(struct canvas *c, const json_t *rates, int width)
     size_t count = json_array_size(rates);
     size_t first = count - MIN(count, (size_t)width);
     double highest = 0;
-    for (size_t i = first; i < count; i++)
+    double sum = 0;
+    for (size_t i = first; i < count; i++) {
         highest = MAX(highest, json_number_value(json_array_get(rates, i)));
+        sum += json_number_value(json_array_get(rates, i));
+    }
+    double top = MAX(highest, 2 * sum / (double)MAX(count - first, 1));
     canvas_move_to(c, c->column + width - (int)(count - first));
     struct buf line = {0};
     for (size_t i = first; i < count; i++) {
         double rate = json_number_value(json_array_get(rates, i));
-        int level = rate > 0 ? 1 + (int)(rate / highest * 5.5) : 0;
+        int level = rate > 0 ? 1 + (int)(rate / top * 5.2) : 0;
         buf_add(&line, slice_of(canvas_glyph(c, blocks[level], marks[level])));
     }
     canvas_put(c, highest > 0 ? STYLE_CYAN : STYLE_DIM, buf_string(&line));

@@ -7,7 +7,6 @@
 #include "cli/output.h"
 #include "supervisor/journal_echo.h"
 
-#include <signal.h>
 #include <unistd.h>
 
 enum {
@@ -72,12 +71,6 @@ static void draw(const struct progress *p, struct canvas *c, const json_t *repor
     }
 }
 
-static bool is_in_background(void)
-{
-    pid_t foreground = tcgetpgrp(STDERR_FILENO);
-    return foreground > 0 && foreground != getpgrp();
-}
-
 static void on_tick(struct ev_loop *loop, ev_timer *watcher, int events)
 {
     (void)loop;
@@ -87,8 +80,7 @@ static void on_tick(struct ev_loop *loop, ev_timer *watcher, int events)
     json_t *report = make_report(p);
     if (p->ticks++ % TICKS_A_SECOND == 0)
         grid_note_rates(&p->history, report);
-    if (!is_in_background())
-        draw(p, &c, report);
+    draw(p, &c, report);
     json_decref(report);
     buf_free(&p->lines);
     p->lines = c.text;
@@ -105,15 +97,6 @@ static void on_turn(struct ev_loop *loop, ev_prepare *watcher, int events)
         journal_echo_footer(buf_slice(&p->lines));
 }
 
-/* After Ctrl-Z, the lines above the cursor are the shell's. */
-static void on_continue(struct ev_loop *loop, ev_signal *watcher, int events)
-{
-    (void)loop;
-    (void)events;
-    ((struct progress *)watcher->data)->lines.size = 0;
-    journal_echo_abandon_footer();
-}
-
 static bool begin(void *context, struct ev_loop *loop, const struct supervisor *s,
                   struct error *err)
 {
@@ -124,12 +107,9 @@ static bool begin(void *context, struct ev_loop *loop, const struct supervisor *
     p->began = clock_steady();
     ev_timer_init(&p->on_tick, on_tick, 1.0 / TICKS_A_SECOND, 1.0 / TICKS_A_SECOND);
     ev_prepare_init(&p->on_turn, on_turn);
-    ev_signal_init(&p->on_continue, on_continue, SIGCONT);
-    ev_set_priority(&p->on_continue, EV_MAXPRI);
-    p->on_tick.data = p->on_turn.data = p->on_continue.data = p;
+    p->on_tick.data = p->on_turn.data = p;
     ev_timer_start(loop, &p->on_tick);
     ev_prepare_start(loop, &p->on_turn);
-    ev_signal_start(loop, &p->on_continue);
     return true;
 }
 
@@ -138,7 +118,6 @@ static void end(void *context)
     struct progress *p = context;
     ev_timer_stop(p->loop, &p->on_tick);
     ev_prepare_stop(p->loop, &p->on_turn);
-    ev_signal_stop(p->loop, &p->on_continue);
     journal_echo_footer(SLICE_LITERAL(""));
     json_decref(p->history);
     buf_free(&p->lines);

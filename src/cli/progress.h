@@ -13,7 +13,6 @@ struct progress {
     struct ev_loop *loop;
     ev_timer on_tick;
     ev_prepare on_turn;
-    ev_signal on_continue;
     int64_t began, ticks;
     json_t *history;
     struct buf lines;

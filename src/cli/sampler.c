@@ -15,7 +15,7 @@ static void use_storage(struct sampler *s, json_t *spec)
 
 void sampler_open(struct sampler *s, const struct site *site)
 {
-    *s = (struct sampler){.stages = json_copy(site->topology.stages)};
+    *s = (struct sampler){.stages = json_incref(site->topology.stages)};
     use_storage(s, site->storage_spec);
 }
 
@@ -46,12 +46,11 @@ static bool follow_topology(struct sampler *s, struct error *err)
     return true;
 }
 
-json_t *sampler_take(struct sampler *s, const json_t *also, struct error *err)
+json_t *sampler_take(struct sampler *s, struct error *err)
 {
     json_t *live = NULL;
     if (!follow_topology(s, err) || !report_ask(s->storage_spec, "status", &live, err))
         return NULL;
-    json_object_update_missing(s->stages, (json_t *)also);
     json_t *report = report_make(s->stages, s->storage_spec, s->inspector, live, err);
     json_decref(live);
     return report;

@@ -14,8 +14,7 @@ struct sampler {
 void sampler_open(struct sampler *s, const struct site *site);
 void sampler_close(struct sampler *s);
 
-/* See supervisor/report.h. Of the specs in `also`, which may be NULL, those that the running
- * topology does not have are shown too. */
-json_t *sampler_take(struct sampler *s, const json_t *also, struct error *err);
+/* See supervisor/report.h. */
+json_t *sampler_take(struct sampler *s, struct error *err);
 
 #endif

@@ -38,7 +38,7 @@ static enum exit_status show_site(struct site *site)
     struct sampler sampler;
     sampler_open(&sampler, site);
     struct error err;
-    json_t *report = sampler_take(&sampler, site->topology.stages, &err);
+    json_t *report = sampler_take(&sampler, &err);
     enum exit_status status = report ? show(site->arguments, report) : complain_of(&err);
     json_decref(report);
     sampler_close(&sampler);

@@ -39,7 +39,7 @@ static enum exit_status print_frames(struct site *site, int64_t count, int64_t i
     for (int64_t frame = 1;; frame++) {
         int64_t began = clock_steady();
         struct error err;
-        json_t *report = sampler_take(&sampler, NULL, &err);
+        json_t *report = sampler_take(&sampler, &err);
         if (!report) {
             status = complain_of(&err);
         } else if (argument(site->arguments, "--json")) {
@@ -73,7 +73,7 @@ static void send_samples(const struct site *site, int fd, int64_t interval)
     for (bool more = true; more;) {
         int64_t began = clock_steady();
         struct error err;
-        json_t *report = sampler_take(&sampler, NULL, &err);
+        json_t *report = sampler_take(&sampler, &err);
         char *error = report ? NULL : log_mask(err.text);
         more = channel_send(fd, json_pack("{so* so*}", "report", report, "error",
                                           error ? text_json(slice_of(error)) : NULL)) &&

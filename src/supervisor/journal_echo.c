@@ -6,6 +6,7 @@
 #include <errno.h>
 #include <limits.h>
 #include <poll.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -16,7 +17,7 @@ enum {
 static struct {
     bool known, stuck, mid_line;
     struct terminal terminal;
-    int footer_lines;
+    volatile sig_atomic_t footer_lines;
     int64_t left_out;
 } echo;
 
@@ -68,12 +69,6 @@ static bool show(struct slice text)
     return true;
 }
 
-static void go_to_footer(struct buf *out)
-{
-    if (echo.footer_lines > 0)
-        buf_format(out, "\r\033[%dA", echo.footer_lines);
-}
-
 static void draw_entry(struct canvas *c, const struct log_entry *entry)
 {
     struct buf text = {0};
@@ -106,13 +101,33 @@ void journal_echo(const struct log_entry *entry)
     buf_free(&c.text);
 }
 
+/* After Ctrl-Z, the lines above the cursor are the shell's. The event loop would hear of it only
+ * after its timers had drawn over them. */
+static void abandon_footer(int number)
+{
+    (void)number;
+    echo.footer_lines = 0;
+}
+
+static bool is_in_background(void)
+{
+    pid_t foreground = tcgetpgrp(STDERR_FILENO);
+    return foreground > 0 && foreground != getpgrp();
+}
+
 /* Each line is written over the old one, since erasing first would flicker. */
 void journal_echo_footer(struct slice lines)
 {
-    if (lines.size == 0 && echo.footer_lines == 0)
+    int shown = echo.footer_lines;
+    if ((lines.size == 0 && shown == 0) || is_in_background())
         return;
     struct buf out = {0};
-    go_to_footer(&out);
+    if (shown > 0)
+        buf_format(&out, "\r\033[%dA", shown);
+    else
+        (void)sigaction(SIGCONT,
+                        &(struct sigaction){.sa_handler = abandon_footer, .sa_flags = SA_RESTART},
+                        NULL);
     int count = 0;
     for (size_t i = 0; i < lines.size; i++) {
         if (lines.data[i] == '\n')
@@ -129,9 +144,4 @@ void journal_echo_footer(struct slice lines)
 bool journal_echo_has_footer(void)
 {
     return echo.footer_lines > 0;
-}
-
-void journal_echo_abandon_footer(void)
-{
-    echo.footer_lines = 0;
 }

@@ -15,10 +15,9 @@ void journal_draw(struct canvas *c, int64_t time, enum log_level level, const ch
 
 /* Takes the footer away, and shows the entry. */
 void journal_echo(const struct log_entry *entry);
-/* Shows whole lines that fit the terminal, in place of the last footer. Empty, it shows none. */
+/* Shows whole lines that fit the terminal, in place of the last footer. Empty, or in a job that
+ * is in the background, it shows none. */
 void journal_echo_footer(struct slice lines);
 bool journal_echo_has_footer(void);
-/* Leaves it where it is, for when others have written below it. */
-void journal_echo_abandon_footer(void);
 
 #endif

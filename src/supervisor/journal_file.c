@@ -90,13 +90,23 @@ static size_t take_block(struct walk *w, struct slice block, bool is_first)
     return 0;
 }
 
+static bool check_format(int fd, struct buf *head, const char *path, struct error *err)
+{
+    if (!file_read_at(fd, head, strlen(JOURNAL_HEAD), 0, path, err))
+        return false;
+    return head->size < strlen(JOURNAL_HEAD) ||
+           !slice_starts_with(buf_slice(head), SLICE_LITERAL(JOURNAL_MAGIC)) ||
+           slice_equal(buf_slice(head), SLICE_LITERAL(JOURNAL_HEAD)) ||
+           error_set(err, "%s was written by a newer etlctl; upgrade this one", path);
+}
+
 static bool walk_file(struct walk *w, const char *path, struct error *err)
 {
     int fd = open(path, O_RDONLY | O_CLOEXEC);
     if (fd < 0)
         return errno == ENOENT || error_system(err, "cannot open %s", path);
     struct buf block = {0};
-    bool ok = true;
+    bool ok = check_format(fd, &block, path, err);
     int64_t end = lseek(fd, 0, SEEK_END);
     for (int64_t size = FIRST_BLOCK; ok && end > 0 && !w->stopped;
          size = MIN(size * 2, LARGEST_BLOCK)) {

@@ -12,7 +12,8 @@
 #define JOURNAL_FOLDER "logs"
 #define JOURNAL_OWN "_etlctl"
 #define JOURNAL_ENDING ".log"
-#define JOURNAL_HEAD "etl-log 1 "
+#define JOURNAL_MAGIC "etl-log "
+#define JOURNAL_HEAD JOURNAL_MAGIC "1 "
 
 struct journal_line {
     int64_t serial, time;
