@@ -1,4 +1,6 @@
 libetl_a_SOURCES += \
+	src/cli/aftermath.c \
+	src/cli/aftermath.h \
 	src/cli/apply.c \
 	src/cli/board.c \
 	src/cli/board.h \
@@ -18,6 +20,8 @@ libetl_a_SOURCES += \
 	src/cli/grid.h \
 	src/cli/init.c \
 	src/cli/logs.c \
+	src/cli/memory.c \
+	src/cli/memory.h \
 	src/cli/migrate.c \
 	src/cli/output.c \
 	src/cli/output.h \
@@ -25,6 +29,8 @@ libetl_a_SOURCES += \
 	src/cli/progress.c \
 	src/cli/progress.h \
 	src/cli/replay.c \
+	src/cli/request.c \
+	src/cli/request.h \
 	src/cli/reset.c \
 	src/cli/restart.c \
 	src/cli/run.c \

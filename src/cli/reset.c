@@ -1,13 +1,256 @@
-#include "cli/command.h"
+/* `reset`: deletes what is stored, while the stages concerned are kept from running. */
+#include "adapters/pin.h"
+#include "base/file.h"
+#include "base/log.h"
+#include "base/spec.h"
+#include "base/text.h"
+#include "cli/output.h"
+#include "cli/site.h"
+#include "supervisor/clearance.h"
+#include "supervisor/control.h"
+#include "supervisor/state_dir.h"
 
-static enum exit_status refuse(const struct arguments *a)
+#include <errno.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+struct reset {
+    const struct site *site;
+    const char *word;   /* NULL for everything */
+    const json_t *spec; /* NULL for a stray, too */
+    bool is_real;
+    int hold_fd, lock_fd;
+    struct clearance clearance;
+};
+
+static bool work_out(struct reset *r, struct error *err)
 {
-    return complain(STATUS_USAGE, "%s is not built yet", a->command->name);
+    const struct site *site = r->site;
+    struct clearance *c = &r->clearance;
+    clearance_free(c);
+    *c = (struct clearance){
+        .storage = &site->storage, .inspector = site->inspector, .specs = site->topology.stages};
+    return r->spec   ? clearance_of_stage(c, r->spec, err)
+           : r->word ? clearance_of_stray(c, r->word, err)
+                     : clearance_of_topology(c, err);
+}
+
+static void ignore_summary(void *context, struct slice summary)
+{
+    (void)context, (void)summary;
+}
+
+static void note_host(void *context, const char *host, int shards)
+{
+    (void)shards;
+    json_object_set_new(context, host, json_null());
+}
+
+static void join_keys(struct buf *out, json_t *set)
+{
+    const char *key = NULL;
+    json_t *unused = NULL;
+    json_object_foreach(set, key, unused)
+        buf_format(out, "%s%s", out->size ? ", " : "", key);
+}
+
+static bool check_other_hosts(const struct reset *r, struct error *err)
+{
+    const struct storage *storage = &r->site->storage;
+    json_t *hosts = json_object();
+    bool ok = true;
+    const char *id = NULL;
+    json_t *unused = NULL;
+    json_object_foreach(r->clearance.erasure.stages, id, unused)
+        ok = ok &&
+             inspect_census(r->site->inspector, &(struct stage_plan){.storage = storage, .id = id},
+                            &(struct census){ignore_summary, note_host, hosts}, err);
+    if (storage->host)
+        json_object_del(hosts, storage->host);
+    struct buf names = {0};
+    join_keys(&names, hosts);
+    if (ok && names.size > 0)
+        ok = error_set(err,
+                       "%s runs on the host%s %s; stop it there first. A host that has died counts "
+                       "until its session times out",
+                       r->word ? r->word : storage->topology,
+                       plural((int64_t)json_object_size(hosts)), buf_string(&names));
+    buf_free(&names);
+    json_decref(hosts);
+    return ok;
+}
+
+static bool load_pin(void *context, struct slice key, struct slice value)
+{
+    (void)key;
+    *(json_t **)context = json_loadb(value.data, value.size, 0, NULL);
+    return false;
+}
+
+/* A file sink that kept its notes would pass over records that it has to write again. */
+static bool check_pin(const struct reset *r, struct error *err)
+{
+    const struct site *site = r->site;
+    if (!r->spec || argument(site->arguments, "--adopt"))
+        return true;
+    json_t *pin = NULL;
+    bool ok = inspect_shared_state(site->inspector, spec_string(r->spec, "id"), SPACE_STAGE,
+                                   PIN_KEY, load_pin, &pin, err);
+    if (ok && pin && !(site->storage.host && spec_is(pin, "host", site->storage.host)))
+        ok = error_set(err,
+                       "the files of %s are on the host %s; reset it there or, if that is gone for "
+                       "good, add --adopt",
+                       r->word, spec_string(pin, "host"));
+    json_decref(pin);
+    return ok;
+}
+
+/* Has the supervisor hold the stages down or, if there is none, keeps one from starting. */
+static bool take_down(struct reset *r, struct error *err)
+{
+    const struct site *site = r->site;
+    json_t *names = json_array();
+    const char *name = NULL;
+    json_t *spec = NULL;
+    json_object_foreach(site->topology.stages, name, spec) {
+        if (!r->word || spec == r->spec)
+            json_array_append_new(names, json_string(name));
+    }
+    r->hold_fd = control_hold(site->storage_spec, names, err);
+    json_decref(names);
+    if (r->hold_fd < 0 && err->code == ESRCH)
+        r->lock_fd = state_dir_claim(site->storage_spec, err);
+    return r->hold_fd >= 0 || r->lock_fd >= 0;
+}
+
+/* What readers have yet to read is known only once the stage has stopped writing. */
+static bool carry_out(struct reset *r, struct error *err)
+{
+    const struct site *site = r->site;
+    bool was_used = state_dir_is_used(site->storage_spec);
+    if (!was_used && !site->storage.kafka)
+        return true;
+    return (!site->storage.kafka || (check_other_hosts(r, err) && check_pin(r, err))) &&
+           take_down(r, err) && (!r->spec || work_out(r, err)) &&
+           erase(&r->clearance.erasure, err) &&
+           (r->word || r->hold_fd >= 0 || state_dir_vacate(site->storage_spec, was_used, err));
+}
+
+/* A topic's name may come from a variable. */
+static json_t *masked(const json_t *names)
+{
+    json_t *list = json_array();
+    for (size_t i = 0; i < json_array_size(names); i++) {
+        char *name = log_mask(json_string_value(json_array_get(names, i)));
+        json_array_append_new(list, text_json(slice_of(name)));
+        free(name);
+    }
+    return list;
+}
+
+static json_t *describe(const struct reset *r)
+{
+    const struct clearance *c = &r->clearance;
+    json_t *ids = json_array();
+    const char *id = NULL;
+    json_t *unused = NULL;
+    json_object_foreach(c->erasure.stages, id, unused)
+        json_array_append_new(ids, json_string(id));
+    return json_pack("{sb so so sO so so}", "deleted", r->is_real, "ids", ids, "records",
+                     r->spec ? json_integer(c->records.records) : json_null(), "unread", c->unread,
+                     "emptied_topics", masked(c->emptied), "other_topics", masked(c->left));
+}
+
+static void print_stage(const struct reset *r, const char *verb)
+{
+    const struct clearance *c = &r->clearance;
+    printf("%s the state, positions, counts and dead letters of %s", verb, r->word);
+    if (!spec_is(r->spec, "role", "sink"))
+        printf(", and %s%" PRId64 " record%s of its output", c->records.estimated ? "about " : "",
+               c->records.records, plural(c->records.records));
+    puts(spec_is(r->spec, "role", "sink") ? "; what it has written stays where it is" : "");
+    size_t i = 0;
+    json_t *kept = NULL;
+    json_array_foreach(c->unread, i, kept) {
+        int64_t records = spec_int(kept, "records");
+        printf("  %s has yet to read %" PRId64 " record%s of %s, which %s\n",
+               spec_string(kept, "reader"), records, plural(records), spec_string(kept, "output"),
+               records == 1 ? "stays" : "stay");
+    }
+}
+
+static void print_topics(const json_t *names, const char *fate)
+{
+    for (size_t i = 0; i < json_array_size(names); i++)
+        printf("  the topic %s %s\n", json_string_value(json_array_get(names, i)), fate);
+}
+
+static void report(const struct reset *r)
+{
+    const char *verb = r->is_real ? "deleted" : "would delete";
+    json_t *facts = describe(r);
+    if (argument(r->site->arguments, "--json")) {
+        output_json(facts);
+        return;
+    }
+    struct buf ids = {0};
+    join_keys(&ids, r->clearance.erasure.stages);
+    if (r->spec) {
+        print_stage(r, verb);
+    } else {
+        printf("%s all that is stored%s of ", verb,
+               r->site->storage.kafka ? ", here and on Kafka," : "");
+        output_text(buf_slice(&ids));
+        putchar('\n');
+    }
+    print_topics(json_object_get(facts, "emptied_topics"),
+                 "only loses its records, as it has a name of your choice");
+    print_topics(json_object_get(facts, "other_topics"), "stays, as it may be someone else's");
+    buf_free(&ids);
+    json_decref(facts);
+}
+
+static enum exit_status reset_site(struct site *site)
+{
+    const char *word = site->arguments->words[0];
+    struct reset r = {.site = site,
+                      .word = word,
+                      .spec = word ? json_object_get(site->topology.stages, word) : NULL,
+                      .is_real = argument(site->arguments, "--yes"),
+                      .hold_fd = -1,
+                      .lock_fd = -1};
+    struct error err;
+    enum exit_status status = STATUS_OK;
+    if (!work_out(&r, &err))
+        status = word && err.code == ENOENT && !site_stage(site, word) ? STATUS_USAGE
+                                                                       : complain_of(&err);
+    else if (r.is_real && !carry_out(&r, &err))
+        status = complain_of(&err);
+    else
+        report(&r);
+    if (status == STATUS_OK && !r.is_real)
+        status = complain(STATUS_USAGE, "nothing was deleted; add --yes to go ahead");
+    file_release(&r.hold_fd);
+    file_release(&r.lock_fd);
+    clearance_free(&r.clearance);
+    return status;
+}
+
+static enum exit_status reset(const struct arguments *a)
+{
+    return site_with(a, SITE_READ, reset_site);
 }
 
 const struct command reset_command = {
     .name = "reset",
-    .usage = "",
-    .summary = "not built yet",
-    .run = refuse,
+    .usage = "[STAGE]",
+    .summary = "delete what is stored of a stage, or of the whole topology",
+    .most_words = 1,
+    .flags = {{"--yes", NULL, "do it; without this, it only says what would go", NULL},
+              FLAG_ADOPT,
+              FLAG_JSON,
+              FLAG_STATE_DIR,
+              FLAG_BROKERS},
+    .run = reset,
 };

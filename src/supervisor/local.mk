@@ -5,6 +5,8 @@ libetl_a_SOURCES += \
 	src/supervisor/bottleneck.h \
 	src/supervisor/broadcast.c \
 	src/supervisor/broadcast.h \
+	src/supervisor/clearance.c \
+	src/supervisor/clearance.h \
 	src/supervisor/control.c \
 	src/supervisor/control.h \
 	src/supervisor/delta.c \

@@ -5,9 +5,12 @@
 #include "base/spec.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "supervisor/journal_file.h"
+#include "topics/topic.h"
 
 #include <dirent.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -71,7 +74,8 @@ static bool check_record(const json_t *storage, const json_t *record, struct err
     if (!spec_is(record, "engine", spec_string(storage, "engine")))
         return error_set(err,
                          "%s holds a topology on the %s engine, not on %s; use another state_dir "
-                         "to start afresh (moving it takes 'etlctl migrate')",
+                         "to start afresh, or 'etlctl reset' it on its own engine (moving it takes "
+                         "'etlctl migrate')",
                          folder, spec_string(record, "engine"), spec_string(storage, "engine"));
     return true;
 }
@@ -187,14 +191,25 @@ static bool make_private(const char *folder, struct error *err)
            error_system(err, "cannot make %s private", folder);
 }
 
+static int take_lock(const json_t *storage, struct error *err)
+{
+    char *path = state_dir_path(storage, "lock");
+    struct stat facts;
+    int fd = -1;
+    do {
+        file_release(&fd);
+        fd = file_lock(path, LOCK_WAIT_MS, err);
+    } while (fd >= 0 && fstat(fd, &facts) == 0 && facts.st_nlink == 0); /* vacated meanwhile */
+    free(path);
+    return fd;
+}
+
 int state_dir_claim(const json_t *storage, struct error *err)
 {
     const char *folder = spec_string(storage, "state_dir");
     if (!file_make_folders(folder, 0700, err) || !make_private(folder, err))
         return -1;
-    char *path = state_dir_path(storage, "lock");
-    int fd = file_lock(path, LOCK_WAIT_MS, err);
-    free(path);
+    int fd = take_lock(storage, err);
     if (fd >= 0 && !remember(storage, err))
         file_release(&fd);
     return fd;
@@ -206,6 +221,72 @@ bool state_dir_is_claimed(const json_t *storage)
     bool claimed = file_is_locked(path);
     free(path);
     return claimed;
+}
+
+bool state_dir_is_used(const json_t *storage)
+{
+    char *path = state_dir_path(storage, RECORD);
+    bool used = access(path, F_OK) == 0;
+    free(path);
+    return used;
+}
+
+static bool is_stage_log(const char *path)
+{
+    int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    struct buf head = {0};
+    struct error unused;
+    bool is_ours = fd >= 0 && file_read_at(fd, &head, strlen(JOURNAL_HEAD), 0, path, &unused) &&
+                   slice_equal(buf_slice(&head), SLICE_LITERAL(JOURNAL_HEAD));
+    file_release(&fd);
+    buf_free(&head);
+    return is_ours;
+}
+
+static bool remove_stage_logs(const json_t *storage, struct error *err)
+{
+    char *folder = state_dir_path(storage, JOURNAL_FOLDER);
+    DIR *entries = opendir(folder);
+    bool ok = true;
+    for (const struct dirent *entry = NULL; ok && entries && (entry = readdir(entries));) {
+        char *path = file_join(folder, entry->d_name);
+        ok = !is_stage_log(path) || file_remove_tree(path, err);
+        free(path);
+    }
+    if (entries)
+        closedir(entries);
+    free(folder);
+    return ok;
+}
+
+/* A name that ends in a slash goes only if it is an empty folder: the user may keep things there.
+ */
+static bool remove_names(const json_t *storage, const char *const *names, struct error *err)
+{
+    bool ok = true;
+    for (; ok && *names; names++) {
+        char *path = state_dir_path(storage, *names);
+        if (path[strlen(path) - 1] == '/')
+            (void)rmdir(path);
+        else
+            ok = file_remove_tree(path, err);
+        free(path);
+    }
+    return ok && file_sync_folder(spec_string(storage, "state_dir"), err);
+}
+
+bool state_dir_vacate(const json_t *storage, bool was_used, struct error *err)
+{
+    static const char *const of_use[] = {
+        "run/bells",  "run/readers",     "run/",      "migration/stages",
+        "migration/", "embedded/stages", "embedded/", "logs/",
+        "log",        "log.1",           "control",   NULL};
+    static const char *const of_kafka[] = {HOST_FILE, NULL};
+    static const char *const of_claim[] = {"stages/", RECORD, "lock", NULL};
+    return (!was_used ||
+            (remove_stage_logs(storage, err) && remove_names(storage, of_use, err) &&
+             (!spec_is(storage, "engine", "kafka") || remove_names(storage, of_kafka, err)))) &&
+           remove_names(storage, of_claim, err);
 }
 
 static const char *const phase_names[] = {
@@ -240,9 +321,7 @@ static bool read_move(const json_t *storage, struct move *move, struct error *er
 int state_dir_claim_to_move(const json_t *storage, struct move *move, struct error *err)
 {
     /* The first reading keeps a lock file out of a folder that is not ours. */
-    char *path = state_dir_path(storage, "lock");
-    int fd = read_move(storage, move, err) ? file_lock(path, LOCK_WAIT_MS, err) : -1;
-    free(path);
+    int fd = read_move(storage, move, err) ? take_lock(storage, err) : -1;
     if (fd >= 0 && !read_move(storage, move, err))
         file_release(&fd);
     return fd;
@@ -275,10 +354,11 @@ bool state_dir_warn_of_strays(const json_t *storage, const json_t *stages)
             known |= spec_is(spec, "id", entry->d_name);
         found |= !known;
         if (!known)
-            log_say(LOG_WARN, NULL,
-                    "the stage '%s' is stored, but is not in the topology; it is kept. If it was "
-                    "renamed, give it 'id: %s'",
-                    entry->d_name, entry->d_name);
+            log_say(
+                LOG_WARN, NULL,
+                "the stage '%s' is stored, but is not in the topology; it is kept. If it was "
+                "renamed, give it 'id: %s'; if it is gone for good, 'etlctl reset %s' deletes it",
+                entry->d_name, entry->d_name, entry->d_name);
     }
     if (entries)
         closedir(entries);

@@ -23,6 +23,11 @@ json_t *state_dir_resolve(const struct topology *t, struct storage_choice choice
  * descriptor that holds the lock; or -1, with the code EAGAIN if someone else has it. */
 int state_dir_claim(const json_t *storage, struct error *err);
 bool state_dir_is_claimed(const json_t *storage);
+/* Whether it has ever been claimed, since it was last vacated. */
+bool state_dir_is_used(const json_t *storage);
+/* With the claim held and the stages erased: removes all else that etlctl put there, which is only
+ * the claim itself unless it `was_used` before. */
+MUST_CHECK bool state_dir_vacate(const json_t *storage, bool was_used, struct error *err);
 
 enum move_phase {
     MOVE_NONE, /* on the embedded engine */

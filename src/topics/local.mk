@@ -5,9 +5,13 @@ libetl_a_SOURCES += \
 	src/topics/committer.c \
 	src/topics/committer.h \
 	src/topics/courier.h \
+	src/topics/database.c \
+	src/topics/database.h \
 	src/topics/embedded/bell.c \
 	src/topics/embedded/bell.h \
 	src/topics/embedded/embedded.c \
+	src/topics/embedded/purge.c \
+	src/topics/embedded/purge.h \
 	src/topics/embedded/reader.c \
 	src/topics/embedded/reader.h \
 	src/topics/embedded/retention.c \
@@ -19,6 +23,8 @@ libetl_a_SOURCES += \
 	src/topics/embedded/writer.h \
 	src/topics/engine.c \
 	src/topics/engine.h \
+	src/topics/erase.c \
+	src/topics/erase.h \
 	src/topics/inspect.c \
 	src/topics/inspect.h \
 	src/topics/landing.h \

@@ -2,48 +2,22 @@
 
 #include "base/file.h"
 #include "base/random.h"
-#include "topics/wal.h"
+#include "topics/database.h"
 
-#include <errno.h>
-#include <sqlite3.h>
 #include <stdarg.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
-#define STORE_FORMAT 1
 #define OPENED_MARK "opened"
-#define QUOTE(x) #x
-#define SET_FORMAT(number) "PRAGMA user_version = " QUOTE(number) ";"
 
 enum {
-    /* Others hold locks for long only while they recover the log or close the last handle. */
-    BUSY_WAIT_MS = 30000,
-    CHECKPOINT_WAIT_MS = 100,
-    CHECKPOINT_PAGES = 2000,
     READS_PER_SNAPSHOT = 256,
 };
-
-/* The log comes last: only closing would move its content into the file, and that hides errors. */
-/* clang-format off */
-static const char schema[] =
-    "PRAGMA synchronous = OFF;"
-    "BEGIN;"
-    SET_FORMAT(STORE_FORMAT)
-    "CREATE TABLE state(shard INTEGER, space INTEGER, key BLOB, value BLOB NOT NULL,"
-    "  PRIMARY KEY(shard, space, key)) WITHOUT ROWID;"
-    "CREATE TABLE positions(stage TEXT, output TEXT, partition INTEGER, shard INTEGER NOT NULL,"
-    "  next INTEGER NOT NULL, PRIMARY KEY(stage, output, partition)) WITHOUT ROWID;"
-    "CREATE TABLE marks(name TEXT PRIMARY KEY, value BLOB NOT NULL) WITHOUT ROWID;"
-    "COMMIT;"
-    "PRAGMA journal_mode = WAL;";
-/* clang-format on */
 
 enum statement {
     BEGIN_READ,
     BEGIN_WRITE,
     COMMIT,
-    GET_FORMAT,
     GET_STATE,
     PUT_STATE,
     DELETE_STATE,
@@ -67,7 +41,6 @@ static const struct {
     [BEGIN_READ] = {"", "BEGIN"},
     [BEGIN_WRITE] = {"", "BEGIN IMMEDIATE"},
     [COMMIT] = {"", "COMMIT"},
-    [GET_FORMAT] = {"", "PRAGMA user_version"},
     [GET_STATE] = {"iib", "SELECT value FROM state WHERE shard = ? AND space = ? AND key = ?"},
     [PUT_STATE] = {"iibb", "INSERT OR REPLACE INTO state VALUES(?, ?, ?, ?)"},
     [DELETE_STATE] = {"iib", "DELETE FROM state WHERE shard = ? AND space = ? AND key = ?"},
@@ -85,22 +58,12 @@ static const struct {
 };
 
 struct store {
-    sqlite3 *db;
-    char *path;
+    struct database db;
     sqlite3_stmt *prepared[STATEMENT_COUNT];
     struct buf value;
     bool writes, failed;
     int snapshot_reads; /* 0 outside a snapshot */
 };
-
-static bool fail(const struct store *s, struct error *err)
-{
-    int code = sqlite3_errcode(s->db);
-    errno = code == SQLITE_FULL ? ENOSPC : sqlite3_system_errno(s->db);
-    if (errno != 0 && (code == SQLITE_FULL || code == SQLITE_IOERR || code == SQLITE_CANTOPEN))
-        return error_system(err, "%s: %s", s->path, sqlite3_errmsg(s->db));
-    return error_set(err, "%s: %s", s->path, sqlite3_errmsg(s->db));
-}
 
 static int bind_next(sqlite3_stmt *statement, int index, char type, va_list *args)
 {
@@ -122,7 +85,7 @@ static int step(struct store *s, enum statement which, struct error *err)
     if (result == SQLITE_ROW)
         return 1;
     if (result != SQLITE_DONE) {
-        fail(s, err);
+        database_fail(&s->db, err);
         s->failed = true;
     }
     sqlite3_reset(s->prepared[which]);
@@ -134,7 +97,8 @@ static int run(struct store *s, struct error *err, int which, ...)
 {
     int result = SQLITE_OK;
     if (!s->prepared[which])
-        result = sqlite3_prepare_v2(s->db, statements[which].sql, -1, &s->prepared[which], NULL);
+        result =
+            sqlite3_prepare_v2(s->db.handle, statements[which].sql, -1, &s->prepared[which], NULL);
     va_list args;
     va_start(args, which);
     const char *types = statements[which].parameters;
@@ -143,7 +107,7 @@ static int run(struct store *s, struct error *err, int which, ...)
     va_end(args);
     if (result == SQLITE_OK)
         return step(s, which, err);
-    fail(s, err);
+    database_fail(&s->db, err);
     return -1;
 }
 
@@ -167,121 +131,26 @@ static void take_bytes(struct store *s, enum statement which, struct buf *out)
     sqlite3_reset(s->prepared[which]);
 }
 
-static bool execute(struct store *s, const char *sql, struct error *err)
-{
-    return sqlite3_exec(s->db, sql, NULL, NULL, NULL) == SQLITE_OK || fail(s, err);
-}
-
-/* SQLite's own checkpoints never wait for readers, so steady reading would let the write-ahead log
- * grow without end. One that a slow reader defeats is tried again after the next commit. */
-static int bound_log(void *context, sqlite3 *db, const char *name, int pages)
-{
-    (void)context;
-    if (pages < CHECKPOINT_PAGES)
-        return SQLITE_OK;
-    sqlite3_busy_timeout(db, CHECKPOINT_WAIT_MS);
-    int result = sqlite3_wal_checkpoint_v2(db, name, SQLITE_CHECKPOINT_RESTART, NULL, NULL);
-    sqlite3_busy_timeout(db, BUSY_WAIT_MS);
-    return result == SQLITE_BUSY ? SQLITE_OK : result;
-}
-
-static bool connect_to(struct store *s, const char *name, int flags, struct error *err)
-{
-    if (sqlite3_open_v2(name, &s->db, flags | SQLITE_OPEN_NOMUTEX, NULL) != SQLITE_OK)
-        return fail(s, err);
-    sqlite3_busy_timeout(s->db, BUSY_WAIT_MS);
-    sqlite3_wal_hook(s->db, bound_log, NULL);
-    return true;
-}
-
-static void disconnect(struct store *s)
-{
-    for (int i = 0; i < STATEMENT_COUNT; i++) {
-        sqlite3_finalize(s->prepared[i]);
-        s->prepared[i] = NULL;
-    }
-    (void)sqlite3_close(s->db); /* every commit was checked when it was made */
-    s->db = NULL;
-}
-
-/* Built aside and then renamed, so that a reader never finds half a database. */
-static bool create(const char *path, struct error *err)
-{
-    char *aside = mem_format("%s.draft", path);
-    struct store draft = {.path = file_join(aside, "db")};
-    struct buf content = {0};
-    bool ok = file_remove_tree(aside, err) && file_make_folders(aside, 0700, err) &&
-              connect_to(&draft, draft.path, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE, err) &&
-              execute(&draft, schema, err);
-    if (sqlite3_close(draft.db) != SQLITE_OK && ok)
-        ok = fail(&draft, err);
-    ok = ok && file_load(draft.path, SIZE_MAX - 1, &content, err) && file_remove_tree(aside, err) &&
-         file_replace(path, buf_slice(&content), err);
-    buf_free(&content);
-    free(draft.path);
-    free(aside);
-    return ok;
-}
-
-static bool check_format(struct store *s, struct error *err)
-{
-    if (run(s, err, GET_FORMAT) < 0)
-        return false;
-    long long format = take_number(s, GET_FORMAT);
-    if (format > STORE_FORMAT)
-        return error_set(err, "%s has format %lld, but this etlctl reads up to %d; upgrade etlctl",
-                         s->path, format, STORE_FORMAT);
-    return format > 0 ||
-           error_set(err, "%s is damaged, or is not etlctl's; restore it from a backup", s->path);
-}
-
-/* The first to open a database makes an index of its log, in a file. On a full disk a reader does
- * with one in memory, so that `status` can still say what is wrong. */
-static bool connect_to_read(struct store *s, struct error *err)
-{
-    if (connect_to(s, s->path, SQLITE_OPEN_READONLY, err) && check_format(s, err))
-        return true;
-    if (sqlite3_extended_errcode(s->db) != SQLITE_IOERR_SHMSIZE)
-        return false;
-    disconnect(s);
-    struct buf uri = {0};
-    buf_format(&uri, "file:");
-    for (const char *c = s->path; *c; c++)
-        buf_format(&uri, "%%%02x", (unsigned char)*c);
-    buf_format(&uri, "?readonly_shm=1");
-    bool ok = connect_to(s, buf_string(&uri), SQLITE_OPEN_READONLY | SQLITE_OPEN_URI, err) &&
-              check_format(s, err);
-    buf_free(&uri);
-    return ok;
-}
-
-static bool open_database(struct store *s, enum store_mode mode, struct error *err)
-{
-    if (access(s->path, F_OK) != 0) {
-        if (mode == STORE_READ || errno != ENOENT)
-            return error_system(err, "cannot open %s", s->path);
-        if (!create(s->path, err))
-            return false;
-    }
-    static const char *const settings[] = {
-        [STORE_READ] = "PRAGMA cache_size = -8192",
-        [STORE_DURABLE] = "PRAGMA synchronous = FULL",
-        [STORE_COPY] = "PRAGMA synchronous = NORMAL",
-    };
-    /* Debian's SQLite overwrites deleted content unless told not to. */
-    static const char writing[] = "PRAGMA secure_delete = 0; PRAGMA cache_size = -16384;"
-                                  "PRAGMA journal_size_limit = 16777216";
-    bool reading = mode == STORE_READ;
-    return (reading ? connect_to_read(s, err)
-                    : connect_to(s, s->path, SQLITE_OPEN_READWRITE, err) && check_format(s, err)) &&
-           execute(s, settings[mode], err) &&
-           (reading ? wal_sync_recovered(s->path, err)
-                    : execute(s, writing, err) && wal_sync_inherited(s->path, err));
-}
-
 char *store_folder(const struct storage *storage, const char *stage)
 {
     return mem_format("%s/stages/%s", storage->state_dir, stage);
+}
+
+char *store_reset_mark(const struct storage *storage, const char *stage)
+{
+    char *folder = stage ? store_folder(storage, stage) : mem_string(storage->state_dir);
+    char *mark = file_join(folder, STORE_RESET_MARK);
+    free(folder);
+    return mark;
+}
+
+static bool check_no_reset(const struct storage *storage, const char *stage, struct error *err)
+{
+    char *mark = store_reset_mark(storage, stage);
+    bool ok = access(mark, F_OK) != 0;
+    free(mark);
+    return ok || error_set(err, "a reset of %s was interrupted; 'etlctl reset' it again",
+                           stage ? "the stage" : "the whole topology");
 }
 
 /* A writer that is killed as it commits can leave the commit whole in SQLite's log, but missing
@@ -298,11 +167,15 @@ static bool bury_unpublished_commit(struct store *s, struct error *err)
 struct store *store_open(const struct storage *storage, const char *stage, enum store_mode mode,
                          struct error *err)
 {
+    if ((mode == STORE_DURABLE || mode == STORE_COPY) &&
+        !(check_no_reset(storage, NULL, err) && check_no_reset(storage, stage, err)))
+        return NULL;
     struct store *s = mem_zeroed(1, sizeof *s);
     char *folder = store_folder(storage, stage);
-    s->path = file_join(folder, "stage.db");
+    s->db.path = file_join(folder, STORE_FILE);
     free(folder);
-    if (open_database(s, mode, err) && (mode == STORE_READ || bury_unpublished_commit(s, err))) {
+    if (database_open(&s->db, mode, err) &&
+        (mode == STORE_READ || bury_unpublished_commit(s, err))) {
         s->writes = mode != STORE_READ;
         return s;
     }
@@ -313,8 +186,7 @@ struct store *store_open(const struct storage *storage, const char *stage, enum 
 struct store *store_open_scratch(struct error *err)
 {
     struct store *s = mem_zeroed(1, sizeof *s);
-    s->path = mem_string("a temporary database (see TMPDIR)");
-    if (connect_to(s, "", SQLITE_OPEN_READWRITE, err) && execute(s, schema, err))
+    if (database_open_scratch(&s->db, err))
         return s;
     store_close(s);
     return NULL;
@@ -335,11 +207,12 @@ void store_close(struct store *s)
      * take it for durable. If this fails too, the next writer sees to it. */
     struct error unused;
     if (s->writes && s->failed &&
-        (sqlite3_get_autocommit(s->db) || execute(s, "ROLLBACK", &unused)))
+        (sqlite3_get_autocommit(s->db.handle) || database_execute(&s->db, "ROLLBACK", &unused)))
         (void)bury_unpublished_commit(s, &unused);
-    disconnect(s);
+    for (int i = 0; i < STATEMENT_COUNT; i++)
+        sqlite3_finalize(s->prepared[i]);
+    database_close(&s->db);
     buf_free(&s->value);
-    free(s->path);
     free(s);
 }
 
@@ -375,6 +248,14 @@ bool store_forget_shard(struct store *s, int shard, struct error *err)
     return run(s, err, FORGET_STATE, shard) == 0 && run(s, err, FORGET_POSITIONS, shard) == 0;
 }
 
+bool store_clear(struct store *s, struct error *err)
+{
+    return database_execute(&s->db,
+                            "BEGIN IMMEDIATE; DELETE FROM state; DELETE FROM positions;"
+                            "DELETE FROM marks WHERE name = '" OPENED_MARK "'; COMMIT; VACUUM",
+                            err);
+}
+
 bool store_freeze(struct store *s, struct error *err)
 {
     store_refresh(s);
@@ -386,7 +267,7 @@ bool store_get(struct store *s, struct state_change *entry, struct error *err)
 {
     if (s->snapshot_reads == READS_PER_SNAPSHOT)
         store_refresh(s);
-    if (sqlite3_get_autocommit(s->db)) {
+    if (sqlite3_get_autocommit(s->db.handle)) {
         if (!store_freeze(s, err))
             return false;
     } else if (s->snapshot_reads > 0) {

@@ -9,16 +9,23 @@
 #include "base/error.h"
 #include "topics/changes.h"
 
+/* Names in a stage's folder. */
+#define STORE_FILE "stage.db"
+#define STORE_RESET_MARK "resetting"
+
 struct store;
 
 enum store_mode {
     STORE_READ,    /* a database that does not exist gives NULL with the code ENOENT */
     STORE_DURABLE, /* a commit survives power loss */
     STORE_COPY,    /* power loss may undo the latest commits, whole */
+    STORE_RESET,   /* as STORE_DURABLE; the other two that write refuse during a reset */
 };
 
 /* The folder of all that is kept for a stage. The caller frees it. */
 char *store_folder(const struct storage *storage, const char *stage);
+/* The file that exists while a stage is partly reset; or with NULL, the whole topology. */
+char *store_reset_mark(const struct storage *storage, const char *stage);
 
 struct store *store_open(const struct storage *storage, const char *stage, enum store_mode mode,
                          struct error *err);
@@ -37,6 +44,9 @@ MUST_CHECK bool store_apply(struct store *s, const struct stage_plan *plan,
                             const struct changes *changes, struct error *err);
 /* Deletes a shard's state and positions. */
 MUST_CHECK bool store_forget_shard(struct store *s, int shard, struct error *err);
+/* Outside a transaction: deletes all state and positions, and gives their space back. It then
+ * counts as never used. */
+MUST_CHECK bool store_clear(struct store *s, struct error *err);
 
 /* Fills in `entry->value`, which is good until the next store_get(). Successive calls read one
  * snapshot, which is faster, until store_refresh(). A snapshot that is kept holds up the writer. */

@@ -33,6 +33,7 @@ static bool may_pass(rd_kafka_resp_err_t code)
     case RD_KAFKA_RESP_ERR_NOT_COORDINATOR:
     case RD_KAFKA_RESP_ERR_COORDINATOR_NOT_AVAILABLE:
     case RD_KAFKA_RESP_ERR_COORDINATOR_LOAD_IN_PROGRESS:
+    case RD_KAFKA_RESP_ERR_NON_EMPTY_GROUP: /* a member that was killed times out */
     case RD_KAFKA_RESP_ERR_UNSTABLE_OFFSET_COMMIT:
         return true;
     default:

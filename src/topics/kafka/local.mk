@@ -31,6 +31,8 @@ libetl_a_SOURCES += \
 	src/topics/kafka/producer.c \
 	src/topics/kafka/producer.h \
 	src/topics/kafka/properties.c \
+	src/topics/kafka/removal.c \
+	src/topics/kafka/removal.h \
 	src/topics/kafka/restore.c \
 	src/topics/kafka/restore.h \
 	src/topics/kafka/survey.c \
