@@ -136,5 +136,6 @@ Suite *inspection_suite(void);
 Suite *files_suite(void);
 Suite *cluster_suite(void);
 Suite *hosts_suite(void);
+Suite *mail_suite(void);
 
 #endif

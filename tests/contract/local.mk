@@ -9,6 +9,7 @@ tests_contract_run_SOURCES = \
 	tests/contract/harness.h \
 	tests/contract/hosts.c \
 	tests/contract/inspection.c \
+	tests/contract/mail.c \
 	tests/contract/main.c \
 	tests/contract/outsider.c \
 	tests/contract/outsider.h \

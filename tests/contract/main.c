@@ -15,6 +15,7 @@ int main(void)
     srunner_add_suite(runner, files_suite());
     srunner_add_suite(runner, cluster_suite());
     srunner_add_suite(runner, hosts_suite());
+    srunner_add_suite(runner, mail_suite());
     srunner_run_all(runner, CK_ENV);
     bool passed = srunner_ntests_run(runner) > 0 && srunner_ntests_failed(runner) == 0;
     srunner_free(runner);
