@@ -171,7 +171,7 @@ static void report_fates(const struct walk *w)
     if (cut)
         complain(STATUS_OK, "%lld cannot be retried, being cut short or no valid record", cut);
     if (elsewhere)
-        complain(STATUS_OK, "%lld belong to no shard that the stage has now", elsewhere);
+        complain(STATUS_OK, "%lld belong to another host; run this there too", elsewhere);
 }
 
 static enum exit_status handle_letters(struct site *site)

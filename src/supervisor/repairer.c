@@ -44,12 +44,10 @@ static bool reserve_stage(struct repairer *r, struct error *err)
 {
     if (r->supervisor.fd < 0)
         return r->lock_fd >= 0 || (r->lock_fd = state_dir_claim(r->storage, err)) >= 0;
-    json_t *answer = ask_supervisor(r, json_pack("{ss s[s]}", "op", "hold", "stages", name_of(r)));
-    const char *problem = answer ? spec_string(json_object_get(answer, "reply"), "error")
-                                 : "the supervisor did not answer; try again";
-    bool ok = !problem || error_set(err, "%s", problem);
-    json_decref(answer);
-    return ok;
+    json_t *request = json_pack("{ss s[s]}", "op", "hold", "stages", name_of(r));
+    json_t *reply = control_ask(&r->supervisor, request, NULL, NULL, err);
+    json_decref(reply);
+    return reply != NULL;
 }
 
 static bool start_stand_in(struct repairer *r, struct error *err)
@@ -90,24 +88,26 @@ static bool provide_owner(void *context, struct error *err)
 }
 
 /* The file may have changed since the topology started, and its variables may be unset here. */
-static void adopt_running_topology(struct repairer *r)
+static bool adopt_running_topology(struct repairer *r)
 {
     r->running = ask_supervisor(r, json_pack("{ss}", "op", "topology"));
     json_t *hidden = json_object_get(r->running, "hidden");
     const json_t *spec = json_object_get(json_object_get(r->running, "stages"), name_of(r));
     if (!hidden)
-        return;
+        return false;
     json_object_update_missing(hidden, (json_t *)r->hidden);
     log_hide(hidden);
     r->hidden = hidden;
     r->storage = json_object_get(r->running, "storage");
     r->spec = spec ? spec : r->spec;
+    return true;
 }
 
 static bool open_kafka(struct repairer *r, struct error *err)
 {
-    if (r->supervisor.fd >= 0)
-        adopt_running_topology(r);
+    /* A supervisor that is too old to tell has adapters that hear only through it. */
+    if (r->supervisor.fd >= 0 && !adopt_running_topology(r) && r->supervisor.fd >= 0)
+        return true;
     if (!spec_string(r->storage, "brokers"))
         return error_set(err, "the topology does not run here, and its brokers are not known; set "
                               "the variable in 'kafka.brokers', or give --brokers");
@@ -160,7 +160,7 @@ static json_t *pass_order(struct repairer *r, json_t *request)
                                            : ask_supervisor(r, order);
 }
 
-static bool ask_embedded(struct repairer *r, json_t *request, struct error *err)
+static bool ask_this_host(struct repairer *r, json_t *request, struct error *err)
 {
     json_t *message = pass_order(r, request);
     if (spec_bool(json_object_get(message, "reply"), "down") && !r->running_only) {
@@ -216,7 +216,7 @@ json_t *repairer_ask(struct repairer *r, json_t *request, struct error *err)
     json_array_clear(r->replies);
     bool ok =
         (r->broadcast ? broadcast_ask(r->broadcast, request, r->replies, provide_owner, r, err)
-                      : ask_embedded(r, request, err)) &&
+                      : ask_this_host(r, request, err)) &&
         sift(r->replies, request, err);
     json_decref(request);
     if (!ok) {

@@ -157,14 +157,15 @@ def test_a_kill_in_the_midst_of_a_request_neither_loses_nor_repeats_it(kafka, mo
     adapter = kafka.stage("work")["pid"]
     if moment == "request":
         kill(adapter, signal.SIGSTOP)
-    with subprocess.Popen(
-        [ETLCTL, "skip", "work"], cwd=kafka.dir, env=kafka.env, stdout=subprocess.PIPE
-    ) as command:
+    printing = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
+    arguments = [ETLCTL, "skip", "work"]
+    with subprocess.Popen(arguments, cwd=kafka.dir, env=kafka.env, **printing) as command:
         await_control_record(kafka, ["request", "reply"].index(moment), 2)
         kill(adapter)
-        skipped = command.communicate(timeout=PATIENCE)[0].count(b"skipped")
+        printed = command.communicate(timeout=PATIENCE)[0]
+    skipped = printed.count("skipped a record")
     # An adapter that has yet to try a record finds none to skip, and says so.
-    assert (command.returncode, skipped) in [(0, 1), (1, 0)]
+    assert skipped + printed.count("not stuck") == 1, printed
     kafka.etl("resume", "work")
     assert len(kafka.dead("work")) == skipped
 

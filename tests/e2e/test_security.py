@@ -32,7 +32,7 @@ class Cluster:
     def __init__(self, broker, admin):
         self.broker, self.admin = broker, admin
 
-    def grant(self, user, project, but=None):
+    def grant(self, user, project, but=None, kinds=None):
         """Gives the rights that the documentation lists, `but` a (resource, operation)."""
         for kind, pattern, operations in documented_rights():
             name = f"{project.name}." if pattern == "prefixed" else FOREIGN
@@ -42,7 +42,7 @@ class Cluster:
                 if (kind, operation) != but
             ]
             resource = kind.upper().replace(" ", "_").removeprefix("CONSUMED_")
-            if words:
+            if words and (kinds is None or kind in kinds):
                 self.admin.ask("allow", user, resource, pattern.upper(), name, *words)
 
     def tls(self, authority="authority", certificate=None):
@@ -122,6 +122,7 @@ def test_the_documented_rights_are_enough(local, cluster, listener):
     arguments = subprocess.check_output(["ps", "-o", "args=", *map(str, local.processes())])
     status = local.etl("status", "--json")
     assert "cannot" not in status.stderr
+    assert "was not paused" in local.etl("resume", "fresh").stdout
     local.stop()
     assert local.tail("fresh") == ["one", "two"]
     assert local.dead("fresh") == []
@@ -147,6 +148,19 @@ def test_each_documented_right_is_needed_and_named(local, cluster, withheld, exp
     cluster.grant(user, local, but=withheld)
     configure(local, cluster.broker.address("SECURE"), cluster.sasl(user))
     assert re.search(expected, failure_of(local))
+
+
+def test_a_topology_runs_without_rights_on_its_control_topics(local, cluster):
+    cluster.grant("etl", local, kinds=["Consumed topic", "Group", "Transactional id"])
+    for topic in ["feed", "feed.dead", "feed._state"]:
+        rights = ["CREATE", "DESCRIBE_CONFIGS", "READ", "WRITE"]
+        cluster.admin.ask("allow", "etl", "TOPIC", "LITERAL", f"{local.name}.{topic}", *rights)
+    configure(local, cluster.broker.address("SECURE"), cluster.sasl())
+    local.start()
+    local.wait_log("repairs cannot reach the stage")
+    refusal = local.etl("pause", "feed", expect=1).stderr
+    assert re.search(r"\.feed\._control: .*grant this Kafka user", refusal)
+    assert local.wait_stage("feed", out=3)["restarts"] == 0
 
 
 def test_a_failure_to_connect_names_its_cause(cluster, tmp_path):
