@@ -22,6 +22,8 @@ static enum exit_status set_paused(struct site *site)
     if (!reply)
         return complain_of(&err);
     bool changed = spec_bool(reply, "changed");
+    if (spec_bool(reply, "busy"))
+        complain(STATUS_OK, "%s still has records in hand, and will finish them", name);
     json_decref(reply);
     if (command == &pause_command)
         printf("%s %s until 'etlctl resume %s'\n", name,

@@ -71,7 +71,7 @@ def test_records_deleted_before_they_were_read_are_a_gap_and_nothing_is_skipped(
     delete_records(f"{kafka.name}.feed", 50)
     error = kafka.run(expect=1)["store"]["error"]
     assert "gap" in error and "offset 10" in error and "starts at 50" in error
-    assert "etlctl replay" in error
+    assert "etlctl replay store" in error
     assert kafka.lines("out.txt") == numbers(9)
     text = (kafka.dir / "topology.yaml").read_text()
     kafka.write("topology.yaml", text.replace("from: feed", "from: feed, id: anew"))

@@ -127,7 +127,7 @@ def test_a_reader_that_comes_back_to_a_gap_fails_and_skips_nothing(local):
 
     fan_out(local, STORE, LATE)
     error = local.run(expect=1)["late"]["error"]
-    assert "no longer holds record 1: it expired" in error
+    assert "no longer holds record 1: it expired" in error and "etlctl replay late" in error
     assert local.lines("late.txt") == ["1"]
     fan_out(local, STORE, LATE.replace("{", "{id: anew, "))
     local.run()
