@@ -1,5 +1,6 @@
 #include "supervisor/alerts.h"
 
+#include "adapters/meter.h"
 #include "base/backoff.h"
 #include "base/clock.h"
 #include "base/log.h"
@@ -16,6 +17,8 @@
 enum {
     /* A stage with nothing to do has recovered when it has not failed for this long. */
     CALM_MS = 30000,
+    /* News of a success may be on its way for this long. */
+    GRACE_MS = 2 * METER_GAP_MS,
     LAST_WAIT_MS = 10000,
     /* The wall clock can be set, and goes on while the machine sleeps. */
     LONGEST_SLEEP_MS = 60000,
@@ -33,6 +36,7 @@ struct pace {
 struct vigil {
     bool told_failing, told_stale;
     int64_t told_letters;
+    int64_t told_success; /* any later one ends the staleness that was told */
     struct pace failing, stale, letters;
     int64_t failed_at;  /* when it last began to fail, on the wall clock */
     int64_t well_since; /* 0 while it is failing */
@@ -104,7 +108,7 @@ static void review_letters(struct alerts *a, const struct member *m, struct vigi
     if (count <= 0 || !take_turn(a, &v->letters, at_end))
         return;
     v->told_letters = m->gauge.letters;
-    const char *reason = member_error(m);
+    const char *reason = m->gauge.reason;
     tell(a, m, "dead_letter",
          mem_format("has %lld new dead letter%s: %s", (long long)count,
                     count == 1 ? "" : "s; the last", reason ? reason : "see 'etlctl dlq list'"),
@@ -147,23 +151,32 @@ static void review_failing(struct alerts *a, const struct member *m, struct vigi
         is_time(a, m->started_at + MEMBER_HEALTHY_MS);
 }
 
+/* One that is starting may turn out to be paused. */
+static bool can_be_stale(struct alerts *a, const struct member *m)
+{
+    return m->state != MEMBER_STOPPING && m->state != MEMBER_FINISHED &&
+           (m->state != MEMBER_STARTING || m->untold > 0 || is_time(a, m->started_at + CALM_MS));
+}
+
 static void review_stale(struct alerts *a, const struct member *m, struct vigil *v)
 {
-    const struct gauge *g = &m->gauge;
-    int64_t stale_at = report_stale_at(m->spec, member_condition(m), g->began, g->last_success);
-    int64_t left = stale_at == CLOCK_NEVER ? CLOCK_NEVER : stale_at - clock_wall();
     if (v->excused)
         return;
-    if (left > 0 && v->told_stale) {
+    const struct gauge *g = &m->gauge;
+    int64_t now = clock_wall();
+    int64_t stale_at = report_stale_at(m->spec, member_condition(m), g->began, g->last_success);
+    if (v->told_stale && (stale_at > now || g->last_success > v->told_success)) {
         v->told_stale = false;
         tell_recovered(a, m, "stale");
     }
-    if (v->told_stale || left == CLOCK_NEVER || m->state == MEMBER_STOPPING ||
-        m->state == MEMBER_FINISHED || !is_time(a, a->now + MIN(left, LONGEST_SLEEP_MS)) ||
-        !take_turn(a, &v->stale, false))
+    if (v->told_stale || stale_at == CLOCK_NEVER || !can_be_stale(a, m))
         return;
+    int64_t left = MAX(stale_at, g->began) - now + GRACE_MS;
+    if (!is_time(a, a->now + MIN(left, LONGEST_SLEEP_MS)) || !take_turn(a, &v->stale, false))
+        return;
+    v->told_success = MAX(g->last_success, g->began);
     v->told_stale = true;
-    int64_t quiet = clock_wall() - (g->last_success ? g->last_success : g->began);
+    int64_t quiet = now - (g->last_success ? g->last_success : g->began);
     tell(a, m, "stale", mem_format("has had no success for %s", units_duration(quiet).text),
          json_object());
 }

@@ -6,6 +6,11 @@
 /* The one option of a stage that its adapter does not use. */
 #define OURS "stale_after"
 
+struct comparison {
+    json_t *plan;
+    bool on_kafka, reconnects;
+};
+
 static const json_t *at(const json_t *object, const char *first, const char *second)
 {
     return json_object_get(json_object_get(object, first), second);
@@ -18,12 +23,18 @@ static bool differ(const json_t *a, const json_t *b, const char *key)
     return (old || new) && !json_equal(old, new);
 }
 
-static void note(json_t *options, const char *name)
+static bool has(const json_t *options, const char *name)
 {
     for (size_t i = 0; i < json_array_size(options); i++)
         if (strcmp(json_string_value(json_array_get(options, i)), name) == 0)
-            return;
-    json_array_append_new(options, json_string(name));
+            return true;
+    return false;
+}
+
+static void note(json_t *options, const char *name)
+{
+    if (!has(options, name))
+        json_array_append_new(options, json_string(name));
 }
 
 /* An `id` that is spelled out is the one that the stage had. */
@@ -38,25 +49,25 @@ static void compare_options(const json_t *a, const json_t *b, json_t *changed)
 }
 
 /* How a topic is kept is its writer's business. */
-static bool reads(const json_t *spec, const json_t *input)
+static bool reads(const struct comparison *c, const json_t *spec, const json_t *input)
 {
     size_t i = 0;
     const json_t *own = NULL;
     json_array_foreach(json_object_get(spec, "inputs"), i, own) {
         const json_t *a = json_object_get(own, "topic");
         const json_t *b = json_object_get(input, "topic");
-        if (!differ(a, b, "stage") && !differ(a, b, "output") && !differ(a, b, "name"))
+        if (c->on_kafka ? !differ(a, b, "name") : !differ(a, b, "stage") && !differ(a, b, "output"))
             return true;
     }
     return false;
 }
 
-static bool has_new_input(const json_t *old, const json_t *new)
+static bool has_new_input(const struct comparison *c, const json_t *old, const json_t *new)
 {
     size_t i = 0;
     const json_t *input = NULL;
     json_array_foreach(json_object_get(new, "inputs"), i, input) {
-        if (!reads(old, input))
+        if (!reads(c, old, input))
             return true;
     }
     return false;
@@ -69,11 +80,12 @@ static int64_t letter_limit(const json_t *spec)
 }
 
 /* What changes for a stage through others, though its own lines are as they were. */
-static void compare_surroundings(const json_t *old, const json_t *new, json_t *changed)
+static void compare_surroundings(const struct comparison *c, const json_t *old, const json_t *new,
+                                 json_t *changed)
 {
     if (differ(old, new, "folder"))
         note(changed, "dir");
-    if (has_new_input(old, new) ||
+    if (has_new_input(c, old, new) ||
         kinds_find(old)->needs(old).scope != kinds_find(new)->needs(new).scope)
         note(changed, "from");
     /* Its dead letters must have room for the longest record that it can now be given. */
@@ -92,8 +104,30 @@ static void add(json_t *plan, const char *list, json_t *value)
     json_array_append_new(json_object_get(plan, list), value);
 }
 
-static void compare_stage(json_t *plan, const json_t *old, const json_t *new, bool reconnects)
+static void warn_of_surprises(const struct comparison *c, const json_t *old, const json_t *new,
+                              const json_t *changed)
 {
+    const char *name = spec_string(new, "name");
+    if (has_new_input(c, old, new) &&
+        spec_is(json_object_get(new, "options"), "start_at", "earliest"))
+        add(c->plan, "warnings",
+            json_sprintf("%s gets a new input, and reads all that is kept of it; to begin at its "
+                         "end, set 'start_at: latest'",
+                         name));
+    if (has_new_input(c, new, old))
+        add(c->plan, "warnings",
+            json_sprintf("%s loses an input, and leaves what it has yet to read of it", name));
+    if (c->on_kafka &&
+        (has(changed, "retention") || has(changed, "partitions") || has(changed, "max_record")))
+        add(c->plan, "warnings",
+            json_sprintf("%s: a topic that exists keeps its settings; change them with Kafka's "
+                         "own tools",
+                         name));
+}
+
+static void compare_stage(const struct comparison *c, const json_t *old, const json_t *new)
+{
+    json_t *plan = c->plan;
     const char *name = spec_string(new, "name");
     json_t *changed = json_array();
     if (differ(old, new, "name")) {
@@ -105,18 +139,14 @@ static void compare_stage(json_t *plan, const json_t *old, const json_t *new, bo
     compare_options(json_object_get(new, "options"), json_object_get(old, "options"), changed);
     compare_options(json_object_get(old, "options"), json_object_get(new, "options"), changed);
     if (!need_restart(changed))
-        compare_surroundings(old, new, changed);
-    if (reconnects)
+        compare_surroundings(c, old, new, changed);
+    if (c->reconnects)
         note(changed, "kafka.properties");
     add(plan, need_restart(changed) ? "restarted" : "unchanged", json_string(name));
     if (json_array_size(changed) > 0)
         json_object_set(json_object_get(plan, "changed"), name, changed);
+    warn_of_surprises(c, old, new, changed);
     json_decref(changed);
-    if (has_new_input(old, new) && spec_is(json_object_get(new, "options"), "start_at", "earliest"))
-        add(plan, "warnings",
-            json_sprintf("%s gets a new input, and reads all that is kept of it; to begin at its "
-                         "end, set 'start_at: latest'",
-                         name));
 }
 
 static void find_removed(json_t *plan, const json_t *before, const json_t *after)
@@ -139,14 +169,14 @@ json_t *delta_plan(const json_t *before, const json_t *after)
         json_pack("{s[] s[] s[] s[] s{} s{} sb s[]}", "added", "removed", "restarted", "unchanged",
                   "changed", "renamed", "alert", differ(before, after, "alert"), "warnings");
     const json_t *storage = json_object_get(after, "storage");
-    bool reconnects = spec_is(storage, "engine", "kafka") &&
-                      differ(json_object_get(before, "storage"), storage, "properties");
+    struct comparison c = {.plan = plan, .on_kafka = spec_is(storage, "engine", "kafka")};
+    c.reconnects = c.on_kafka && differ(json_object_get(before, "storage"), storage, "properties");
     const char *id = NULL;
     json_t *new = NULL;
     json_object_foreach(json_object_get(after, "here"), id, new) {
         const json_t *old = at(before, "here", id);
         if (old)
-            compare_stage(plan, old, new, reconnects);
+            compare_stage(&c, old, new);
         else
             add(plan, "added", json_string(spec_string(new, "name")));
     }

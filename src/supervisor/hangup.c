@@ -21,21 +21,17 @@ static bool has_terminal(void)
     return found;
 }
 
-static void ignore(void)
-{
-    log_say(LOG_INFO, NULL, "the terminal has closed; going on as before");
-}
-
 static void on_settled(struct ev_loop *loop, ev_timer *watcher, int events)
 {
     (void)events;
     struct hangup *h = watcher->data;
     ev_timer_stop(loop, watcher);
     h->had_terminal = has_terminal();
-    if (h->had_terminal)
+    if (h->had_terminal && !h->from_kernel)
         h->on_request(h->context);
     else
-        ignore();
+        log_say(LOG_INFO, NULL, "the terminal has closed; going on as before");
+    h->from_kernel = false;
 }
 
 static void on_signal(struct ev_loop *loop, ev_io *watcher, int events)
@@ -46,9 +42,9 @@ static void on_signal(struct ev_loop *loop, ev_io *watcher, int events)
     if (read(watcher->fd, &info, sizeof info) != (ssize_t)sizeof info)
         return;
     pid_t sender = (pid_t)info.ssi_pid;
-    if (info.ssi_code == SI_KERNEL)
-        ignore();
-    else if (h->had_terminal && (sender == h->parent || sender == h->leader))
+    h->from_kernel |= info.ssi_code == SI_KERNEL;
+    if (info.ssi_code == SI_KERNEL ||
+        (h->had_terminal && (sender == h->parent || sender == h->leader)))
         ev_timer_again(loop, &h->on_settled);
     else
         h->on_request(h->context);

@@ -13,7 +13,7 @@ struct hangup {
     struct ev_loop *loop;
     void (*on_request)(void *context);
     void *context;
-    bool had_terminal;
+    bool had_terminal, from_kernel;
     pid_t parent, leader; /* a shell passes its own SIGHUP on to its jobs */
     ev_io on_signal;
     ev_timer on_settled;

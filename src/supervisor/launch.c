@@ -1,5 +1,6 @@
-/* Finding and starting etl-adapter. */
+/* Starting etl-adapter. */
 #include "base/file.h"
+#include "base/sibling.h"
 #include "base/spec.h"
 #include "supervisor/member.h"
 
@@ -10,15 +11,9 @@
 
 int member_spawn(struct process *p, const json_t *spec, struct error *err)
 {
-    char *self = realpath("/proc/self/exe", NULL);
-    /* After an upgrade, the link names a file that is gone. */
-    char link[4096] = {0};
-    if (!self && readlink("/proc/self/exe", link, sizeof link - 1) < 0) {
-        error_system(err, "cannot find etl-adapter");
+    char *program = sibling_path("etl-adapter", err);
+    if (!program)
         return -1;
-    }
-    char *folder = file_folder(self ? self : link);
-    char *program = file_join(folder, "etl-adapter");
     char *argv[] = {program, (char *)spec_string(spec, "name"), NULL};
     int ends[2] = {-1, -1};
     int nothing = open("/dev/null", O_RDONLY | O_CLOEXEC);
@@ -37,7 +32,5 @@ int member_spawn(struct process *p, const json_t *spec, struct error *err)
     if (!ok)
         file_release(&ends[0]);
     free(program);
-    free(folder);
-    free(self);
     return ends[0];
 }
