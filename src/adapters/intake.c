@@ -256,7 +256,10 @@ static bool fill(struct filling *f)
 bool host_fill(struct host *h, struct round *round, size_t most)
 {
     size_t workers = (size_t)MAX(h->workers, 2);
-    struct filling f = {h, round, most, ROUND_BYTES / workers, false, false, false};
+    /* A round may have to commit as one, so it must fit on the disk too. */
+    size_t disk_limit = h->tenure.disk.commit_limit;
+    size_t bytes = disk_limit > 0 ? MIN(disk_limit, ROUND_BYTES) : ROUND_BYTES;
+    struct filling f = {h, round, most, bytes / workers, false, false, false};
     if (!host_may_start(h))
         return false;
     if (h->tenure.blame.outage) {
