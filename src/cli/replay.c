@@ -22,6 +22,7 @@ struct replay {
     json_t *moves;
     struct amount again;
     int64_t lost;
+    bool runs_elsewhere;
 };
 
 static bool find_starts(struct replay *r, int64_t since, struct error *err)
@@ -100,6 +101,19 @@ static bool work_out(struct replay *r, struct error *err)
     return inspect_count(in, &r->starts, &r->again, err);
 }
 
+static void note_host(void *context, const char *host, int shards)
+{
+    (void)shards;
+    struct replay *r = context;
+    r->runs_elsewhere |= !r->site->storage.host || strcmp(host, r->site->storage.host) != 0;
+}
+
+static bool find_hosts(struct replay *r, struct error *err)
+{
+    return inspect_census(r->site->inspector, &r->plan,
+                          &(struct census){.on_host = note_host, .context = r}, err);
+}
+
 static void report(const struct replay *r, bool is_dry)
 {
     const struct site *site = r->site;
@@ -114,10 +128,11 @@ static void report(const struct replay *r, bool is_dry)
                               "affected", affected));
         return;
     }
+    bool runs = r->runs_elsewhere || state_dir_is_claimed(site->storage_spec);
     printf("%s %s read %s%" PRId64 " record%s again%s%s%s\n", name, is_dry ? "would" : "will",
            r->again.estimated ? "about " : "", r->again.records, plural(r->again.records),
            since ? ", from " : "", since ? when.text : "",
-           is_dry || state_dir_is_claimed(site->storage_spec) ? "" : ", when it next runs");
+           is_dry || runs ? "" : ", when it next runs");
     if (r->lost > 0)
         printf("It %s on without %s%" PRId64 " record%s, deleted before it could read %s\n",
                is_dry ? "would go" : "goes", site->storage.kafka ? "up to " : "", r->lost,
@@ -132,7 +147,7 @@ static void report(const struct replay *r, bool is_dry)
 static enum exit_status carry_out(struct replay *r)
 {
     struct error err;
-    if (!work_out(r, &err))
+    if (!work_out(r, &err) || !find_hosts(r, &err))
         return complain_of(&err);
     bool is_dry = argument(r->site->arguments, "--dry-run");
     if (!is_dry) {

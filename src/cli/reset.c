@@ -36,11 +36,6 @@ static bool work_out(struct reset *r, struct error *err)
                      : clearance_of_topology(c, err);
 }
 
-static void ignore_summary(void *context, struct slice summary)
-{
-    (void)context, (void)summary;
-}
-
 static void note_host(void *context, const char *host, int shards)
 {
     (void)shards;
@@ -65,7 +60,7 @@ static bool check_other_hosts(const struct reset *r, struct error *err)
     json_object_foreach(r->clearance.erasure.stages, id, unused)
         ok = ok &&
              inspect_census(r->site->inspector, &(struct stage_plan){.storage = storage, .id = id},
-                            &(struct census){ignore_summary, note_host, hosts}, err);
+                            &(struct census){NULL, note_host, hosts}, err);
     if (storage->host)
         json_object_del(hosts, storage->host);
     struct buf names = {0};

@@ -50,6 +50,17 @@ static void print_json(struct inquiry *q, struct slice key)
     printf("%s\"value\":%s}\n", buf_string(line), buf_string(&q->shown));
 }
 
+/* A digest would be noise as text. */
+static void print_key(struct slice key)
+{
+    if (text_is_utf8(key))
+        output_text(key);
+    else
+        for (size_t i = 0; i < key.size; i++)
+            printf("\\x%02x", (unsigned char)key.data[i]);
+    putchar('\t');
+}
+
 static bool print_entry(void *context, struct slice key, struct slice value)
 {
     struct inquiry *q = context;
@@ -60,10 +71,8 @@ static bool print_entry(void *context, struct slice key, struct slice value)
         print_json(q, key);
         return !ferror(stdout);
     }
-    if (q->memory->has_keys && !q->key) {
-        output_text(key);
-        putchar('\t');
-    }
+    if (q->memory->has_keys && !q->key)
+        print_key(key);
     struct slice text = buf_slice(&q->shown);
     if (q->memory->shows_text)
         text = jwalk_text(text, &q->scratch);

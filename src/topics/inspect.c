@@ -91,7 +91,7 @@ bool inspect_census(struct inspector *in, const struct stage_plan *plan,
     if (!in->surveyor->census) {
         struct buf summary = {0};
         bool ok = inspect_entry(in, plan->id, 0, SPACE_STAGE, SUMMARY_KEY, &summary, err);
-        if (summary.size > 0)
+        if (summary.size > 0 && census->on_summary)
             census->on_summary(census->context, buf_slice(&summary));
         buf_free(&summary);
         return ok;

@@ -29,7 +29,7 @@ MUST_CHECK bool inspect_shared_state(struct inspector *in, const char *stage, en
                                      struct error *err);
 
 struct census {
-    /* Each shard's summary, whichever host wrote it. */
+    /* Each shard's summary, whichever host wrote it. May be NULL. */
     void (*on_summary)(void *context, struct slice summary);
     /* On Kafka, each host that runs the stage or stands by. `shards` is -1 while they change hands.
      */

@@ -5,6 +5,7 @@ import json
 import re
 import subprocess
 
+import faulty
 import pytest
 from harness import QUICK, ROOT, Project, kill, wait_for
 from kit import append, chain, from_source, into_sink, json_module, numbers, script, stream_module
@@ -78,6 +79,45 @@ def test_a_stopped_file_sink_is_replayed_whole_or_since_a_time(project):
     assert sorted(project.lines("out.txt")[26:]) == sorted([*numbers(20), "a", "b", "c"])
 
 
+def test_a_time_is_found_among_several_segments(local):
+    local.write("in.txt", "")
+    local.topology("""
+        sources: {feed: {file: in.txt, retention: 1ms, every: 20ms}}
+        sinks:
+          store: {from: feed, file: out.txt}
+          keeper: {from: feed, file: unused.txt}
+        """)
+    local.start("--only", "feed,store")
+    times = []
+    while len(list(local.dir.glob(".etl/*/stages/feed/topics/_out/*"))) < 3:
+        times.append(now())
+        append(local, "in.txt", "a\n")
+        local.wait_lines("out.txt", len(times))
+    local.wait_stage("store", lag=0)
+    for index in {0, 1, len(times) // 3, len(times) * 2 // 3, len(times) - 1}:
+        found = replay(local, "store", "--since", times[index], "--dry-run")
+        assert found["records"] == len(times) - index
+
+
+def test_a_file_sink_that_died_after_an_append_is_replayed_whole(local):
+    local.write_lines("in.txt", ["a"])
+    local.topology("""
+        state_dir: disk/state
+        sources: {feed: {file: in.txt}}
+        sinks: {store: {from: feed, file: disk/out.txt}}
+        """)
+    local.run()
+    append(local, "in.txt", "b\n")
+    (local.dir / "ledger").mkdir()
+    faulty.mount(local, "disk", ledger=local.dir / "ledger", at="1:power:sync:*out.txt")
+    local.etl("run", expect=None)
+    faulty.unmount(local)
+    assert (local.lines("disk/out.txt"), local.stage("store")["lag"]) == (["a", "b"], 1)
+    local.etl("replay", "store")
+    local.run()
+    assert local.lines("disk/out.txt") == ["a", "b", "a", "b"]
+
+
 def test_a_replay_starts_fresh_modules_and_survives_a_kill(project):
     stream_module(project)
     chain(project, numbers(50))
@@ -135,7 +175,9 @@ def test_a_replay_names_what_it_affects(local):
     below = {"sum": "counts_twice", "store": "appends"}
     assert effects("work") == {"fresh": "holds_back", "load": "gets_again", **below}
     assert effects("fresh") == {"fresh": "forgets", **below}
-    assert "'etlctl state forget fresh --yes' first" in local.etl("replay", "work", "--dry-run").stdout
+    assert (
+        "'etlctl state forget fresh --yes' first" in local.etl("replay", "work", "--dry-run").stdout
+    )
     assert not (local.dir / ".etl").exists()
     assert "'etlctl state' and 'etlctl reset'" in local.etl("replay", "feed", expect=2).stderr
 
@@ -154,7 +196,14 @@ def test_the_forms_of_a_time(local):
     since = replay(local, "store", "--since", "1d2h", "--dry-run")["since"]
     then = datetime.datetime.fromisoformat(since) + datetime.timedelta(hours=26)
     assert began <= then <= datetime.datetime.fromisoformat(now())
-    for text in ("", "yesterday", "2023-02-29", "2024-1-1", "2024-01-01T24:00", "2024-01-01T10:00+2"):
+    for text in (
+        "",
+        "yesterday",
+        "2023-02-29",
+        "2024-1-1",
+        "2024-01-01T24:00",
+        "2024-01-01T10:00+2",
+    ):
         assert "--since takes" in local.etl("replay", "store", "--since", text, expect=2).stderr
     assert "yet to come" in local.etl("replay", "store", "--since", "9999-01-01", expect=2).stderr
 
@@ -224,7 +273,9 @@ def test_a_modules_state_is_read_and_changed_stopped_and_running(project):
 
 
 def test_a_cursor_is_set_back_and_forgotten(project):
-    script(project, 'for n in range(int(os.environ["ETL_CURSOR"]), 3): put(f\'{{"n": {n + 1}}}\\n\')')
+    script(
+        project, 'for n in range(int(os.environ["ETL_CURSOR"]), 3): put(f\'{{"n": {n + 1}}}\\n\')'
+    )
     from_source(project, "run: python3 module.py, cursor: n, cursor_start: 0, every: 1h")
     assert "no cursor" in project.etl("state", "get", "feed", expect=1).stderr
     project.run()

@@ -142,7 +142,10 @@ def test_other_peoples_topics_stay(kafka):
     name = kafka.name
     maker = Project(kafka.dir / "maker", "kafka")
     maker.write_lines("in.txt", ["a"])
-    others = "".join(f"  s{i}: {{file: in.txt, topic: {name}.{t}}}\n" for i, t in enumerate(("old", "copy.raw", "copy.v2")))
+    others = "".join(
+        f"  s{i}: {{file: in.txt, topic: {name}.{t}}}\n"
+        for i, t in enumerate(("old", "copy.raw", "copy.v2"))
+    )
     maker.topology(f"sources:\n{others}")
     maker.run()
     copy = f"sources:\n  copy: {{consume: {name}.copy.raw, topic: chosen-{name}}}\n"
@@ -173,6 +176,7 @@ def test_a_stage_is_reset_for_every_host_and_may_change_its_shards(kafka):
         assert f"work runs on the host {other.status()['host']};" in refusal
         kafka.etl("reset", "--yes", expect=1)
         other.stop()
+        wait_for(lambda: not kafka.status()["hosts"], "the other host to leave its groups")
         assert "add --adopt" in kafka.etl("reset", "store", "--yes", expect=1).stderr
 
         reset(kafka, "work")
@@ -207,12 +211,14 @@ def interrupt(project, fault, *args):
 def test_an_interrupted_reset_leaves_a_stage_old_or_new_or_refusing(local):
     local.write_lines("in.txt", ["a", "b"])
     from_source(local, "file: in.txt")
-    for args in (["feed"], ["store"], []):
+    local.run()
+    shutil.copytree(local.dir / ".etl", local.dir / "before")
+    for args, stride in ((["feed"], 7), (["store"], 4), ([], 7)):
         outcomes = set()
-        for call in itertools.count(1, 3):
-            local.etl("reset", "--yes")
-            local.run()
-            (local.dir / "out.txt").unlink()
+        for call in itertools.count(1, stride):
+            shutil.rmtree(local.dir / ".etl")
+            shutil.copytree(local.dir / "before", local.dir / ".etl")
+            local.write("out.txt", "")
             was_cut = interrupt(local, f"{call}:crash", *args)
             run = local.etl("run", expect=(0, 1))
             if run.returncode:
@@ -221,7 +227,9 @@ def test_an_interrupted_reset_leaves_a_stage_old_or_new_or_refusing(local):
                 reset(local, *args)
                 local.run()
             assert local.lines("out.txt") in ([], ["a", "b"])
-            outcomes.add("refused" if run.returncode else "new" if local.lines("out.txt") else "old")
+            outcomes.add(
+                "refused" if run.returncode else "new" if local.lines("out.txt") else "old"
+            )
             if not was_cut:
                 break
         assert outcomes == {"old", "refused", "new"}

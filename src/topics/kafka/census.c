@@ -116,7 +116,7 @@ bool census_take(struct client *c, const struct stage_plan *plan, struct store *
         rd_kafka_topic_partition_list_t *shards = rd_kafka_topic_partition_list_new(count);
         rd_kafka_topic_partition_list_add_range(shards, changelog, 0, count - 1);
         ok = (find_hosts(c, group, census, err) &&
-              find_summaries(c, group, shards, store, census, err)) ||
+              (!census->on_summary || find_summaries(c, group, shards, store, census, err))) ||
              error_wrap(err, "cannot ask the group %s", group);
         rd_kafka_topic_partition_list_destroy(shards);
     }
