@@ -177,8 +177,13 @@ bool writer_append(struct topic_writer *w, const struct output_changes *records,
         return false;
     if (is_empty(w))
         w->began = time;
-    for (struct unpacker rest = {.rest = buf_slice(&records->records)}; rest.rest.size > 0;)
-        if (!write_frame(w, &rest, time, err))
+    int64_t length = w->head.length;
+    for (struct unpacker rest = {.rest = buf_slice(&records->records)}; rest.rest.size > 0;) {
+        if (!write_frame(w, &rest, time, err)) {
+            /* A torn tail could keep the disk too full for the next writer to get to cutting it. */
+            (void)!ftruncate(w->fd, length);
             return false;
+        }
+    }
     return file_sync(w->fd, w->path, err) && head_save(w->store, w->topic, w->head, err);
 }
