@@ -209,9 +209,11 @@ static size_t choose_lane(const struct diagram *d, const struct vertex *v)
 {
     size_t lane = 0;
     for (size_t i = 0; i < d->width; i++) {
-        if (feeds(d, d->lanes[i], v) && d->lanes[i]->readers_left == 1)
+        if (!d->lanes[i] || !feeds(d, d->lanes[i], v))
+            continue;
+        if (d->lanes[i]->readers_left == 1)
             return i;
-        lane = feeds(d, d->lanes[i], v) ? i : lane;
+        lane = i;
     }
     while (lane < d->width && d->lanes[lane])
         lane++;
@@ -230,7 +232,7 @@ static void place(struct diagram *d, struct vertex *v, size_t lane)
     }
     connect_lanes(d, first, last);
     for (size_t i = first; i <= last; i++) {
-        if (!feeds(d, d->lanes[i], v))
+        if (!d->lanes[i] || !feeds(d, d->lanes[i], v))
             continue;
         d->strokes[i] |= (i > first ? LEFT : 0) | (i < last ? RIGHT : 0);
         if (--d->lanes[i]->readers_left == 0) {
