@@ -7,9 +7,9 @@
 struct memory {
     const char *noun; /* for an entry */
     enum space space;
-    bool has_keys;         /* that mean something to users */
-    bool is_cursor; /* its one entry is under CURSOR_KEY */
-    bool shows_text;       /* `show` gives strings, which people get without their quotes */
+    bool has_keys;   /* that mean something to users */
+    bool is_cursor;  /* its one entry is under CURSOR_KEY */
+    bool shows_text; /* `show` gives strings, which people get without their quotes */
     /* Appends an entry's value as JSON. NULL if there is nothing to show. */
     void (*show)(struct buf *out, struct slice value);
     /* Makes an entry's value from what the user gave, which may be NULL. It stays empty if
