@@ -17,7 +17,7 @@ static bool resolve(struct address *a, const char *port, struct error *err)
     const struct addrinfo hints = {.ai_socktype = SOCK_STREAM, .ai_flags = AI_NUMERICSERV};
     struct addrinfo *list = NULL;
     int code = getaddrinfo(a->host, port, &hints, &list);
-    if (code != 0)
+    if (code != 0 || !list)
         return error_set(err, "cannot find the host '%s' of --http: %s", a->host,
                          gai_strerror(code));
     /* A name with both kinds of address is more often tried at its IPv4 one. */

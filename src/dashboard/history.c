@@ -98,9 +98,8 @@ void history_add(struct history *h, const json_t *rows, int64_t now)
 static json_t *describe_ring(const struct ring *r, int64_t step, int64_t now)
 {
     json_t *times = json_array();
-    json_t *result =
-        json_pack("{sI sI sI so}", "now", (json_int_t)now, "span", (json_int_t)(step * POINTS),
-                  "step", (json_int_t)step, "time", times);
+    json_t *result = json_pack("{sI sI sI so}", "now", (json_int_t)now, "span",
+                               (json_int_t)step * POINTS, "step", (json_int_t)step, "time", times);
     for (size_t i = 0; i < COUNT_OF(figures); i++)
         json_object_set_new(result, figures[i].name, json_array());
     for (uint64_t n = r->count - MIN(r->count, POINTS); n < r->count; n++) {

@@ -103,16 +103,25 @@ static bool strike_gone(void *context, struct slice key, struct slice value)
     return true;
 }
 
+/* The end of a module's output tells why it failed, so that is what has to fit. */
+static struct slice last_lines(struct slice text)
+{
+    const char *end = NULL;
+    while (text.size > LONGEST_TEXT && (end = memchr(text.data, '\n', text.size - 1)))
+        text = slice_between(end + 1, text.data + text.size);
+    return text;
+}
+
 static bool add_letter(void *context, const struct record *record)
 {
-    static const char *const texts[] = {"number", "time",   "reason", "key",
-                                        "input",  "record", "stderr"};
+    static const char *const texts[] = {"number", "time", "reason", "key", "input", "record"};
     struct sieve *s = context;
     json_t *letter = letter_read(record->value);
     if (spec_string(letter, "number")) {
         json_t *item = json_pack("{sI}", "attempts", (json_int_t)spec_int(letter, "attempts"));
         for (size_t i = 0; i < COUNT_OF(texts); i++)
             set_text(item, texts[i], spec_slice(letter, texts[i]));
+        set_text(item, "stderr", last_lines(spec_slice(letter, "stderr")));
         json_object_set_new(s->open, spec_string(letter, "number"), item);
     }
     json_decref(letter);
@@ -127,16 +136,18 @@ json_t *recent_letters(const struct source *from, struct error *err)
     const json_t *outputs = json_object_get(from->subject, "outputs");
     const struct topic dead = plan_topic(json_array_get(outputs, json_array_size(outputs) - 1));
     struct sieve s = {.open = json_object()};
-    bool ok = inspect_state(from->inspector, dead.stage, SPACE_DEAD, strike_gone, &s, err);
+    bool ok = inspect_shared_state(from->inspector, dead.stage, SPACE_DEAD, SLICE_NONE, strike_gone,
+                                   &s, err);
     const struct inspect_range range = {.last = MIN(MOST_LETTERS + 1 + s.gone, LETTER_REACH)};
     ok = ok && inspect_records(from->inspector, &dead, range, add_letter, &s, err) &&
-         inspect_state(from->inspector, dead.stage, SPACE_DEAD, strike_gone, &s, err);
+         inspect_shared_state(from->inspector, dead.stage, SPACE_DEAD, SLICE_NONE, strike_gone, &s,
+                              err);
     json_t *list = json_array();
     const char *number = NULL;
     json_t *item = NULL;
     json_object_foreach(s.open, number, item)
         add_newest(list, json_incref(item), MOST_LETTERS);
-    bool more = json_object_size(s.open) > MOST_LETTERS || s.read >= LETTER_REACH;
+    bool more = json_object_size(s.open) > MOST_LETTERS || s.read >= range.last;
     json_decref(s.open);
     return result_if(ok, json_pack("{so sb}", "letters", list, "more", more));
 }

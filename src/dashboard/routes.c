@@ -17,7 +17,7 @@
 
 static void answer_json(struct exchange *x, enum http_status status, const json_t *document)
 {
-    char *text = json_dumps(document, JSON_COMPACT | JSON_REAL_PRECISION(9));
+    char *text = json_dumps(document, JSON_COMPACT | JSON_REAL_PRECISION(12));
     exchange_answer(x, status, "application/json", slice_of(text ? text : "null"));
     free(text);
 }

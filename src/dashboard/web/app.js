@@ -21,7 +21,7 @@ let wake = () => {};
 function draw() {
   document.body.classList.toggle("offline", Boolean(problem));
   const since = status ? ` What you see is from ${format.clock(status.time)}.` : "";
-  const words = ` ${format.capital(problem)}.${since} Trying again…`;
+  const words = ` ${format.capital(problem).replace(/[^.?]$/, "$&.")}${since} Trying again…`;
   render(byId("offline"), problem ? [icon("failing"), h("b", {}, "Connection lost."), words] : []);
   if (!status) return;
   const selected = panel.update(status);

@@ -12,18 +12,31 @@ import * as format from "./format.js";
 
 /** @type {Chart[]} */
 const CHARTS = [
-  { title: "Throughput", format: format.rate, lines: [["rate_in", "in"], ["rate_out", "out"]] },
+  {
+    title: "Throughput",
+    format: format.rate,
+    lines: [
+      ["rate_in", "in"],
+      ["rate_out", "out"],
+    ],
+  },
   { title: "Lag", format: format.count, lines: [["lag", "records"]] },
   { title: "Behind", format: format.seconds, lines: [["lag_seconds", "oldest input"]] },
   {
     title: "Latency",
     format: format.millis,
-    lines: [["latency_p50_ms", "p50"], ["latency_p99_ms", "p99"]],
+    lines: [
+      ["latency_p50_ms", "p50"],
+      ["latency_p99_ms", "p99"],
+    ],
   },
   {
     title: "Busy",
     format: format.percent,
-    lines: [["busy_module", "module"], ["busy_adapter", "adapter"]],
+    lines: [
+      ["busy_module", "module"],
+      ["busy_adapter", "adapter"],
+    ],
     unit: 0.01,
   },
   { title: "Memory", format: format.bytes, lines: [["memory", "modules"]], unit: 2 ** 20 },
@@ -74,7 +87,10 @@ function figure(chart, history, cursor, onCursor) {
   const x = (/** @type {number} */ t) => Math.round(((t - start) / (end - start)) * SIZE);
   const y = (/** @type {number} */ value) => Math.round(SIZE * (1 - value / top));
   const wanted = cursor === null ? end : start + cursor * (end - start);
-  const at = Math.max(0, time.findIndex((t) => t + history.step / 2 >= wanted));
+  const at = Math.max(
+    0,
+    time.findIndex((t) => t + history.step / 2 >= wanted),
+  );
 
   const lines = chart.lines.map(([field], series) => {
     const runs = runsOf(history, history[field]);
@@ -88,7 +104,12 @@ function figure(chart, history, cursor, onCursor) {
     );
   });
   const legend = chart.lines.map(([field, label], series) =>
-    h("span", { class: `series-${series}` }, `${label} `, h("b", {}, chart.format(history[field][at]))),
+    h(
+      "span",
+      { class: `series-${series}` },
+      `${label} `,
+      h("b", {}, chart.format(history[field][at])),
+    ),
   );
   const plot = {
     viewBox: `0 0 ${SIZE} ${SIZE}`,
@@ -106,7 +127,11 @@ function figure(chart, history, cursor, onCursor) {
     "figure",
     { key: chart.title, class: "chart" },
     h("figcaption", {}, h("h3", {}, chart.title), legend),
-    h("div", { class: "scale" }, [top, top / 2, 0].map((v) => h("span", {}, v ? chart.format(v) : "0"))),
+    h(
+      "div",
+      { class: "scale" },
+      [top, top / 2, 0].map((v) => h("span", {}, v ? chart.format(v) : "0")),
+    ),
     h(
       "svg",
       plot,

@@ -4,7 +4,7 @@ import { h } from "./dom.js";
 import * as format from "./format.js";
 
 /** @param {import("./status.js").Percentiles} p */
-const percentiles = (p) => (p ? [p.p50, p.p95, p.p99].map(format.millis).join(" · ") : format.UNKNOWN);
+const percentiles = (p) => (p ? [p.p50, p.p99].map(format.millis).join(" / ") : format.UNKNOWN);
 
 /**
  * @param {import("./status.js").Stage} s
@@ -24,8 +24,8 @@ export function figures(s, now) {
       "In flight",
       format.exact(s.in_flight) + (oldest == null ? "" : `, oldest ${format.seconds(oldest)}`),
     ],
-    reads && ["Latency", percentiles(s.latency_ms), "p50, p95 and p99, waiting included"],
-    reads && ["Work", percentiles(s.work_ms), "p50, p95 and p99, in the module or operator"],
+    reads && ["Latency p50 / p99", percentiles(s.latency_ms), "From being stored in the input"],
+    reads && ["Work p50 / p99", percentiles(s.work_ms), "From being handed to the module"],
     ["Committing", format.percent(s.busy?.commit), "Share of the time"],
     ["Modules' CPU", format.percent(s.cpu), "100% is one core"],
     ["Adapter's memory", format.bytes(s.adapter_memory)],

@@ -44,7 +44,7 @@ function node(status, name, { x, y }, selected) {
       : stage.next_poll && `polls ${format.relative(stage.next_poll, status.time)}`;
   const attributes = {
     key: name,
-    class: `node ${condition}${standsOut(condition) ? " marked" : ""}`,
+    class: `node ${stage.role} ${condition}${standsOut(condition) ? " marked" : ""}`,
     href: selected ? "#" : `#${name}`,
     title: name,
     draggable: "false",
@@ -70,7 +70,11 @@ function node(status, name, { x, y }, selected) {
       h("span", { class: "rate" }, format.rate(rateOf(stage))),
       h("span", { class: "lag" }, aside),
     ),
-    h("span", { class: "meter", style: `--share:${busyShare(stage) ?? 0}` }),
+    h("span", {
+      class: "meter",
+      title: `Busy ${format.percent(busyShare(stage))} of the time`,
+      style: `--share:${busyShare(stage) ?? 0}`,
+    }),
   );
 }
 
@@ -140,8 +144,8 @@ export class Graph {
       return h(
         "g",
         { key: `${link.from} ${link.to}`, class: classes.filter(Boolean).join(" ") },
-        h("path", { class: "track", d: routes[i].path }),
-        pace > 0 && h("path", { class: `flow pace-${pace}`, d: routes[i].path }),
+        h("path", { class: "track", d: routes[i].shaft + routes[i].tip }),
+        pace > 0 && h("path", { class: `flow pace-${pace}`, d: routes[i].shaft }),
       );
     });
     const labels = links.map(({ from, to, label }, i) => {

@@ -4,7 +4,7 @@
 /**
  * @typedef {{from: string, to: string, label: string}} Link
  * @typedef {{x: number, y: number}} Point
- * @typedef {{path: string, middle: Point}} Route
+ * @typedef {{shaft: string, tip: string, middle: Point}} Route Two halves of an SVG path.
  * @typedef {{width: number, height: number, places: Map<string, Point>, routes: Route[]}} Layout
  *
  * @typedef {object} Cell A stage, or the lane by which a long link passes through a layer.
@@ -14,15 +14,19 @@
  * @property {number} across Of its centre.
  * @property {Cell[]} before
  * @property {Cell[]} after
+ *
+ * @typedef {(a: Cell, b: Cell) => number} Spacing The least distance between neighbours' centres.
  */
 
 export const NODE = { width: 196, height: 92 };
 const STAGE_GAP = 22;
-const LANE_GAP = 18;
-const LAYER_GAP = 60;
+const LANE_GAP = 20;
+const LAYER_GAP = 66;
 const LABEL_LETTER = 6.6;
 const SWEEPS = 12;
 const RELAXATIONS = 60;
+const STRAIGHTENINGS = 3;
+const ARROWHEAD = 8;
 
 /** @type {(numbers: number[]) => number} */
 const sum = (numbers) => numbers.reduce((a, b) => a + b, 0);
@@ -156,15 +160,14 @@ function untangle(layers) {
  * Moves a layer's cells as near to their neighbours as their order and sizes allow: cells that
  * would collide become a block, which lies where they want to be on average.
  * @param {Cell[]} layer
- * @param {(cell: Cell) => number} sizeOf
+ * @param {Spacing} spacing
  */
-function relax(layer, sizeOf) {
+function relax(layer, spacing) {
   /** @type {{weight: number, moment: number, cells: {cell: Cell, offset: number}[]}[]} */
   const blocks = [];
   let offset = 0;
   layer.forEach((cell, i) => {
-    const gap = cell.isLane || layer[i - 1]?.isLane ? LANE_GAP : STAGE_GAP;
-    if (i > 0) offset += (sizeOf(layer[i - 1]) + sizeOf(cell)) / 2 + gap;
+    if (i > 0) offset += spacing(layer[i - 1], cell);
     const block = { weight: 0, moment: 0, cells: [{ cell, offset }] };
     for (const other of [cell, ...cell.before, ...cell.after]) {
       // Lanes hold on to each other, which keeps long links straight.
@@ -185,6 +188,49 @@ function relax(layer, sizeOf) {
 }
 
 /**
+ * Puts the cells of each run on one line, as far as their layers have room. A run is a row of lanes,
+ * or of stages with no branch between them, and lines up with what is at one of its ends if it can.
+ * @param {Cell[][]} layers
+ * @param {Spacing} spacing
+ */
+function straighten(layers, spacing) {
+  const follows = (/** @type {Cell} */ cell) =>
+    cell.before.length === 1 &&
+    cell.before[0].after.length === 1 &&
+    cell.before[0].isLane === cell.isLane;
+  /** @param {Cell[]} run */
+  const roomOf = (run) => {
+    /** @type {(side: number) => number[]} */
+    const limits = (side) =>
+      run.flatMap((cell) => {
+        const other = layers[cell.layer][cell.rank + side];
+        return other ? [other.across - side * spacing(cell, other)] : [];
+      });
+    return [Math.max(...limits(-1)), Math.min(...limits(1))];
+  };
+  const hasRoom = (/** @type {Cell[]} */ run) => roomOf(run)[0] <= roomOf(run)[1] + 0.5;
+  /** @param {Cell[]} run */
+  const align = (run) => {
+    const [low, high] = roomOf(run);
+    const mean = sum(run.map((cell) => cell.across)) / run.length;
+    const ends = [...run[0].before, ...run[run.length - 1].after].map((cell) => cell.across);
+    const reach = run[0].isLane ? Infinity : 2 * STAGE_GAP;
+    const [nearest] = ends
+      .filter((end) => end >= low - 0.5 && end <= high + 0.5 && Math.abs(end - mean) < reach)
+      .sort((a, b) => Math.abs(a - mean) - Math.abs(b - mean));
+    for (const cell of run) cell.across = nearest ?? Math.min(Math.max(mean, low), high);
+  };
+  for (const first of layers.flat().filter((cell) => !follows(cell))) {
+    const run = [first];
+    for (let next = first.after[0]; next && follows(next); next = next.after[0]) {
+      if (!hasRoom([...run, next])) align(run.splice(0));
+      run.push(next);
+    }
+    align(run);
+  }
+}
+
+/**
  * `places` has each stage's top left corner, and `routes` is in the order of `links`.
  * @param {string[]} names
  * @param {Link[]} links They form no cycle.
@@ -194,10 +240,15 @@ function relax(layer, sizeOf) {
 export function layOut(names, links, downwards) {
   const [length, breadth] = downwards ? [NODE.height, NODE.width] : [NODE.width, NODE.height];
   const sizeOf = (/** @type {Cell} */ cell) => (cell.isLane ? 0 : breadth);
+  /** @type {Spacing} */
+  const spacing = (a, b) =>
+    (sizeOf(a) + sizeOf(b)) / 2 + (a.isLane || b.isLane ? LANE_GAP : STAGE_GAP);
   const { layers: unordered, stage, chains } = makeCells(names, links);
   const layers = untangle(unordered);
   for (let round = 0; round < RELAXATIONS; round++)
-    for (const layer of round % 2 ? [...layers].reverse() : layers) relax(layer, sizeOf);
+    for (const layer of round % 2 ? [...layers].reverse() : layers) relax(layer, spacing);
+  // One run that moves can make room for another.
+  for (let round = 0; round < STRAIGHTENINGS; round++) straighten(layers, spacing);
 
   const cells = layers.flat();
   const low = Math.min(...cells.map((cell) => cell.across - sizeOf(cell) / 2));
@@ -205,7 +256,7 @@ export function layOut(names, links, downwards) {
   const starts = [0];
   for (let layer = 1; layer < layers.length; layer++) {
     const leaving = links.filter((link) => stage(link.from).layer === layer - 1);
-    const labels = downwards ? [] : leaving.map((link) => link.label.length * LABEL_LETTER + 48);
+    const labels = downwards ? [] : leaving.map((link) => link.label.length * LABEL_LETTER + 64);
     starts.push(starts[layer - 1] + length + Math.ceil(Math.max(LAYER_GAP, ...labels)));
   }
 
@@ -217,17 +268,17 @@ export function layOut(names, links, downwards) {
     Object.values(point(along, cell.across)).join(" ");
   const routes = chains.map((chain) => {
     const steps = chain.slice(1).map((to, i) => {
-      const [leave, arrive] = [starts[to.layer - 1] + length, starts[to.layer]];
-      // The last bit is straight, for the arrowhead.
-      const [turn, end] = [(leave + arrive - 8) / 2, arrive - 8];
-      return (
-        `${i ? "L" : "M"}${at(leave, chain[i])}` +
-        `C${at(turn, chain[i])} ${at(turn, to)} ${at(end, to)}L${at(arrive - 1, to)}`
-      );
+      const [leave, arrive] = [starts[to.layer - 1] + length, starts[to.layer] - ARROWHEAD];
+      const turn = (leave + arrive) / 2;
+      return `${at(leave, chain[i])}C${at(turn, chain[i])} ${at(turn, to)} ${at(arrive, to)}`;
     });
-    const [from, next] = chain;
-    const along = (starts[from.layer] + length + starts[next.layer] - 8) / 2;
-    return { path: steps.join(""), middle: point(along, (from.across + next.across) / 2) };
+    const [from, next, last] = [chain[0], chain[1], chain[chain.length - 1]];
+    const along = (starts[from.layer] + length + starts[next.layer] - ARROWHEAD) / 2;
+    return {
+      shaft: `M${steps.join("L")}`,
+      tip: `L${at(starts[last.layer] - 1, last)}`,
+      middle: point(along, (from.across + next.across) / 2),
+    };
   });
   const corner = (/** @type {Cell} */ cell) => point(starts[cell.layer], cell.across - breadth / 2);
   const { x: width, y: height } = point(starts[starts.length - 1] + length, high);

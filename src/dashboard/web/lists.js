@@ -12,7 +12,8 @@ const text = (item, field) => [
 ];
 
 /** @param {Item} item */
-const time = (item) => h("time", { datetime: item.time, title: item.time }, format.clock(item.time));
+const time = (item) =>
+  h("time", { datetime: item.time, title: item.time }, format.clock(item.time));
 
 /** @param {string} words */
 export const nothing = (words) => h("p", { class: "nothing" }, words);
@@ -60,6 +61,19 @@ export function logs({ entries }) {
   return table("logs", ["Time", "Level", "Message"], rows);
 }
 
+/** The module's last line, which unfolds to all that a letter has. @param {Item} letter */
+function folded(letter) {
+  const lines = letter.stderr.trimEnd().split("\n");
+  if (lines.length === 1) return text(letter, "stderr");
+  const summary = h(
+    "summary",
+    {},
+    h("span", { class: "text" }, lines.at(-1)),
+    h("small", {}, ` · ${lines.length} lines`),
+  );
+  return h("details", {}, summary, text(letter, "stderr"));
+}
+
 /**
  * @param {{letters: Item[], more: boolean}} answer
  * @param {string} stage
@@ -76,9 +90,10 @@ export function dead({ letters, more }, stage) {
       h(
         "dl",
         {},
-        ["key", "input", "record", "stderr"]
+        ["key", "input", "record"]
           .filter((field) => item[field])
           .flatMap((field) => [h("dt", {}, field), h("dd", {}, text(item, field))]),
+        item.stderr ? [h("dt", {}, "stderr"), h("dd", {}, folded(item))] : [],
       ),
     ),
   );

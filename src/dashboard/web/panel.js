@@ -77,10 +77,12 @@ export class Panel {
     this.draw();
   }
 
-  /** A list stands still while it is held, or some of its text is selected. */
+  /** A list stands still while it is held or scrolled, or some of its text is selected. */
   isStill() {
     const list = this.element.querySelector(".list");
-    return Boolean(this.feed.answer && list && (this.held || holdsSelection(list)));
+    return Boolean(
+      this.feed.answer && list && (this.held || list.scrollTop > 0 || holdsSelection(list)),
+    );
   }
 
   /** @param {Panel["feed"]} feed */
@@ -115,22 +117,45 @@ export class Panel {
     this.refresh();
   }
 
-  /** @param {import("./status.js").Stage} stage */
-  controls(stage) {
-    if (this.tab === "history") {
-      const spans = SPANS.map((span) => /** @type {[string, string]} */ ([span, span]));
-      return [segments("Time span", spans, this.span, (span) => this.set({ span }))];
+  toggleHold() {
+    const held = !this.isStill();
+    if (!held) {
+      getSelection()?.removeAllRanges();
+      this.element.querySelector(".list")?.scrollTo(0, 0);
     }
-    /** @type {(way: string) => (name: string) => [string, string]} */
-    const option = (way) => (name) => [name, `${way}: ${name}`];
-    const topics = [...stage.from.map(outputName).map(option("in")), ...this.outputs.map(option("out"))];
-    return [
-      this.tab === "records" &&
-        segments("Input or output", topics, this.topic, (topic) => this.set({ topic })),
-      segments("Updates", [["hold", "Hold"]], this.held ? "hold" : "", () =>
-        this.set({ held: !this.held }),
-      ),
-    ];
+    this.set({ held });
+  }
+
+  control() {
+    if (this.tab !== "history")
+      return segments("Updates", [["hold", "Hold"]], this.isStill() ? "hold" : "", () =>
+        this.toggleHold(),
+      );
+    const spans = SPANS.map((span) => /** @type {[string, string]} */ ([span, span]));
+    return segments("Time span", spans, this.span, (span) => this.set({ span }));
+  }
+
+  /** @param {import("./status.js").Stage} stage */
+  topics(stage) {
+    /** @type {(label: string, names: string[]) => import("./dom.js").Child[]} */
+    const choice = (label, names) =>
+      names.length
+        ? [
+            label,
+            segments(
+              label,
+              names.map((name) => [name, name]),
+              this.topic,
+              (topic) => this.set({ topic }),
+            ),
+          ]
+        : [];
+    return h(
+      "div",
+      { key: "topics", class: "topics" },
+      choice("Reads", stage.from.map(outputName)),
+      choice("Writes", this.outputs),
+    );
   }
 
   /**
@@ -140,16 +165,23 @@ export class Panel {
   body(status, name) {
     const { path, answer, error } = this.feed;
     const stage = status.stages[name];
-    const problem = error && h("p", { key: "error", class: "problem" }, `Cannot read this: ${error}`);
+    const problem =
+      error && h("p", { key: "error", class: "problem" }, `Cannot read this: ${error}`);
     if (this.tab !== "history") {
       const attributes = { key: path, class: "list", tabindex: 0, "aria-label": TABS[this.tab] };
       const content = answer ? lists[this.tab](answer, name) : !error && lists.nothing("Reading…");
-      return [problem, h("div", attributes, content)];
+      return [this.tab === "records" && this.topics(stage), problem, h("div", attributes, content)];
     }
-    const drawn = answer && charts(answer, stage.role, this.cursor, (cursor) => this.set({ cursor }));
+    const drawn =
+      answer && charts(answer, stage.role, this.cursor, (cursor) => this.set({ cursor }));
     return [
       problem,
-      h("div", { class: "overview" }, figures(stage, status.time), h("div", { class: "charts" }, drawn)),
+      h(
+        "div",
+        { class: "overview" },
+        figures(stage, status.time),
+        h("div", { class: "charts" }, drawn),
+      ),
       stage.last_error &&
         h("p", { class: "last-error" }, h("b", {}, "Last error "), h("code", {}, stage.last_error)),
     ];
@@ -171,8 +203,12 @@ export class Panel {
         badge(conditionOf(status, name)),
         h("span", { class: "facts" }, `${stage.role} · ${kindOf(stage)}`),
         h("nav", { "aria-label": "Views of the stage" }, tabs),
-        h("div", { class: "controls" }, this.controls(stage)),
-        h("a", { href: "#", class: "close", "aria-label": "Close", title: "Close (Esc)" }, icon("close")),
+        h("div", { class: "controls" }, this.control()),
+        h(
+          "a",
+          { href: "#", class: "close", "aria-label": "Close", title: "Close (Esc)" },
+          icon("close"),
+        ),
       ),
       ...this.body(status, name),
     ]);

@@ -63,7 +63,7 @@ export async function ask(path) {
   // The page's own address may hold a password, which fetch() refuses.
   const url = new URL(path, location.origin + location.pathname);
   const response = await fetch(url, { signal: AbortSignal.timeout(PATIENCE_MS) }).catch(() => {
-    throw new Error("etlctl does not answer");
+    throw new Error("the server does not answer");
   });
   const body = await response.json().catch(() => null);
   if (response.ok && body) return body;

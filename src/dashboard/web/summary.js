@@ -59,6 +59,7 @@ function totals(status) {
   };
   const oldest = Math.max(0, ...stages.map((s) => s.lag_seconds ?? 0));
   const lag = sum((s) => s.lag);
+  const withLetters = stages.filter((s) => s.dead).length;
   const tiles = [
     [
       "From sources",
@@ -74,7 +75,7 @@ function totals(status) {
     [
       "Dead letters",
       format.count(sum((s) => s.dead)),
-      `from ${format.plural(stages.filter((s) => s.dead).length, "stage")}`,
+      withLetters > 0 && `from ${format.plural(withLetters, "stage")}`,
     ],
     [
       "Modules' CPU",
@@ -103,7 +104,9 @@ function notices(status) {
     ),
     ...stagesThatAre(status, "stale").map((name) => {
       const time = status.stages[name].last_success;
-      const when = time ? `last succeeded ${format.relative(time, status.time)}` : "has yet to succeed";
+      const when = time
+        ? `last succeeded ${format.relative(time, status.time)}`
+        : "has yet to succeed";
       return notice("stale", name, "is stale", `It ${when}.`);
     }),
   ];

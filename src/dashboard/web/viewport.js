@@ -1,6 +1,8 @@
 // Pans and zooms a sheet within a frame: by dragging, pinching, Ctrl and the wheel, or keys.
 
 const MARGIN = 28;
+// Keeps the last stages clear of the buttons.
+const FOOT = 16;
 const LARGEST_FIT = 1.1;
 const LARGEST = 2.5;
 const STEP = 1.25;
@@ -28,7 +30,9 @@ export class Viewport {
     new ResizeObserver(() => this.fitted && this.fit()).observe(frame);
     frame.addEventListener("wheel", (event) => this.onWheel(event), { passive: false });
     frame.addEventListener("keydown", (event) => this.onKey(event));
-    frame.addEventListener("focusin", (event) => this.reveal(/** @type {Element} */ (event.target)));
+    frame.addEventListener("focusin", (event) =>
+      this.reveal(/** @type {Element} */ (event.target)),
+    );
     frame.addEventListener("pointerdown", (event) => {
       this.dragged = 0;
       if (event.button === 0) this.pointers.set(event.pointerId, this.within(event));
@@ -46,20 +50,20 @@ export class Viewport {
   resize(size) {
     this.size = size;
     const scale = Math.min(LARGEST_FIT, (this.frame.clientWidth - 2 * MARGIN) / size.width);
-    this.frame.style.setProperty("--wanted-height", `${size.height * scale + 2 * MARGIN}px`);
+    this.frame.style.setProperty("--wanted-height", `${size.height * scale + 2 * MARGIN + FOOT}px`);
     if (this.fitted) this.fit();
   }
 
   fittingScale() {
     const across = (this.frame.clientWidth - 2 * MARGIN) / this.size.width;
-    const down = (this.frame.clientHeight - 2 * MARGIN) / this.size.height;
+    const down = (this.frame.clientHeight - 2 * MARGIN - FOOT) / this.size.height;
     return Math.max(0.02, Math.min(LARGEST_FIT, across, down));
   }
 
   fit() {
     this.scale = this.fittingScale();
     this.x = (this.frame.clientWidth - this.size.width * this.scale) / 2;
-    this.y = (this.frame.clientHeight - this.size.height * this.scale) / 2;
+    this.y = (this.frame.clientHeight - FOOT - this.size.height * this.scale) / 2;
     this.show(true);
   }
 
