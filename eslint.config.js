@@ -4,10 +4,11 @@
 const js = require("@eslint/js");
 const globals = require("globals");
 
+const page = "src/dashboard/web/*.js";
+
 module.exports = [
   js.configs.recommended,
-  {
-    languageOptions: { globals: globals.node },
-    rules: { eqeqeq: ["error", "smart"], "no-var": "error", "prefer-const": "error" },
-  },
+  { rules: { eqeqeq: ["error", "smart"], "no-var": "error", "prefer-const": "error" } },
+  { ignores: [page], languageOptions: { globals: globals.node } },
+  { files: [page], languageOptions: { globals: globals.browser } },
 ];

@@ -1,6 +1,18 @@
 # shellcheck shell=bash
 # Source this file. All that it prints goes to stderr.
 
+apt_as_root() {
+    local apt=(env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=300)
+    ((EUID == 0)) || apt=(sudo "${apt[@]}")
+    # apt-get waits for another that installs, but not for one that refreshes the lists.
+    flock /var/lib/apt/lists "${apt[@]}" "$@"
+}
+
+# One broken source need not stop an install from the others.
+refresh_package_lists() {
+    apt_as_root update >&2 || echo "Could not refresh every package list; trying anyway" >&2
+}
+
 # need_packages PACKAGE...
 # Installs those of the Debian or Ubuntu packages that are missing.
 need_packages() {
@@ -16,24 +28,43 @@ need_packages() {
     done
     ((${#missing[@]} > 0)) || return 0
 
-    local apt=(env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=300)
-    if ((EUID != 0)); then
-        if ! command -v sudo >/dev/null; then
-            echo "Packages are missing. As root, run: apt-get install ${missing[*]}" >&2
-            return 1
-        fi
-        apt=(sudo "${apt[@]}")
+    if ((EUID != 0)) && ! command -v sudo >/dev/null; then
+        echo "Packages are missing. As root, run: apt-get install ${missing[*]}" >&2
+        return 1
     fi
 
-    # apt-get waits for another that installs, but not for one that refreshes the lists.
-    apt=(flock /var/lib/apt/lists "${apt[@]}")
-
     echo "Installing packages: ${missing[*]}" >&2
-    # One broken source need not stop an install from the others.
-    "${apt[@]}" update >&2 || echo "Could not refresh every package list; trying anyway" >&2
-    output=$("${apt[@]}" install -y --no-install-recommends "${missing[@]}" 2>&1 </dev/null) || {
+    refresh_package_lists
+    output=$(apt_as_root install -y --no-install-recommends "${missing[@]}" 2>&1 </dev/null) || {
         printf '%s\n' "$output" >&2
         echo "Could not install ${missing[*]}; apt-get gives the reason above" >&2
+        return 1
+    }
+}
+
+# need_program PROGRAM FOLDER PACKAGE...
+# Puts a program on the PATH by unpacking it into FOLDER from the first of the packages that exists.
+# The package is not installed, so no service of it is started.
+need_program() {
+    local program=$1 folder=$2 try package work
+    shift 2
+    PATH=$PATH:$folder
+    ! command -v "$program" >/dev/null || return 0
+    echo "Unpacking $program into $folder" >&2
+    mkdir -p "$folder"
+    work=$(mktemp -d "$folder/unpack.XXXXXX")
+    for try in first second; do
+        [[ $try == first ]] || refresh_package_lists
+        for package; do
+            (cd "$work" && apt-get -qq download "$package" >/dev/null 2>&1) || continue
+            dpkg-deb --fsys-tarfile "$work"/*.deb | tar -x -C "$work" "./usr/bin/$program"
+            mv "$work/usr/bin/$program" "$folder"
+            break 2
+        done
+    done
+    rm -rf "$work"
+    command -v "$program" >/dev/null || {
+        echo "Could not get $program from the packages $*; put it on the PATH" >&2
         return 1
     }
 }
