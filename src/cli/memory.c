@@ -32,7 +32,9 @@ static bool make_json(const json_t *spec, const char *text, struct buf *value, s
     if (!text)
         return error_set(err, "give a VALUE after the KEY");
     if (!jscan_valid(slice_of(text)))
-        return error_set(err, "a module's state is JSON, and '%s' is not; a string needs its double quotes", text);
+        return error_set(
+            err, "a module's state is JSON, and '%s' is not; a string needs its double quotes",
+            text);
     struct slice json = jwalk_trim(slice_of(text));
     if (!jwalk_is_null(json))
         jwalk_compact(value, json);
@@ -69,10 +71,14 @@ static bool make_cursor(const json_t *spec, const char *text, struct buf *value,
 
 const struct memory *memory_of(const json_t *spec)
 {
-    static const struct memory of_module = {"key", SPACE_KEYS, true, .show = show_json, .make = make_json};
-    static const struct memory of_filter = {"key", SPACE_KEYS, true, .shows_text = true, .show = show_last_pass, .make = make_pass};
+    static const struct memory of_module = {"key", SPACE_KEYS, true, .show = show_json,
+                                            .make = make_json};
+    static const struct memory of_filter = {
+        "key", SPACE_KEYS, true, .shows_text = true, .show = show_last_pass, .make = make_pass};
     static const struct memory of_deletes = {"key", SPACE_KEYS, true, .show = show_last_run};
-    static const struct memory of_cursor = {"cursor", SPACE_OPERATOR, .is_cursor = true, .shows_text = true, .show = memory_show_text, .make = make_cursor};
+    static const struct memory of_cursor = {
+        "cursor",           SPACE_OPERATOR,           .is_cursor = true,
+        .shows_text = true, .show = memory_show_text, .make = make_cursor};
     static const struct memory of_files = {.noun = "bookmark", .space = SPACE_OPERATOR};
     const json_t *options = json_object_get(spec, "options");
     if (spec_is(spec, "kind", "key_filter"))
