@@ -13,6 +13,12 @@ from pathlib import Path
 
 PROGRAMS = Path(__file__).resolve().parent / "programs"
 OUTPUT = "output"
+RECORD_BYTES = 200
+
+
+def record(number: int) -> str:
+    head = f'{{"id":{number},"text":"'
+    return head.ljust(RECORD_BYTES - 2, "x") + '"}'
 
 
 class BenchmarkError(Exception):

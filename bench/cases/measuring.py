@@ -4,9 +4,9 @@ import dataclasses
 import shutil
 from collections.abc import Iterator
 
-from harness import Bench, Comparison
+from harness import Bench, Comparison, record
 
-from cases.overhead import RECORDS, record
+RECORDS = 500_000
 
 
 def comparisons(bench: Bench) -> Iterator[Comparison]:

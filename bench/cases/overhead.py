@@ -2,15 +2,9 @@
 
 from collections.abc import Iterator
 
-from harness import OUTPUT, Bench, Command, Comparison, Side
+from harness import OUTPUT, RECORD_BYTES, Bench, Command, Comparison, Side, record
 
 RECORDS = 500_000
-RECORD_BYTES = 200
-
-
-def record(number: int) -> str:
-    head = f'{{"id":{number},"text":"'
-    return head.ljust(RECORD_BYTES - 2, "x") + '"}'
 
 
 def comparisons(bench: Bench) -> Iterator[Comparison]:
