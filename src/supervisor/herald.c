@@ -18,6 +18,7 @@ enum {
     MOST_WAITING = 1000,
     LONGEST_RUN_SECONDS = 30,
     MOST_SHOWN = KIB(4), /* of one command's stderr */
+    MOST_LINES = 20,
     READS_A_TURN = 16,
 };
 
@@ -144,8 +145,8 @@ static void end_command(struct herald *h)
     file_release(&h->on_stderr.fd);
     spawn_release(&h->process);
     char *rest = NULL;
-    for (char *line = strtok_r(buf_string(&h->said), "\n", &rest); line;
-         line = strtok_r(NULL, "\n", &rest))
+    char *line = strtok_r(buf_string(&h->said), "\n", &rest);
+    for (int i = 0; line && i < MOST_LINES; i++, line = strtok_r(NULL, "\n", &rest))
         complain(h->current, line);
     buf_free(&h->said);
 }

@@ -158,6 +158,11 @@ def test_a_hung_command_holds_nothing_up_and_dies_with_the_supervisor(local):
     wait_for(lambda: not is_alive(pid), "the command to die")
 
 
+def test_a_run_does_not_wait_long_for_a_hung_command(local):
+    rejecting(local, 1, f"{QUICK}alert: sleep 1000\n")
+    assert "alerts not delivered: 1" in local.etl("run", expect=4).stderr
+
+
 def test_a_supervisor_with_nothing_to_tell_sleeps(local):
     from_source(local, "run: seq 3, stale_after: 1h", ALERT)
     local.start()

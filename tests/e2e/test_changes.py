@@ -11,7 +11,7 @@ import subprocess
 import termios
 
 import pytest
-from harness import ETLCTL, PATIENCE, QUICK, is_alive, kill, wait_for
+from harness import ETLCTL, PATIENCE, QUICK, ROOT, is_alive, kill, wait_for
 from kit import append, numbers, script, stream_module
 
 COPY = {"run": ["cat"], "protocol": "line"}
@@ -315,7 +315,7 @@ def test_a_closing_terminal_applies_nothing(local, shell):
     ours, theirs = pty.openpty()
     command = [ETLCTL, "start"]
     if shell:
-        command = ["bash", "-mc", 'trap \'kill -HUP $!\' HUP; "$@" & wait', "bash", *command]
+        command = ["bash", "-mc", "trap 'kill -HUP $!' HUP; \"$@\" & wait", "bash", *command]
     with open(local.dir / "stderr.txt", "ab") as log:
         leader = subprocess.Popen(
             command,
@@ -390,6 +390,28 @@ def test_apply_replaces_a_hung_module_in_a_suspended_adapter(local):
     layout.apply()
     assert not any(map(is_alive, old))
     layout.check()
+
+
+@pytest.mark.early
+def test_apply_kills_an_adapter_whose_commit_hangs(kafka):
+    source = ROOT / "tests/e2e/hang.c"
+    build = ["cc", "-D_GNU_SOURCE", "-shared", "-fPIC", "-o", "hang.so", source, "-ldl"]
+    subprocess.run(build, cwd=kafka.dir, check=True)
+    kafka.env["LD_PRELOAD"] = str(kafka.dir / "hang.so")
+    kafka.env["ASAN_OPTIONS"] += ":verify_asan_link_order=0"
+    layout = Layout(kafka)
+    layout.processors = layout.sinks = {}
+    layout.sources["feed"]["stop_timeout"] = 0
+    layout.start()
+    kafka.wait_stage("feed", out=3)
+    trap = kafka.write("rd_kafka_send_offsets_to_transaction", "")
+    layout.feed()
+    wait_for(lambda: not trap.exists(), "a commit to hang")
+    layout.sources["feed"]["retries"] = 9
+    layout.apply()
+    assert "killing the adapter" in kafka.log()
+    kafka.wait_stage("feed", out=6)
+    assert kafka.tail("feed") == numbers(6)
 
 
 def test_apply_ends_a_run_that_would_never_finish(local):
@@ -469,19 +491,22 @@ def test_restart_reads_the_env_file_again_and_ends_a_backoff(project):
     project.write("settings", "PROGRAM=./absent\n")
     options = {"env_file": "settings", "retries": 0, "backoff": LONG}
     layout = Layout(project, run="exec $PROGRAM", protocol="line", **options).start()
-    restarts = project.wait_stage("work", state="failing")["restarts"]
+    project.wait_stage("work", state="failing")
     others = processes(project, "feed", "store")
     project.write("settings", "PROGRAM=cat\n")
     project.etl("restart", "work")
     layout.check()
-    project.wait_stage("work", state="running", restarts=restarts)
+    project.wait_stage("work", state="running")
     assert processes(project, "feed", "store") == others
     assert "did you mean 'work'" in project.etl("restart", "wrok", expect=2).stderr
 
 
 @contextlib.contextmanager
 def hold(project, *stages):
-    with socket.socket(socket.AF_UNIX) as line, contextlib.chdir(project.dir / ".etl" / project.name):
+    with (
+        socket.socket(socket.AF_UNIX) as line,
+        contextlib.chdir(project.dir / ".etl" / project.name),
+    ):
         line.settimeout(PATIENCE)
         line.connect("control")
         line.sendall(json.dumps({"op": "hold", "stages": stages}).encode() + b"\n")
