@@ -7,6 +7,7 @@
 #include <malloc.h>
 #include <signal.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <sys/prctl.h>
 
 int main(void)
@@ -22,6 +23,7 @@ int main(void)
     (void)signal(SIGXFSZ, SIG_IGN);
     /* A module's orphans are reaped here, so that its group is seen to empty. */
     (void)prctl(PR_SET_CHILD_SUBREAPER, 1);
+    (void)unsetenv("ETL_HTTP_TOKEN"); /* it is the dashboard's, and no module's */
     struct link link;
     json_t *orders = link_open(&link);
     struct ev_loop *loop = orders ? ev_default_loop(EVFLAG_NOENV | EVBACKEND_POLL) : NULL;

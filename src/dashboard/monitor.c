@@ -29,6 +29,8 @@ static void take_sample(void *context, struct inspector *inspector)
     *s = (struct sample){.time = clock_steady()};
     json_t *topology = ask(m->storage, "topology", &s->err);
     json_t *live = topology ? ask(m->storage, "status", &s->err) : NULL;
+    if (topology)
+        log_hide(json_object_get(topology, "hidden")); /* an apply may have added some */
     s->specs = json_incref(json_object_get(topology, "stages"));
     s->report = live ? report_make(s->specs, m->storage, inspector, live, &s->err) : NULL;
     json_decref(live);
