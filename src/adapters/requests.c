@@ -1,6 +1,6 @@
 /* The repairs that a stage has been asked for. On Kafka they come as the engine's mail, and a reply
  * is part of its repair's commit. Otherwise they come down the link: a reply goes up once its
- * repair has committed, and work is held back meanwhile. */
+ * repair has committed. */
 #include "adapters/link.h"
 #include "adapters/stage.h"
 #include "base/clock.h"
@@ -11,12 +11,13 @@
 struct requests {
     json_t *orders;  /* asked for, and not yet made */
     json_t *replies; /* to those that are made, for when they have committed */
+    int64_t made_at; /* when the last of those was */
 };
 
 struct requests *requests_new(void)
 {
     struct requests *r = mem_zeroed(1, sizeof *r);
-    *r = (struct requests){json_array(), json_array()};
+    *r = (struct requests){.orders = json_array(), .replies = json_array()};
     return r;
 }
 
@@ -38,15 +39,17 @@ void requests_abandon(struct host *h)
     json_array_clear(h->requests->replies);
 }
 
-bool requests_hold_work(const struct host *h)
+/* A busy stage is never idle, but any commit that began later holds the repairs. */
+static bool have_committed(const struct host *h)
 {
-    return json_array_size(h->requests->replies) > 0;
+    return commit_is_idle(h) ||
+           (h->last_commit > h->requests->made_at && !engine_committing(h->engine));
 }
 
 static void serve_link(struct host *h)
 {
     struct requests *r = h->requests;
-    if (commit_is_idle(h)) {
+    if (have_committed(h)) {
         for (size_t i = 0; i < json_array_size(r->replies); i++)
             link_send(h->link, json_incref(json_array_get(r->replies, i)));
         json_array_clear(r->replies);
@@ -61,6 +64,7 @@ static void serve_link(struct host *h)
                               json_pack("{ss sO so}", "op", "reply", "ticket",
                                         json_object_get(order, "ticket"), "reply", reply));
         json_array_remove(r->orders, 0);
+        r->made_at = h->now;
         host_wake(h, h->now);
     }
 }

@@ -85,7 +85,7 @@ static void work(struct host *h)
     struct tenure *t = &h->tenure;
     requests_serve(h);
     repairs_end_turn(h);
-    if (t->self && !h->outcome && !requests_hold_work(h)) {
+    if (t->self && !h->outcome) {
         space_watch(h);
         replay_tick(h);
         if (stage_is_polled(h))

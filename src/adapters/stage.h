@@ -241,8 +241,6 @@ void requests_free(struct requests *r);
 void requests_add(struct host *h, const json_t *order);
 /* Call it in each turn, before the operator works, and once more after the last commit. */
 void requests_serve(struct host *h);
-/* Whether a repair has yet to commit. */
-bool requests_hold_work(const struct host *h);
 /* The tenure has ended, with all that it had not committed. */
 void requests_abandon(struct host *h);
 

@@ -2,7 +2,7 @@
 
 import pytest
 from harness import wait_for
-from kit import append, chain, json_module, numbers, stream_module
+from kit import append, chain, from_source, json_module, numbers, stream_module
 
 STAGES = ["feed", "work", "store"]
 
@@ -77,3 +77,12 @@ def test_a_stage_whose_adapter_keeps_dying_can_be_paused(project):
     project.wait_stage("store", state="paused")
     project.etl("resume", "store")
     wait_for(lambda: project.lines("out.txt") == numbers(3))
+
+
+def test_a_source_that_never_rests_is_paused_and_resumed(local):
+    from_source(local, "run: 'while echo y; do :; done'")
+    local.start()
+    local.wait_lines("out.txt", 1)
+    assert "was not paused" in local.etl("resume", "feed").stdout
+    local.etl("pause", "feed")
+    local.wait_stage("feed", state="paused")
