@@ -112,10 +112,12 @@ static bool take_down(struct reset *r, struct error *err)
         if (!r->word || spec == r->spec)
             json_array_append_new(names, json_string(name));
     }
-    r->hold_fd = control_hold(site->storage_spec, names, err);
+    int64_t deadline = 0;
+    while ((r->hold_fd = control_hold(site->storage_spec, names, err)) < 0 && err->code == ESRCH &&
+           (r->lock_fd = state_dir_claim(site->storage_spec, err)) < 0 &&
+           state_dir_await_turn(site->storage_spec, &deadline, err))
+        continue;
     json_decref(names);
-    if (r->hold_fd < 0 && err->code == ESRCH)
-        r->lock_fd = state_dir_claim(site->storage_spec, err);
     return r->hold_fd >= 0 || r->lock_fd >= 0;
 }
 

@@ -42,8 +42,12 @@ static json_t *ask_supervisor(struct repairer *r, json_t *request)
 /* Keeps this host from starting the stage until the repairer is closed. */
 static bool reserve_stage(struct repairer *r, struct error *err)
 {
-    if (r->supervisor.fd < 0)
-        return r->lock_fd >= 0 || (r->lock_fd = state_dir_claim(r->storage, err)) >= 0;
+    for (int64_t deadline = 0; r->supervisor.fd < 0;) {
+        if (r->lock_fd >= 0 || (r->lock_fd = state_dir_claim(r->storage, err)) >= 0)
+            return true;
+        if (!state_dir_await_turn(r->storage, &deadline, err) || !call_supervisor(r, err))
+            return false;
+    }
     json_t *request = json_pack("{ss s[s]}", "op", "hold", "stages", name_of(r));
     json_t *reply = control_ask(&r->supervisor, request, NULL, NULL, err);
     json_decref(reply);

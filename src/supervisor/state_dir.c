@@ -1,5 +1,6 @@
 #include "supervisor/state_dir.h"
 
+#include "base/clock.h"
 #include "base/file.h"
 #include "base/log.h"
 #include "base/spec.h"
@@ -23,6 +24,7 @@ enum {
     FORMAT = 1,
     /* A command that makes a repair holds the lock for a moment. */
     LOCK_WAIT_MS = 300,
+    TURN_WAIT_MS = 120000,
 };
 
 char *state_dir_path(const json_t *storage, const char *name)
@@ -213,6 +215,19 @@ int state_dir_claim(const json_t *storage, struct error *err)
     if (fd >= 0 && !remember(storage, err))
         file_release(&fd);
     return fd;
+}
+
+bool state_dir_await_turn(const json_t *storage, int64_t *deadline, struct error *err)
+{
+    if (err->code != EAGAIN)
+        return false;
+    const char *folder = spec_string(storage, "state_dir");
+    if (*deadline == 0) {
+        *deadline = clock_steady() + TURN_WAIT_MS;
+        log_say(LOG_INFO, NULL, "waiting for another command to finish with %s", folder);
+    }
+    return clock_steady() < *deadline ||
+           error_set(err, "another command is still using %s; try again when it has ended", folder);
 }
 
 bool state_dir_is_claimed(const json_t *storage)

@@ -22,6 +22,9 @@ json_t *state_dir_resolve(const struct topology *t, struct storage_choice choice
 /* Makes the directory if need be, takes its lock, and has it remember its engine. Gives the
  * descriptor that holds the lock; or -1, with the code EAGAIN if someone else has it. */
 int state_dir_claim(const json_t *storage, struct error *err);
+/* After a claim has failed with `err`: whether to try again, as another command may only be making
+ * a repair. `*deadline` begins as 0. */
+bool state_dir_await_turn(const json_t *storage, int64_t *deadline, struct error *err);
 bool state_dir_is_claimed(const json_t *storage);
 /* Whether it has ever been claimed, since it was last vacated. */
 bool state_dir_is_used(const json_t *storage);
