@@ -8,6 +8,17 @@ void lanes_name(struct buf *name, const struct topic *input, int partition)
     buf_format(name, LANES_PREFIX "%s/%s/%d", input->stage, input->output, partition);
 }
 
+void lanes_reopen(struct buf *entry, struct slice stored, int64_t offset)
+{
+    struct unpacker u = {.rest = stored};
+    uint64_t settled = unpack_u64(&u);
+    settled = MIN(settled, (uint64_t)offset);
+    entry->size = 0;
+    pack_u64(entry, settled);
+    for (uint64_t hole = 0; u.rest.size > 0 && (hole = unpack_u64(&u)) < settled;)
+        pack_u64(entry, hole);
+}
+
 static bool open_lane(struct lane *lane, struct engine *e, const struct stage_plan *plan,
                       const struct record *record, struct error *err)
 {

@@ -33,6 +33,8 @@ struct lanes {
 
 /* Replaces `name` with the key, in SPACE_STAGE, of a lane's open offsets. */
 void lanes_name(struct buf *name, const struct topic *input, int partition);
+/* Replaces `entry` with a stored one in which nothing from `offset` on has settled. */
+void lanes_reopen(struct buf *entry, struct slice stored, int64_t offset);
 
 /* Notes a record that was read. `*lane` is NULL if it needs no work. */
 MUST_CHECK bool lanes_admit(struct lanes *l, struct engine *e, const struct stage_plan *plan,

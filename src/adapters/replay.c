@@ -49,16 +49,32 @@ static int input_of(const struct host *h, const json_t *position)
     return -1;
 }
 
-static void move(struct host *h, const json_t *position)
+/* Only here is it known where the stage is: another replay may have come since the command looked.
+ * One that has yet to reach the offset stays, but without `ordered` it may have settled records
+ * beyond. */
+static bool move(struct host *h, const json_t *position, struct error *err)
 {
     int input = input_of(h, position);
     int partition = (int)spec_int(position, "partition");
     const struct shard *shard = stage_shard(h, engine_shard_of(h->engine, input, partition));
     if (!shard || !shard->asked)
-        return;
-    engine_advance(h->engine, shard->number, input, partition, spec_int(position, "offset"));
-    lanes_name(&h->scratch, &h->plan.inputs[input], partition);
-    engine_put(h->engine, shard->number, SPACE_STAGE, buf_slice(&h->scratch), SLICE_NONE);
+        return true;
+    int64_t offset = spec_int(position, "offset");
+    int64_t at = 0;
+    struct slice entry = SLICE_NONE;
+    lanes_name(&h->key, &h->plan.inputs[input], partition);
+    if (!engine_position(h->engine, input, partition, &at, err) ||
+        !engine_get(h->engine, shard->number, SPACE_STAGE, buf_slice(&h->key), &entry, err))
+        return false;
+    if (offset <= at || spec_bool(position, "gap")) {
+        engine_advance(h->engine, shard->number, input, partition, offset);
+        entry = SLICE_NONE;
+    } else if (entry.data) {
+        lanes_reopen(&h->scratch, entry, offset);
+        entry = buf_slice(&h->scratch);
+    }
+    engine_put(h->engine, shard->number, SPACE_STAGE, buf_slice(&h->key), entry);
+    return true;
 }
 
 json_t *replay_repair(struct host *h, const json_t *request)
@@ -71,8 +87,13 @@ json_t *replay_repair(struct host *h, const json_t *request)
                 "it runs with other inputs than the file has; 'etlctl apply' first");
     if (!tenure_retire(h))
         return NULL;
-    for (size_t i = 0; i < json_array_size(positions); i++)
-        move(h, json_array_get(positions, i));
+    struct error err;
+    for (size_t i = 0; i < json_array_size(positions); i++) {
+        if (!move(h, json_array_get(positions, i), &err)) {
+            host_abort(h, &err);
+            return NULL;
+        }
+    }
     int64_t since = spec_int(request, "since");
     for (struct shard *shard = t->shards; shard < t->shards + t->shard_count; shard++) {
         h->scratch.size = 0;

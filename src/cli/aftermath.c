@@ -33,9 +33,10 @@ static void add(json_t *list, const char *stage, const char *effect, json_t *adv
         list, json_pack("{ss ss so}", "stage", stage, "effect", effect, "advice", advice));
 }
 
-static void judge(json_t *list, const json_t *spec, bool is_replayed, bool is_made)
+static void judge(json_t *list, const json_t *spec, const char *replayed, bool is_made)
 {
     const char *name = spec_string(spec, "name");
+    bool is_replayed = strcmp(name, replayed) == 0;
     const char *when = is_made ? "and replay again" : "first";
     if (spec_is(spec, "kind", "key_filter") && is_replayed)
         add(list, name, "forgets",
@@ -47,9 +48,9 @@ static void judge(json_t *list, const json_t *spec, bool is_replayed, bool is_ma
                          name, when));
     if (spec_bool(json_object_get(spec, "options"), "state"))
         add(list, name, "counts_twice",
-            json_sprintf("keeps state, in which they count twice; to build it anew, 'etlctl state "
-                         "forget %s --yes' %s, with no --since",
-                         name, when));
+            json_sprintf("keeps state, in which they count twice; to build it anew, pause %s, "
+                         "'etlctl state forget %s --yes', replay with no --since, and resume",
+                         replayed, name));
     if (spec_is(spec, "role", "sink") && spec_is(spec, "kind", "file"))
         add(list, name, "appends",
             json_string("appends them to its file again; take the last line for each key, or move "
@@ -68,7 +69,7 @@ json_t *aftermath_find(const json_t *stages, const char *replayed, bool is_made)
     json_t *spec = NULL;
     json_object_foreach((json_t *)stages, name, spec) {
         if (json_object_get(reached, name))
-            judge(list, spec, strcmp(name, replayed) == 0, is_made);
+            judge(list, spec, replayed, is_made);
     }
     json_decref(reached);
     return list;

@@ -1,7 +1,9 @@
 /* `replay`: finds where a stage is to read from again, and asks it to go back there. */
+#include "adapters/lanes.h"
 #include "adapters/plan.h"
 #include "base/clock.h"
 #include "base/moment.h"
+#include "base/pack.h"
 #include "base/spec.h"
 #include "cli/aftermath.h"
 #include "cli/output.h"
@@ -21,6 +23,7 @@ struct replay {
     struct spans starts;    /* for each of those, its first record since then */
     json_t *moves;
     struct amount again;
+    int64_t unfinished; /* of those, the ones that it has yet to finish a first time */
     int64_t lost;
     bool runs_elsewhere;
 };
@@ -81,13 +84,33 @@ static void choose_moves(struct replay *r)
         struct span *start = &r->starts.list[i];
         bool is_gap = at->next < at->first;
         r->lost += is_gap ? at->first - at->next : 0;
-        if (is_gap || start->next <= at->next)
-            json_array_append_new(
-                r->moves, json_pack("{si ss si sI}", "input", (int)(at->topic - r->plan.inputs),
-                                    "from", input_of(r, at), "partition", at->partition, "offset",
-                                    (json_int_t)(is_gap ? at->first : start->next)));
+        json_array_append_new(r->moves, json_pack("{ss si sI sb}", "from", input_of(r, at),
+                                                  "partition", at->partition, "offset",
+                                                  (json_int_t)(is_gap ? at->first : start->next),
+                                                  "gap", is_gap));
         start->end = MAX(MIN(at->next, at->end), at->first);
     }
+}
+
+/* Without `ordered`, records beyond a position may have been read too; see lanes.h. */
+static bool note_lane(void *context, struct slice key, struct slice value)
+{
+    struct replay *r = context;
+    struct buf name = {0};
+    for (struct span *s = r->starts.list; s < r->starts.list + r->starts.count; s++) {
+        lanes_name(&name, s->topic, s->partition);
+        if (!slice_equal(key, buf_slice(&name)))
+            continue;
+        struct unpacker u = {.rest = value};
+        int64_t settled = (int64_t)unpack_u64(&u);
+        s->end = MAX(s->end, MIN(settled, r->positions.list[s - r->starts.list].end));
+        while (u.rest.size > 0) {
+            int64_t hole = (int64_t)unpack_u64(&u);
+            r->unfinished += hole >= s->next && hole < s->end;
+        }
+    }
+    buf_free(&name);
+    return true;
 }
 
 static bool work_out(struct replay *r, struct error *err)
@@ -98,7 +121,14 @@ static bool work_out(struct replay *r, struct error *err)
         !find_starts(r, r->since, err))
         return false;
     choose_moves(r);
-    return inspect_count(in, &r->starts, &r->again, err);
+    bool is_ordered =
+        !json_is_false(json_object_get(json_object_get(r->spec, "options"), "ordered"));
+    if ((!is_ordered &&
+         !inspect_shared_state(in, r->plan.id, SPACE_STAGE, SLICE_NONE, note_lane, r, err)) ||
+        !inspect_count(in, &r->starts, &r->again, err))
+        return false;
+    r->again.records = MAX(r->again.records - r->unfinished, 0);
+    return true;
 }
 
 static void note_host(void *context, const char *host, int shards)

@@ -24,6 +24,9 @@ struct backend {
     size_t (*shards)(const void *self, const int **shards);
     int (*shard_of)(const void *self, int input, int partition);
     int (*shard_of_key)(const void *self, struct slice key);
+    /* Fills in the offset from `reader`, the engine's own view of the store. */
+    bool (*find_position)(const struct stage_plan *plan, struct store *reader, struct position *p,
+                          struct error *err);
 
     int (*read)(void *self, struct record *record, struct error *err);
     bool (*mark_end)(void *self, struct error *err);

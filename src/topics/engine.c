@@ -188,6 +188,15 @@ void engine_advance(struct engine *e, int shard, int input, int partition, int64
     changes_advance(&e->pending, (struct position){shard, input, partition, next_offset});
 }
 
+bool engine_position(struct engine *e, int input, int partition, int64_t *next_offset,
+                     struct error *err)
+{
+    struct position p = {engine_shard_of(e, input, partition), input, partition, -1};
+    bool ok = e->backend->find_position(e->plan, e->reader, &p, err);
+    *next_offset = p.offset;
+    return ok;
+}
+
 bool engine_get(struct engine *e, int shard, enum space space, struct slice key,
                 struct slice *value, struct error *err)
 {

@@ -67,6 +67,9 @@ size_t engine_record_limit(const struct engine *e, int output);
 void engine_emit(struct engine *e, int output, struct slice key, struct slice value);
 /* After a restart, reading this partition resumes at `next_offset`, which may be a step back. */
 void engine_advance(struct engine *e, int shard, int input, int partition, int64_t next_offset);
+/* Where it would resume as of the last commit; -1 if that is still for `start_at` to say. */
+MUST_CHECK bool engine_position(struct engine *e, int input, int partition, int64_t *next_offset,
+                                struct error *err);
 
 /* Both see uncommitted changes. `value` is absent if the key has none, and is good until the next
  * call of any engine function. A visitor must not call the engine. */

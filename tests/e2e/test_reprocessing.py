@@ -1,8 +1,10 @@
 """replay and state, and the story in docs/reprocessing.md."""
 
 import datetime
+import fcntl
 import json
 import re
+import signal
 import subprocess
 
 import faulty
@@ -362,3 +364,39 @@ def test_every_host_sees_and_changes_all_shards(kafka):
     finally:
         other.close()
     assert sorted(kafka.records("out.txt")) == sorted([k, n] for k in keys for n in (1, 2))
+
+
+def test_a_replay_takes_what_was_finished_beyond_a_record_that_is_stuck(project):
+    json_module(project, 'reply(out=[{"value": value["k"]}]) if value["k"] else reply(retry="no")')
+    chain(project, keyed([0, 1]), "protocol: json, ordered: false", "key: k, every: 20ms")
+    project.start()
+    project.wait_lines("out.txt", 1)
+    since = now()
+    append(project, "in.txt", '{"k": 2}\n{"k": 0}\n{"k": 3}\n')
+    project.wait_stage("store", in_=3)
+    assert replay(project, "work", "--since", since)["records"] == 2
+    project.wait_lines("out.txt", 5)
+    project.stop()
+    json_module(project, 'reply(out=[{"value": value["k"]}])')
+    project.run()
+    assert sorted(project.lines("out.txt")) == list("0012233")
+
+
+def test_replays_that_wait_their_turn_do_not_undo_each_other(project):
+    into_sink(project, ["a"], "file: out.txt", command=None)
+    project.run()
+    since = now()
+    append(project, "in.txt", "b\n")
+    project.run()
+    with open(project.dir / ".etl" / project.name / "lock", "w") as lock:
+        fcntl.lockf(lock, fcntl.LOCK_EX)
+        late = project.spawn("replay", "store", "--since", since)
+        project.wait_log("waiting for another command")
+        kill(late.pid, signal.SIGSTOP)
+    try:
+        assert replay(project, "store")["records"] == 2
+    finally:
+        kill(late.pid, signal.SIGCONT)
+    assert late.wait() == 0, project.log()
+    project.run()
+    assert project.lines("out.txt") == list("abab")

@@ -187,6 +187,12 @@ static int embedded_shard_of_key(const void *self, struct slice key)
     return 0;
 }
 
+static bool embedded_find_position(const struct stage_plan *plan, struct store *reader,
+                                   struct position *p, struct error *err)
+{
+    return store_get_position(reader, &plan->inputs[p->input], p->partition, &p->offset, err);
+}
+
 static int embedded_read(void *self, struct record *record, struct error *err)
 {
     struct embedded *e = self;
@@ -263,6 +269,7 @@ const struct backend embedded_backend = {
     .shards = embedded_shards,
     .shard_of = embedded_shard_of,
     .shard_of_key = embedded_shard_of_key,
+    .find_position = embedded_find_position,
     .read = embedded_read,
     .mark_end = embedded_mark_end,
     .at_end = embedded_at_end,

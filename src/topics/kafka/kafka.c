@@ -6,6 +6,7 @@
 #include "base/file.h"
 #include "base/random.h"
 #include "topics/backend.h"
+#include "topics/kafka/changelog.h"
 #include "topics/kafka/keeper.h"
 #include "topics/thread.h"
 
@@ -117,6 +118,13 @@ static int kafka_shard_of_key(const void *self, struct slice key)
                                             k->equipment.layout.shards, NULL, NULL);
 }
 
+static bool kafka_find_position(const struct stage_plan *plan, struct store *reader,
+                                struct position *p, struct error *err)
+{
+    return changelog_find_position(reader, p->shard, plan->inputs[p->input].name, p->partition,
+                                   &p->offset, err);
+}
+
 static int kafka_read(void *self, struct record *record, struct error *err)
 {
     struct kafka *k = self;
@@ -181,6 +189,7 @@ const struct backend kafka_backend = {
     .shards = kafka_shards,
     .shard_of = kafka_shard_of,
     .shard_of_key = kafka_shard_of_key,
+    .find_position = kafka_find_position,
     .read = kafka_read,
     .mark_end = kafka_mark_end,
     .at_end = kafka_at_end,
