@@ -85,6 +85,13 @@ static void pass_repair(struct supervisor *s, struct client *client, const json_
     }
 }
 
+/* An adapter that ends in good order has answered every repair that it made. */
+static bool has_made_none_unanswered(const struct member *m)
+{
+    return m->state == MEMBER_STARTING ||
+           (m->farewell && !spec_is(m->farewell, "outcome", "error"));
+}
+
 static void on_reply(void *context, const struct member *m, const json_t *message)
 {
     struct supervisor *s = context;
@@ -96,7 +103,7 @@ static void on_reply(void *context, const struct member *m, const json_t *messag
             peer_send(&c->peer, json_incref((json_t *)message));
         else
             decline_repair(c, "the stage ended before it answered; check, and try again",
-                           m->state == MEMBER_STARTING);
+                           has_made_none_unanswered(m));
     }
 }
 
