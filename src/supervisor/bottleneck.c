@@ -5,8 +5,6 @@
 #include "base/spec.h"
 #include "base/units.h"
 
-#include <float.h>
-
 enum {
     /* In seconds: a younger backlog is only records on their way. */
     YOUNGEST_BACKLOG = 1,
@@ -25,6 +23,7 @@ struct suspect {
     const char *name;
     const json_t *row, *options;
     double rate, module, adapter, commit, cpu;
+    double held, usual; /* seconds that its module has had a record for, and takes over one */
     int workers;
 };
 
@@ -43,6 +42,8 @@ static struct suspect suspect_of(const json_t *stages, const json_t *rows, const
                             number(busy, "adapter") * scale,
                             number(busy, "commit") * scale,
                             number(row, "cpu") * scale,
+                            number(row, "oldest_in_flight_seconds"),
+                            number(json_object_get(row, "work_ms"), "p99") / 1000,
                             (int)MAX(spec_int(row, "workers"), 1)};
 }
 
@@ -63,10 +64,47 @@ static bool is_throttled(const struct suspect *s)
     return gap_us > 0 && (s->module * s->workers < 0.5 || s->rate * gap_us >= 0.9e6);
 }
 
+static bool is_stuck(const struct suspect *s)
+{
+    return s->held >= MAX(STUCK, 3 * s->usual);
+}
+
+/* No record waits for a worker, so more of them would change nothing. */
+static bool has_all_in_hand(const struct suspect *s)
+{
+    return spec_int(s->row, "lag") <= MIN(spec_int(s->row, "in_flight"), s->workers);
+}
+
 static bool is_slow(const struct suspect *s)
 {
-    return has_backlog(s) && is_working(s) &&
+    return has_backlog(s) && is_working(s) && (!has_all_in_hand(s) || is_stuck(s)) &&
            (is_throttled(s) || MAX(MAX(s->module * s->workers, s->adapter), s->commit) >= 0.5);
+}
+
+/* The longest time between two deliveries of a slow stage before this one. `known` is a memo. */
+static double longest_lull(const json_t *stages, const json_t *rows, const char *name,
+                           json_t *known)
+{
+    if (json_object_get(known, name))
+        return number(known, name);
+    double longest = 0;
+    size_t i = 0;
+    const json_t *input = NULL;
+    json_array_foreach(json_object_get(json_object_get(rows, name), "from"), i, input) {
+        struct suspect s = suspect_of(stages, rows, spec_string(input, "stage"));
+        double before = longest_lull(stages, rows, s.name, known);
+        double own = MAX(MAX(s.usual, s.held), s.rate > 0 ? 1 / s.rate : 0);
+        longest = MAX(longest, MAX(before, is_slow(&s) ? own : 0));
+    }
+    json_object_set_new(known, name, json_real(longest));
+    return longest;
+}
+
+/* One that clears each delivery of a slow stage before the next comes is keeping up. */
+static bool falls_behind(const json_t *stages, const json_t *rows, const struct suspect *s,
+                         json_t *lulls)
+{
+    return is_slow(s) && number(s->row, "lag_seconds") > longest_lull(stages, rows, s->name, lulls);
 }
 
 /* A stage that cannot keep up with a slow one before it is the slower of the two. */
@@ -83,9 +121,12 @@ static void excuse_upstream(const json_t *rows, const json_t *row, json_t *excus
     }
 }
 
+/* A stage whose rounds are longer than the window has no rate for most of the time. */
 static double seconds_to_catch_up(const struct suspect *s)
 {
-    return s->rate > 0 ? (double)spec_int(s->row, "lag") / s->rate : DBL_MAX;
+    double round = MAX(MAX(s->usual, s->held), (double)spec_int(s->options, "rate") / 1e6);
+    double rate = s->rate > 0 ? s->rate : MAX(number(s->row, "in_flight"), 1) / MAX(round, 1);
+    return number(s->row, "lag") / rate;
 }
 
 struct verdict {
@@ -127,11 +168,9 @@ static void blame_module(const struct suspect *s, int cores, struct verdict *v)
 
 static void explain_slowness(const struct suspect *s, int cores, struct verdict *v)
 {
-    double held = number(s->row, "oldest_in_flight_seconds");
-    double usual = number(json_object_get(s->row, "work_ms"), "p99") / 1000;
-    if (held >= MAX(STUCK, 3 * usual)) {
+    if (is_stuck(s)) {
         buf_format(&v->reason, "its module has had one record for %s",
-                   units_duration((int64_t)held * 1000).text);
+                   units_duration((int64_t)s->held * 1000).text);
         buf_format(&v->advice,
                    "If it hangs, set 'timeout', or use 'etlctl skip %s'; if records "
                    "take that long, raise 'workers'.",
@@ -180,22 +219,25 @@ static bool explain_standstill(const struct suspect *s, struct verdict *v)
 static const char *find_slowest(const json_t *stages, const json_t *rows)
 {
     json_t *excused = json_object();
+    json_t *lulls = json_object();
     const char *name = NULL;
     json_t *row = NULL;
     json_object_foreach((json_t *)rows, name, row) {
         struct suspect s = suspect_of(stages, rows, name);
-        if (is_slow(&s))
+        if (falls_behind(stages, rows, &s, lulls))
             excuse_upstream(rows, row, excused);
     }
     const char *slowest = NULL;
     double longest = 0;
     json_object_foreach((json_t *)rows, name, row) {
         struct suspect s = suspect_of(stages, rows, name);
-        if (is_slow(&s) && !json_object_get(excused, name) && seconds_to_catch_up(&s) > longest) {
+        if (falls_behind(stages, rows, &s, lulls) && !json_object_get(excused, name) &&
+            seconds_to_catch_up(&s) > longest) {
             slowest = name;
             longest = seconds_to_catch_up(&s);
         }
     }
+    json_decref(lulls);
     json_decref(excused);
     return slowest;
 }

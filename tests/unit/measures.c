@@ -96,6 +96,9 @@ END_TEST
 
 #define BEHIND "state: running, lag: 900, lag_seconds: 30, rate_in: 10, "
 #define SLOW BEHIND "busy: {module: 1}"
+#define ALONE                                                                                      \
+    "state: running, lag: 1, lag_seconds: 20, in_flight: 1, busy: {module: 1}, "                   \
+    "oldest_in_flight_seconds: "
 
 /* On 4 cores. `b` reads `a`, and `c` reads neither. */
 static const struct {
@@ -122,6 +125,13 @@ static const struct {
      "5 records wait, the oldest for 2s"},
     {SLOW, "", "state: running, lag: 900, lag_seconds: 9, rate_in: 1, busy: {module: 1}", "", "c",
      "workers"},
+    /* It is through each batch long before the next comes. */
+    {SLOW ", work_ms: {p99: 8000}", "state: running, lag: 80, lag_seconds: 2, busy: {module: 1}",
+     "", "", "a", "workers"},
+    /* A record that takes its time keeps none waiting, unless it hangs. */
+    {ALONE "5", "", "", "", NULL, NULL},
+    {ALONE "20", "", "", "", "a", "'etlctl skip a'"},
+    {ALONE "20", "", SLOW, "", "c", "workers"},
     {"state: failing, lag: 9, lag_seconds: 99", "", SLOW, "", "c", "workers"},
     {"state: failing, lag: 9, lag_seconds: 99", "", "", "", "a", "'etlctl logs a'"},
     {"state: paused, lag: 1, lag_seconds: 99", "", "", "", "a", "1 record waits"},
