@@ -37,13 +37,14 @@ static void note(json_t *options, const char *name)
         json_array_append_new(options, json_string(name));
 }
 
-/* An `id` that is spelled out is the one that the stage had. */
-static void compare_options(const json_t *a, const json_t *b, json_t *changed)
+/* An `id` that is spelled out is the one that the stage had. A stage of another sort has other
+ * options, most of which nobody wrote, so only those that are `shared` then count. */
+static void compare_options(const json_t *a, const json_t *b, bool shared, json_t *changed)
 {
     const char *name = NULL;
     json_t *value = NULL;
     json_object_foreach((json_t *)a, name, value) {
-        if (differ(a, b, name) && strcmp(name, "id") != 0)
+        if (differ(a, b, name) && strcmp(name, "id") != 0 && (!shared || json_object_get(b, name)))
             note(changed, name);
     }
 }
@@ -104,6 +105,11 @@ static void add(json_t *plan, const char *list, json_t *value)
     json_array_append_new(json_object_get(plan, list), value);
 }
 
+static bool changes_sort(const json_t *changed)
+{
+    return has(changed, "role") || has(changed, "kind");
+}
+
 static void warn_of_surprises(const struct comparison *c, const json_t *old, const json_t *new,
                               const json_t *changed)
 {
@@ -117,6 +123,14 @@ static void warn_of_surprises(const struct comparison *c, const json_t *old, con
     if (has_new_input(c, new, old))
         add(c->plan, "warnings",
             json_sprintf("%s loses an input, and leaves what it has yet to read of it", name));
+    if (changes_sort(changed))
+        add(c->plan, "warnings",
+            json_sprintf("%s becomes another kind of stage, and keeps its position and state; for "
+                         "it to begin afresh, give it a new 'id'",
+                         name));
+    else if (has(changed, "cursor") && at(old, "options", "cursor") && at(new, "options", "cursor"))
+        add(c->plan, "warnings",
+            json_sprintf("%s keeps the last value of its old 'cursor'; see 'etlctl state'", name));
     if (c->on_kafka &&
         (has(changed, "retention") || has(changed, "partitions") || has(changed, "max_record")))
         add(c->plan, "warnings",
@@ -136,8 +150,12 @@ static void compare_stage(const struct comparison *c, const json_t *old, const j
     }
     if (differ(old, new, "role"))
         note(changed, "role");
-    compare_options(json_object_get(new, "options"), json_object_get(old, "options"), changed);
-    compare_options(json_object_get(old, "options"), json_object_get(new, "options"), changed);
+    if (differ(old, new, "kind"))
+        note(changed, "kind");
+    compare_options(json_object_get(new, "options"), json_object_get(old, "options"),
+                    changes_sort(changed), changed);
+    compare_options(json_object_get(old, "options"), json_object_get(new, "options"),
+                    changes_sort(changed), changed);
     if (!need_restart(changed))
         compare_surroundings(c, old, new, changed);
     if (c->reconnects)

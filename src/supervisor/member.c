@@ -55,14 +55,19 @@ static void note_baseline(struct member *m, const json_t *counts)
 {
     if (!m->baseline)
         m->baseline = json_array();
+    m->has_worked = true;
     size_t i = 0;
     json_t *shard = NULL;
     json_array_foreach(counts, i, shard) {
-        bool known = false;
-        for (size_t j = 0; j < json_array_size(m->baseline); j++)
-            known |= spec_int(json_array_get(m->baseline, j), "shard") == spec_int(shard, "shard");
+        size_t at = 0;
+        const json_t *known = NULL;
+        while ((known = json_array_get(m->baseline, at)) &&
+               spec_int(known, "shard") != spec_int(shard, "shard"))
+            at++;
         if (!known)
             json_array_append(m->baseline, shard);
+        else if (spec_int(shard, "in") < spec_int(known, "in")) /* it has been reset */
+            json_array_set(m->baseline, at, shard);
         m->untold = 0;
         m->placed = true;
     }
@@ -100,7 +105,7 @@ static void note_error(struct member *m, const char *text)
 static bool is_failing(const struct member *m)
 {
     return m->errors > spec_int(options_of(m), "retries") || m->kills > MOST_KILLS ||
-           (m->errors > 0 && !m->baseline);
+           (m->errors > 0 && !m->has_worked);
 }
 
 static void forgive(struct member *m)
@@ -246,7 +251,7 @@ static enum member_state rest(struct member *m)
 {
     set_timer(m, CLOCK_NEVER);
     forgive(m);
-    keep(&m->baseline, NULL);
+    m->has_worked = false;
     return MEMBER_HELD;
 }
 

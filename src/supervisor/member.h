@@ -40,10 +40,11 @@ struct member {
     const char *name, *id;
     enum member_state state;
     bool draining;
-    bool failed;    /* a run has given up on it */
-    bool elsewhere; /* it is pinned to another host */
-    bool placed;    /* it has been up here, so --adopt has had its effect */
-    bool fatal;     /* it asks for the topology to stop */
+    bool failed;     /* a run has given up on it */
+    bool elsewhere;  /* it is pinned to another host */
+    bool placed;     /* it has been up here, so --adopt has had its effect */
+    bool has_worked; /* it has been up since it was last held */
+    bool fatal;      /* it asks for the topology to stop */
 
     json_t *baseline;  /* each shard's counts when it first had it; NULL until it is up */
     json_t *report;    /* the adapter's last "state" */
