@@ -113,6 +113,11 @@ static bool await_replies(struct broadcast *b, int64_t expires, json_t *replies,
         if (clock_steady() >= deadline)
             return error_set(err, "no answer in time: a host is stalled or still restoring state, "
                                   "runs an older etlctl, or has a clock that is far ahead");
+        if (courier_was_wiped(b->courier)) {
+            error_set(err, "it was reset meanwhile, which deleted the request; try again");
+            err->code = ECANCELED;
+            return false;
+        }
         if (!mind(context, err))
             return false;
         if (clock_steady() >= speak_at) {
@@ -138,5 +143,5 @@ bool broadcast_ask(struct broadcast *b, const json_t *request, json_t *replies,
     if (!sent && err->code != EINPROGRESS)
         return false;
     return (sent && await_replies(b, expires, replies, mind, context, err)) ||
-           give_up(b, expires, err);
+           (err->code != ECANCELED && give_up(b, expires, err));
 }

@@ -20,6 +20,9 @@ MUST_CHECK bool courier_send(struct courier *c, struct slice request, int64_t ex
  * within `wait_ms` (0); or fails (-1). */
 int courier_receive(struct courier *c, int wait_ms, struct slice *reply, struct error *err);
 
+/* Whether the topic has been deleted since the request was sent; false if that cannot be told. */
+bool courier_was_wiped(struct courier *c);
+
 /* Of the replies that have been given. Each shard is in one reply at most. */
 struct turnout {
     size_t answered;

@@ -183,3 +183,19 @@ def test_a_request_that_has_expired_takes_no_effect(kafka):
     assert "was not paused" in result.stdout and "a request that expired" in result.stderr
     leave_a_request_to_pause(1000)
     assert "will resume" in kafka.etl("resume", "feed").stdout
+
+
+def test_a_request_that_a_reset_deletes_is_not_waited_for(kafka):
+    chain(kafka, numbers(1), "key_filter: new", command=None)
+    kafka.start()
+    kafka.etl("resume", "work")
+    adapter = kafka.stage("work")["pid"]
+    kill(adapter, signal.SIGSTOP)
+    pause = kafka.spawn("pause", "work")
+    kafka.wait_log("waiting for every shard")
+    kill(pause.pid, signal.SIGSTOP)
+    kill(adapter, signal.SIGTERM)
+    kafka.etl("reset", "work", "--yes")
+    kill(pause.pid, signal.SIGCONT)
+    assert pause.wait(PATIENCE) == 1
+    assert "it was reset meanwhile" in kafka.log()

@@ -20,6 +20,7 @@ struct courier {
 
     /* Of the last request. */
     uint64_t id;
+    int64_t offset; /* negative unless it is known to have been stored */
     struct turnout turnout;
     rd_kafka_resp_err_t failure;
     bool may_be_stored;
@@ -30,6 +31,7 @@ static void on_delivery(rd_kafka_t *handle, const rd_kafka_message_t *message, v
     (void)handle, (void)opaque;
     struct courier *c = message->_private;
     c->failure = message->err;
+    c->offset = message->err ? -1 : message->offset;
     c->may_be_stored = rd_kafka_message_status(message) != RD_KAFKA_MSG_STATUS_NOT_PERSISTED;
 }
 
@@ -89,6 +91,7 @@ void courier_close(struct courier *c)
 static void deliver(struct courier *c, struct buf *record)
 {
     c->may_be_stored = false;
+    c->offset = -1;
     if (rd_kafka_produce(c->topic, MAIL_REQUESTS, RD_KAFKA_MSG_F_COPY, record->data, record->size,
                          NULL, 0, c) != 0) {
         c->failure = rd_kafka_last_error();
@@ -141,6 +144,15 @@ int courier_receive(struct courier *c, int wait_ms, struct slice *reply, struct 
         if (result == 0)
             thread_wait(c->waker, (int)left);
     }
+}
+
+bool courier_was_wiped(struct courier *c)
+{
+    struct error unused;
+    struct cursor at = {.topic = c->name, .partition = MAIL_REQUESTS};
+    int partitions = cluster_await_partitions(c->client, c->name, &unused);
+    return partitions == 0 ||
+           (partitions > 0 && cluster_measure(c->client, &at, 1, &unused) && at.end <= c->offset);
 }
 
 struct turnout courier_turnout(const struct courier *c)
