@@ -79,6 +79,14 @@ static struct slot *watch_for_stuck(struct host *h, bool *wait)
     return NULL;
 }
 
+static bool is_in_window(const struct window *w, const struct slot *wanted)
+{
+    const struct slot *s = w->head;
+    while (s && s != wanted)
+        s = s->next;
+    return s != NULL;
+}
+
 static json_t *repair_skip(struct host *h, const json_t *request)
 {
     (void)request;
@@ -105,6 +113,7 @@ static json_t *repair_skip(struct host *h, const json_t *request)
     blame_pardon(&t->blame);
     t->halted = false;
     results_settle(h);
+    json_object_set_new(reply, "behind", json_boolean(is_in_window(&t->window, s)));
     buf_free(&log);
     free(reason);
     return reply;

@@ -103,5 +103,5 @@ json_t *replay_repair(struct host *h, const json_t *request)
     }
     log_say(LOG_INFO, h->name, "replaying its input from %s",
             since ? clock_format(since).text : "the oldest record that is kept");
-    return json_object();
+    return json_pack("{sb}", "paused", t->paused);
 }

@@ -25,7 +25,7 @@ struct replay {
     struct amount again;
     int64_t unfinished; /* of those, the ones that it has yet to finish a first time */
     int64_t lost;
-    bool runs_elsewhere;
+    bool runs_elsewhere, is_paused;
 };
 
 static bool find_starts(struct replay *r, int64_t since, struct error *err)
@@ -162,7 +162,9 @@ static void report(const struct replay *r, bool is_dry)
     printf("%s %s read %s%" PRId64 " record%s again%s%s%s\n", name, is_dry ? "would" : "will",
            r->again.estimated ? "about " : "", r->again.records, plural(r->again.records),
            since ? ", from " : "", since ? when.text : "",
-           is_dry || runs ? "" : ", when it next runs");
+           r->is_paused     ? ", once it is resumed"
+           : is_dry || runs ? ""
+                            : ", when it next runs");
     if (r->lost > 0)
         printf("It %s on without %s%" PRId64 " record%s, deleted before it could read %s\n",
                is_dry ? "would go" : "goes", site->storage.kafka ? "up to " : "", r->lost,
@@ -186,6 +188,7 @@ static enum exit_status carry_out(struct replay *r)
                                                (json_int_t)r->since, "positions", r->moves));
         if (!reply)
             return STATUS_FAILED;
+        r->is_paused = spec_bool(reply, "paused");
         json_decref(reply);
     }
     report(r, is_dry);

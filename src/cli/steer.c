@@ -39,7 +39,11 @@ static void print_skipped(const char *name, const json_t *reply)
 {
     printf("skipped a record%s", spec_string(reply, "key") ? " with key " : "");
     output_text(spec_slice(reply, "key"));
-    printf("; see 'etlctl dlq list %s'\n", name);
+    if (spec_bool(reply, "behind"))
+        puts("; it becomes a dead letter once the records before it are finished, and is tried "
+             "again if the stage restarts first");
+    else
+        printf("; see 'etlctl dlq list %s'\n", name);
 }
 
 static enum exit_status skip_record(struct site *site)

@@ -147,6 +147,16 @@ def test_skip_frees_a_stage_whose_module_hangs(project):
     assert "not stuck" in project.etl("skip", "work", expect=1).stderr
 
 
+def test_skip_says_when_its_record_waits_for_an_earlier_one(local):
+    json_module(local, 'reply(retry="no", after="1h") if value else (await_file("go"), reply())')
+    chain(local, ["0", "1"], "protocol: json, workers: 2, in_flight: 1")
+    local.start()
+    local.wait_log("asks to try a record again")
+    assert "once the records before it" in local.etl("skip", "work").stdout
+    local.write("go", "")
+    local.wait_stage("work", in_=2, dead=1)
+
+
 def test_skip_works_on_a_topology_that_is_down(project):
     stream_module(project, 'if record == "2": sys.exit(1)')
     chain(project, numbers(3), "on_error: retry")

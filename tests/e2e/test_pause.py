@@ -38,6 +38,7 @@ def test_a_stopped_topology_can_be_paused_and_a_run_leaves_the_stage_out(project
     project.etl("pause", "work")
     did = project.run()
     assert (did["feed"]["out"], did["work"]["in"]) == (3, 0)
+    assert "once it is resumed" in project.etl("replay", "work").stdout
     assert "when it next runs" in project.etl("resume", "work").stdout
     project.run()
     assert project.lines("out.txt") == numbers(3)

@@ -400,3 +400,16 @@ def test_replays_that_wait_their_turn_do_not_undo_each_other(project):
     assert late.wait() == 0, project.log()
     project.run()
     assert project.lines("out.txt") == list("abab")
+
+
+def test_a_repair_that_comes_during_a_replay_is_made_too(local):
+    script(local, 'sys.stdin.read(); note("closed", ""); await_file("go")')
+    chain(local, [])
+    local.start()
+    first = local.spawn("replay", "work")
+    wait_for((local.dir / "closed").exists)
+    others = [local.spawn(command, "work") for command in ("pause", "replay")]
+    local.status()
+    local.write("go", "")
+    assert [command.wait() for command in (first, *others)] == [0, 0, 0], local.log()
+    local.wait_stage("work", state="paused")
