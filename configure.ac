@@ -20,6 +20,9 @@ NEED([SQLITE], [sqlite3 >= 3.31], [libsqlite3-dev])
 NEED([XXHASH], [libxxhash >= 0.8], [libxxhash-dev])
 AC_CHECK_LIB([ev], [ev_run], [AC_SUBST([EV_LIBS], [-lev])],
     [AC_MSG_ERROR([libev is missing; on Debian or Ubuntu, install libev-dev])])
+NEED([ZLIB], [zlib], [zlib1g-dev])
+AC_CHECK_LIB([csv], [csv_parse], [AC_SUBST([CSV_LIBS], [-lcsv])],
+    [AC_MSG_ERROR([libcsv is missing; on Debian or Ubuntu, install libcsv-dev])])
 PKG_CHECK_MODULES([CHECK], [check >= 0.13], [],
     [AC_MSG_WARN([Check is missing, so the unit tests cannot be built; install check])])
 

@@ -1,11 +1,11 @@
 /* {action: "set", key, value} and {action: "forget", key}, with bytes as letter.h has them. With no
  * key, the first is about a source's cursor, and the second about all that the operator keeps. */
 #include "adapters/letter.h"
-#include "adapters/module/cursor.h"
-#include "adapters/module/deletes.h"
 #include "adapters/stage.h"
 #include "base/log.h"
 #include "base/spec.h"
+#include "operators/cursor.h"
+#include "operators/deletes.h"
 
 enum {
     FORGOTTEN_A_COMMIT = 20000

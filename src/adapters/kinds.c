@@ -6,11 +6,19 @@
 #include "topics/properties.h"
 
 static const struct kind *const kinds[] = {
-    &run_source_kind.kind,    &file_source_kind.kind,
-    &run_processor_kind.kind, &pipe_processor_kind.kind,
-    &key_filter_kind.kind,    &run_sink_kind.kind,
-    &pipe_sink_kind.kind,     &file_sink_kind.kind,
-    &consume_kind.kind,       NULL,
+    &run_source_kind.kind,
+    &file_source_kind.kind,
+    &run_processor_kind.kind,
+    &pipe_processor_kind.kind,
+    &key_filter_kind.kind,
+    &run_sink_kind.kind,
+    &pipe_sink_kind.kind,
+    &file_sink_kind.kind,
+    &consume_kind.kind,
+    &listen_kind.kind,
+    &postgres_source_kind.kind,
+    &postgres_sink_kind.kind,
+    NULL,
 };
 
 static const struct option backoff_members[] = {
@@ -57,9 +65,12 @@ static void check_any(struct draft *d)
     if (d->role != ROLE_SOURCE)
         return;
     static const char *const schedules[] = {"every", "cron", "timezone"};
-    for (size_t i = 0; json_object_get(d->options, "consume") && i < COUNT_OF(schedules); i++)
+    bool flows = json_object_get(d->options, "consume") || json_object_get(d->options, "listen");
+    for (size_t i = 0; flows && i < COUNT_OF(schedules); i++)
         draft_refuse(d, schedules[i],
-                     "does not apply to 'consume', which reads as records arrive; remove it");
+                     json_object_get(d->options, "listen")
+                         ? "does not apply to 'listen', which reads as records arrive; remove it"
+                         : "does not apply to 'consume', which reads as records arrive; remove it");
     schedule_check(d);
     if (spec_is(d->options, "on_error", "dead_letter") || spec_is(d->options, "on_error", "drop"))
         draft_refuse(d, "on_error", "of a source is retry or stop: a run that fails has no record");

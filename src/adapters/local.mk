@@ -27,10 +27,6 @@ libetl_a_SOURCES += \
 	src/adapters/module/child.h \
 	src/adapters/module/command.c \
 	src/adapters/module/command.h \
-	src/adapters/module/cursor.c \
-	src/adapters/module/cursor.h \
-	src/adapters/module/deletes.c \
-	src/adapters/module/deletes.h \
 	src/adapters/module/environment.c \
 	src/adapters/module/environment.h \
 	src/adapters/module/module.h \

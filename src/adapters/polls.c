@@ -55,13 +55,18 @@ static void store_run(struct host *h, int64_t began, json_t *start)
     json_decref(run);
 }
 
+bool host_runs_once(const struct host *h)
+{
+    return !spec_is(h->orders, "mode", "start");
+}
+
 void polls_open(struct host *h)
 {
     struct polls *p = &h->tenure.polls;
     json_t *run = load_run(h);
     bool ran = has_run_for(run, json_object_get(h->orders, "start"));
     int64_t now = clock_wall();
-    if (!spec_is(h->orders, "mode", "start")) {
+    if (host_runs_once(h)) {
         p->finished = ran || !spec_is(h->orders, "mode", "run");
     } else if (schedule_next(h->options, now) == CLOCK_NEVER) {
         p->due = ran ? CLOCK_NEVER : now;
@@ -91,7 +96,7 @@ void polls_tick(struct host *h)
     p->running = true;
     p->asked = false;
     p->began = now;
-    p->then = spec_is(h->orders, "mode", "start") ? schedule_next(h->options, now) : CLOCK_NEVER;
+    p->then = host_runs_once(h) ? CLOCK_NEVER : schedule_next(h->options, now);
     if (p->failures > 0)
         host_count_restart(h);
     h->kind->trigger(h->tenure.self);
@@ -120,7 +125,7 @@ static void run_failed(struct host *h, const struct failure *why)
 {
     struct polls *p = &h->tenure.polls;
     const struct policy *policy = &h->tenure.blame.policy;
-    bool once = !spec_is(h->orders, "mode", "start");
+    bool once = host_runs_once(h);
     int64_t now = clock_wall();
     if (!once && now - p->began >= HEALTHY_RUN_MS &&
         h->tenure.shards->counts.last_success >= p->began)
@@ -149,7 +154,7 @@ void host_end_run(struct host *h, const struct failure *why)
     if (p->failures > h->tenure.blame.policy.retries)
         log_say(LOG_INFO, h->name, "working again");
     p->failures = 0;
-    p->finished = !spec_is(h->orders, "mode", "start");
+    p->finished = host_runs_once(h);
     p->due = p->then;
     store_run(h, p->began, json_object_get(h->orders, "start"));
     h->tenure.shards->succeeded = h->tenure.shards->counts_changed = true;

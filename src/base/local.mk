@@ -1,4 +1,6 @@
 libetl_a_SOURCES += \
+	src/base/address.c \
+	src/base/address.h \
 	src/base/backoff.c \
 	src/base/backoff.h \
 	src/base/buf.c \

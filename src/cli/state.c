@@ -1,12 +1,12 @@
 /* `state`: what a stage remembers. Reading is from outside; a change is a request to the stage. */
 #include "adapters/letter.h"
-#include "adapters/module/cursor.h"
 #include "base/jwalk.h"
 #include "base/spec.h"
 #include "base/text.h"
 #include "cli/memory.h"
 #include "cli/output.h"
 #include "cli/request.h"
+#include "operators/cursor.h"
 
 #include <inttypes.h>
 #include <stdio.h>

@@ -37,7 +37,7 @@ struct place draft_place(const struct draft *d, const char *option);
 void draft_refuse(struct draft *d, const char *option, const char *why);
 
 enum {
-    KIND_TABLES = 5
+    KIND_TABLES = 7
 };
 
 struct kind {

@@ -98,13 +98,14 @@ bool launcher_prepare(struct launcher *l, struct launcher_options options, struc
     *l = (struct launcher){.socket_fd = -1, .orders = json_pack("{sn}", "token")};
     struct buf token = {0};
     take_variable(&token);
-    bool ok = options.address
-                  ? find_program(l, err) && address_parse(&l->address, options.address, err) &&
-                        set_token(l, &token, options.token_file, err) &&
-                        set_hosts(l, options.hosts, err)
-                  : (!options.token_file && !options.hosts) ||
-                        error_set(err, "%s is for the dashboard; give --http too",
-                                  options.hosts ? "--http-host" : "--http-token-file");
+    bool ok = options.address ? find_program(l, err) &&
+                                    address_parse(&l->address, "--http", options.address, err) &&
+                                    address_resolve(&l->address, err) &&
+                                    set_token(l, &token, options.token_file, err) &&
+                                    set_hosts(l, options.hosts, err)
+                              : (!options.token_file && !options.hosts) ||
+                                    error_set(err, "%s is for the dashboard; give --http too",
+                                              options.hosts ? "--http-host" : "--http-token-file");
     buf_free(&token);
     return ok;
 }

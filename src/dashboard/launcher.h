@@ -8,8 +8,8 @@
 #ifndef ETL_DASHBOARD_LAUNCHER_H
 #define ETL_DASHBOARD_LAUNCHER_H
 
+#include "base/address.h"
 #include "base/spawn.h"
-#include "dashboard/address.h"
 #include "supervisor/peer.h"
 #include "supervisor/supervisor.h"
 

@@ -1,6 +1,4 @@
 libetl_a_SOURCES += \
-	src/dashboard/address.c \
-	src/dashboard/address.h \
 	src/dashboard/launcher.c \
 	src/dashboard/launcher.h
 

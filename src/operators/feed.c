@@ -1,6 +1,24 @@
 #include "operators/feed.h"
 
+#include "base/spec.h"
+
 #include <stdlib.h>
+
+const struct option feed_options[] = {
+    {"format", option_word, "lines", .words = "lines|json"},
+    {0},
+};
+
+void feed_check(struct draft *d)
+{
+    d->keys = KEYS_NONE;
+}
+
+void feed_begin(struct splitter *s, const json_t *options)
+{
+    splitter_init(s, feed_format(spec_string(options, "format")),
+                  (size_t)spec_int(options, "max_record"), (struct split_mark){0});
+}
 
 enum format feed_format(const char *name)
 {

@@ -2,8 +2,15 @@
 #ifndef ETL_OPERATORS_FEED_H
 #define ETL_OPERATORS_FEED_H
 
+#include "config/kind.h"
 #include "operators/host.h"
 #include "protocol/splitter.h"
+
+/* For a source that reads a stream of bytes: its options, their check, and the start of a stream.
+ */
+extern const struct option feed_options[];
+void feed_check(struct draft *d);
+void feed_begin(struct splitter *s, const json_t *options);
 
 enum format feed_format(const char *name);
 

@@ -124,6 +124,8 @@ void host_halt(struct host *h, const char *reason);
 
 /* Sources */
 
+/* Whether each source has only one run, which must end, as under `etlctl run`. */
+bool host_runs_once(const struct host *h);
 /* False while enough waits to be committed, or the stage is paused. `work` is called when that
  * changes. */
 bool host_has_room(const struct host *h);

@@ -1,5 +1,9 @@
 libetl_a_SOURCES += \
 	src/operators/consume.c \
+	src/operators/cursor.c \
+	src/operators/cursor.h \
+	src/operators/deletes.c \
+	src/operators/deletes.h \
 	src/operators/feed.c \
 	src/operators/feed.h \
 	src/operators/file_reader.c \
@@ -12,5 +16,8 @@ libetl_a_SOURCES += \
 	src/operators/intent.h \
 	src/operators/key_filter.c \
 	src/operators/key_filter.h \
+	src/operators/listen.c \
 	src/operators/operator.c \
-	src/operators/operator.h
+	src/operators/operator.h \
+	src/operators/postgres/sink.c \
+	src/operators/postgres/source.c

@@ -85,3 +85,16 @@ void framer_free(struct framer *f)
 {
     buf_free(&f->data);
 }
+
+void framer_shrink(struct framer *f)
+{
+    struct slice rest = framer_rest(f);
+    if (f->data.capacity <= 4 * rest.size)
+        return;
+    struct buf kept = {0};
+    if (rest.size > 0)
+        buf_add(&kept, rest);
+    buf_free(&f->data);
+    f->data = kept;
+    f->start = 0;
+}

@@ -35,6 +35,8 @@ void framer_filled(struct framer *f, size_t size);
 
 /* With `at_end`, bytes after the last marker are a frame too. */
 bool framer_next(struct framer *f, bool at_end, struct frame *frame);
+/* Gives back the memory that the bytes in hand do not need, for one of many framers. */
+void framer_shrink(struct framer *f);
 void framer_free(struct framer *f);
 
 /* The rest is for readers that find the end of a frame themselves. */

@@ -1,10 +1,10 @@
 /* The small parsers: env files, schedules, units, cursor values, log lines, base64. */
 #include "adapters/cron.h"
-#include "adapters/module/cursor.h"
 #include "adapters/module/environment.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "fuzz.h"
+#include "operators/cursor.h"
 #include "protocol/logline.h"
 
 static void check_text(struct slice input)

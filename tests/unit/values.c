@@ -1,8 +1,8 @@
-#include "adapters/module/cursor.h"
 #include "adapters/module/pace.h"
 #include "base/backoff.h"
 #include "base/map.h"
 #include "base/units.h"
+#include "operators/cursor.h"
 #include "unit.h"
 
 static const struct {

@@ -1,11 +1,11 @@
 /* `run` as a source: each run starts the program and publishes what it prints. */
 #include "adapters/module/child.h"
-#include "adapters/module/cursor.h"
-#include "adapters/module/deletes.h"
 #include "adapters/module/module.h"
 #include "base/clock.h"
 #include "base/spec.h"
 #include "base/units.h"
+#include "operators/cursor.h"
+#include "operators/deletes.h"
 
 #include <stdlib.h>
 
@@ -27,11 +27,6 @@ struct source {
 };
 
 static const struct option options[] = {
-    {"format", option_word, "lines", .words = "lines|json"},
-    {"cursor", .parse = option_field},
-    {"cursor_start", .parse = option_bytes},
-    {"deletes", .parse = option_bool},
-    {"max_deletes", deletes_parse_limit, .fallback = "50%"},
     {"on_stop", option_word, "term", .words = "term|finish"},
     {0},
 };
@@ -39,15 +34,9 @@ static const struct option options[] = {
 static void source_check(struct draft *d)
 {
     command_check(d, "run");
-    d->keys = KEYS_NONE;
-    if (!json_object_get(d->options, "cursor"))
-        draft_refuse(d, "cursor_start", "needs 'cursor', the field that ascends");
-    if (!spec_bool(d->options, "deletes"))
-        draft_refuse(d, "max_deletes", "needs 'deletes: true'");
-    else if (json_object_get(d->options, "cursor"))
-        draft_refuse(d, "deletes", "is for a source that lists everything, so not with 'cursor'");
-    else if (!json_object_get(d->options, "key"))
-        draft_refuse(d, "deletes", "needs 'key', to tell which records have vanished");
+    feed_check(d);
+    cursor_check(d);
+    deletes_check(d);
 }
 
 static bool has_failed(const struct source *s)
@@ -145,8 +134,7 @@ static void source_trigger(void *self)
 {
     struct source *s = self;
     splitter_free(&s->splitter);
-    splitter_init(&s->splitter, feed_format(spec_string(s->options, "format")),
-                  (size_t)spec_int(s->options, "max_record"), (struct split_mark){0});
+    feed_begin(&s->splitter, s->options);
     s->trouble.text[0] = '\0';
     s->unreadable = false;
     s->deadline = clock_after(clock_steady(), spec_int(s->options, "timeout"));
@@ -212,7 +200,10 @@ static bool source_describe(const void *self, json_t *pids)
 }
 
 const struct operator_kind run_source_kind = {
-    .kind = {"run", ROLE_SOURCE, {run_option, command_options, options}, source_check},
+    .kind = {"run",
+             ROLE_SOURCE,
+             {run_option, command_options, feed_options, cursor_options, deletes_options, options},
+             source_check},
     .needs = needs_single,
     .open = source_open,
     .close = source_close,

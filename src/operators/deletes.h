@@ -2,8 +2,8 @@
  *
  * Each key's state is the number of the last run that listed it, and the record to emit when a
  * run does not. */
-#ifndef ETL_ADAPTERS_DELETES_H
-#define ETL_ADAPTERS_DELETES_H
+#ifndef ETL_OPERATORS_DELETES_H
+#define ETL_OPERATORS_DELETES_H
 
 #include "config/option.h"
 #include "operators/feed.h"
@@ -24,8 +24,8 @@ struct deletes {
     struct buf key, entry;
 };
 
-/* A count is an integer, and a percentage a real. */
-option_parser deletes_parse_limit;
+extern const struct option deletes_options[];
+void deletes_check(struct draft *d);
 
 MUST_CHECK bool deletes_begin(struct deletes *d);
 void deletes_take(struct deletes *d, const struct piece *piece);

@@ -1,4 +1,4 @@
-#include "dashboard/address.h"
+#include "base/address.h"
 
 #include "base/file.h"
 
@@ -8,17 +8,18 @@
 #include <stdlib.h>
 
 enum {
-    HIGHEST_PORT = 65535,
-    BACKLOG = 128,
+    HIGHEST_PORT = 65535
 };
 
-static bool resolve(struct address *a, const char *port, struct error *err)
+bool address_resolve(struct address *a, struct error *err)
 {
+    char port[8];
+    (void)snprintf(port, sizeof port, "%d", a->port);
     const struct addrinfo hints = {.ai_socktype = SOCK_STREAM, .ai_flags = AI_NUMERICSERV};
     struct addrinfo *list = NULL;
     int code = getaddrinfo(a->host, port, &hints, &list);
     if (code != 0 || !list)
-        return error_set(err, "cannot find the host '%s' of --http: %s", a->host,
+        return error_set(err, "cannot find the host '%s' of %s: %s", a->host, a->option,
                          gai_strerror(code));
     /* A name with both kinds of address is more often tried at its IPv4 one. */
     const struct addrinfo *chosen = list;
@@ -31,7 +32,7 @@ static bool resolve(struct address *a, const char *port, struct error *err)
     return true;
 }
 
-bool address_parse(struct address *a, const char *text, struct error *err)
+bool address_parse(struct address *a, const char *option, const char *text, struct error *err)
 {
     const char *colon = strrchr(text, ':');
     const char *port = colon ? colon + 1 : text;
@@ -45,12 +46,12 @@ bool address_parse(struct address *a, const char *text, struct error *err)
     if (number < 0 || number > HIGHEST_PORT || host.size >= sizeof a->host ||
         (!bracketed && memchr(host.data, ':', host.size)))
         return error_set(err,
-                         "--http takes PORT, HOST:PORT or [IPV6]:PORT, with a port up to %d, "
+                         "%s takes PORT, HOST:PORT or [IPV6]:PORT, with a port up to %d, "
                          "not '%s'",
-                         HIGHEST_PORT, text);
-    *a = (struct address){.port = (int)number};
+                         option, HIGHEST_PORT, text);
+    *a = (struct address){.option = option, .port = (int)number};
     memcpy(a->host, host.data, host.size);
-    return resolve(a, port, err);
+    return true;
 }
 
 static const struct sockaddr_in *as_ipv4(const struct address *a)
@@ -75,13 +76,13 @@ int address_listen(struct address *a, struct error *err)
     struct sockaddr *where = (struct sockaddr *)&a->resolved;
     int fd = socket(where->sa_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
     if (fd >= 0 && setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &on, sizeof on) == 0 &&
-        bind(fd, where, a->size) == 0 && listen(fd, BACKLOG) == 0 &&
+        bind(fd, where, a->size) == 0 && listen(fd, SOMAXCONN) == 0 &&
         getsockname(fd, where, &a->size) == 0) {
         a->port = ntohs(as_ipv4(a) ? as_ipv4(a)->sin_port : as_ipv6(a)->sin6_port);
         return fd;
     }
-    error_set(err, "cannot listen on port %d of %s: %s; give --http %s", a->port, a->host,
-              strerror(errno),
+    error_set(err, "cannot listen on port %d of %s: %s; give %s %s", a->port, a->host,
+              strerror(errno), a->option,
               errno == EADDRNOTAVAIL || errno == EAFNOSUPPORT ? "an address of this machine"
                                                               : "another port, or 0 for any");
     file_release(&fd);

@@ -1,12 +1,15 @@
 /* A source's `cursor`: records that share a value commit together with it, once it is known that
  * no more of them will come. */
-#ifndef ETL_ADAPTERS_CURSOR_H
-#define ETL_ADAPTERS_CURSOR_H
+#ifndef ETL_OPERATORS_CURSOR_H
+#define ETL_OPERATORS_CURSOR_H
 
 #include "operators/feed.h"
 
 /* In SPACE_OPERATOR. */
 #define CURSOR_KEY SLICE_LITERAL("cursor")
+
+extern const struct option cursor_options[];
+void cursor_check(struct draft *d);
 
 /* Zero it, and set `host`. */
 struct cursor {

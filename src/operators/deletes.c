@@ -1,9 +1,10 @@
-#include "adapters/module/deletes.h"
+#include "operators/deletes.h"
 
 #include "base/field.h"
 #include "base/jwalk.h"
 #include "base/log.h"
 #include "base/pack.h"
+#include "base/spec.h"
 
 #include <stdlib.h>
 
@@ -11,7 +12,7 @@ enum {
     SWEEP_STEP = 4000
 };
 
-json_t *deletes_parse_limit(struct checker *c, const struct option *option, const struct node *node)
+static json_t *parse_limit(struct checker *c, const struct option *option, const struct node *node)
 {
     static const char what[] = "a count such as 100, or a share such as 50%";
     json_t *text = option_expand(c, option, node, what);
@@ -27,6 +28,22 @@ json_t *deletes_parse_limit(struct checker *c, const struct option *option, cons
         value = json_integer((json_int_t)number);
     json_decref(text);
     return value ? value : option_expected(c, option, node, "%s", what);
+}
+
+const struct option deletes_options[] = {
+    {"deletes", .parse = option_bool},
+    {"max_deletes", parse_limit, .fallback = "50%"},
+    {0},
+};
+
+void deletes_check(struct draft *d)
+{
+    if (!spec_bool(d->options, "deletes"))
+        draft_refuse(d, "max_deletes", "needs 'deletes: true'");
+    else if (json_object_get(d->options, "cursor"))
+        draft_refuse(d, "deletes", "is for a source that lists everything, so not with 'cursor'");
+    else if (!json_object_get(d->options, "key"))
+        draft_refuse(d, "deletes", "needs 'key', to tell which records have vanished");
 }
 
 static void store_runs(struct deletes *d)

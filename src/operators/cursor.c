@@ -1,4 +1,4 @@
-#include "adapters/module/cursor.h"
+#include "operators/cursor.h"
 
 #include "base/field.h"
 #include "base/jwalk.h"
@@ -13,6 +13,18 @@ enum {
     LONGEST_VALUE = KIB(4),
     MEMBERS_SEARCHED = 256,
 };
+
+const struct option cursor_options[] = {
+    {"cursor", .parse = option_field},
+    {"cursor_start", .parse = option_bytes},
+    {0},
+};
+
+void cursor_check(struct draft *d)
+{
+    if (!json_object_get(d->options, "cursor"))
+        draft_refuse(d, "cursor_start", "needs 'cursor', the field that ascends");
+}
 
 /* sign * 0.DIGITS * 10^exponent, exact at any length. */
 struct decimal {

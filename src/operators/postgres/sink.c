@@ -1,0 +1,16 @@
+#include "operators/operator.h"
+
+static const struct option options[] = {
+    {"postgres", .parse = option_text},
+    {0},
+};
+
+static void check(struct draft *d)
+{
+    draft_refuse(d, "postgres", "is not built yet");
+}
+
+const struct operator_kind postgres_sink_kind = {
+    .kind = {"postgres", ROLE_SINK, {options}, check},
+    .needs = needs_single,
+};
