@@ -24,7 +24,7 @@ static void print_help(FILE *to)
     for (size_t i = 0; i < COUNT_OF(commands); i++)
         (void)fprintf(to, "  %-9s %s\n", commands[i]->name, commands[i]->summary);
     (void)fputs("\n'etlctl COMMAND --help' shows a command's arguments, and 'etlctl --version' the "
-                "version.\nThe manual is in etlctl(1), etl-topology(5) and etl-module(7).\n",
+                "version.\nThe manual is in etlctl(1), etl-topology(5), etl-stages(5) and etl-module(7).\n",
                 to);
 }
 
