@@ -35,6 +35,17 @@ AS_CASE([$with_dashboard],
         AC_MSG_WARN([libmicrohttpd is missing, so --http will not work; install libmicrohttpd-dev])])])
 AM_CONDITIONAL([DASHBOARD], [test "$with_dashboard" != no])
 
+dnl libpq is loaded when a stage needs it, so only its header is used here.
+AC_ARG_WITH([postgres], [AS_HELP_STRING([--without-postgres],
+    [leave out the postgres stages, which are otherwise built if libpq is found])])
+AS_CASE([$with_postgres],
+    [no], [],
+    [yes], [NEED([LIBPQ], [libpq >= 12], [libpq-dev])],
+    [PKG_CHECK_MODULES([LIBPQ], [libpq >= 12], [], [with_postgres=no
+        AC_MSG_WARN([libpq is missing, so postgres stages will not work; install libpq-dev])])])
+AS_IF([test "$with_postgres" != no], [AC_SEARCH_LIBS([dlopen], [dl])
+    LIBPQ_CFLAGS="$LIBPQ_CFLAGS -DHAVE_LIBPQ"])
+
 AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat warnings as errors])])
 AS_IF([test "$enable_werror" = yes], [EXTRA_CFLAGS="$EXTRA_CFLAGS -Werror"])
 AC_ARG_ENABLE([sanitizers], [AS_HELP_STRING([--enable-sanitizers], [build with ASan and UBSan])])

@@ -68,3 +68,19 @@ need_program() {
         return 1
     }
 }
+
+# Installs PostgreSQL's programs. Debian's server package would also make a cluster and start it,
+# unless a setting says otherwise; that setting is there only while the package is installed.
+need_postgres() {
+    local setting=/etc/postgresql-common/createcluster.d/etlctl.conf as_root=(env) status=0
+    if compgen -G '/usr/lib/postgresql/*/bin/initdb' >/dev/null || command -v initdb >/dev/null; then
+        return 0
+    fi
+    need_packages postgresql-common || return
+    [[ -d /etc/postgresql-common ]] || return 0
+    ((EUID == 0)) || as_root=(sudo)
+    echo 'create_main_cluster = false' | "${as_root[@]}" install -D -m 644 /dev/stdin "$setting"
+    need_packages postgresql || status=$?
+    "${as_root[@]}" rm "$setting"
+    return "$status"
+}

@@ -19,5 +19,14 @@ libetl_a_SOURCES += \
 	src/operators/listen.c \
 	src/operators/operator.c \
 	src/operators/operator.h \
+	src/operators/postgres/absent.c \
+	src/operators/postgres/connection.c \
+	src/operators/postgres/connection.h \
+	src/operators/postgres/errand.c \
+	src/operators/postgres/errand.h \
+	src/operators/postgres/libpq.c \
+	src/operators/postgres/libpq.h \
 	src/operators/postgres/sink.c \
-	src/operators/postgres/source.c
+	src/operators/postgres/source.c \
+	src/operators/postgres/worker.c \
+	src/operators/postgres/worker.h

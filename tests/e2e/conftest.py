@@ -1,5 +1,6 @@
 import pytest
 from harness import Project
+from postgres import database, own_database, postgres_server  # noqa: F401
 
 
 @pytest.fixture(params=["embedded", pytest.param("kafka", marks=pytest.mark.twin)])
