@@ -10,7 +10,6 @@
 
 enum {
     MOST_OPEN_BYTES = MIB(512),
-    LONGEST_VALUE = KIB(4),
     MEMBERS_SEARCHED = 256,
 };
 
@@ -118,7 +117,7 @@ static const char *read_value(struct cursor *c, const struct frame *frame)
         return "the record has no value in its cursor field";
     c->next.size = 0;
     field_add_text(&c->next, field);
-    if (c->next.size > LONGEST_VALUE || slice_find(buf_slice(&c->next), SLICE_LITERAL("\0")))
+    if (c->next.size > CURSOR_LONGEST || slice_find(buf_slice(&c->next), SLICE_LITERAL("\0")))
         return "the record's cursor value is longer than 4KiB, or holds a NUL";
     return NULL;
 }
@@ -142,6 +141,13 @@ static bool read_value_in_head(struct cursor *c, struct slice head)
     return found;
 }
 
+static void set_value(struct cursor *c, struct slice value)
+{
+    c->value.size = 0;
+    buf_add(&c->value, value);
+    c->has_value = c->advanced = true;
+}
+
 static bool move_on(struct cursor *c, struct error *err)
 {
     int order = c->has_value ? cursor_compare(buf_slice(&c->next), buf_slice(&c->value)) : 1;
@@ -152,10 +158,19 @@ static bool move_on(struct cursor *c, struct error *err)
                          buf_string(&c->value), buf_string(&c->next), c->path.data);
     if (order > 0) {
         cursor_end(c, true);
-        c->value.size = 0;
-        buf_add(&c->value, buf_slice(&c->next));
-        c->has_value = c->advanced = true;
+        set_value(c, buf_slice(&c->next));
     }
+    return true;
+}
+
+static bool hold(struct cursor *c, size_t size, struct error *err)
+{
+    c->open_bytes += size + 2 * sizeof(uint64_t);
+    if (c->open_bytes > MOST_OPEN_BYTES)
+        return error_set(err, "more than %s of records share one cursor value; use a finer field",
+                         units_size(MOST_OPEN_BYTES).text);
+    if (!c->open)
+        c->open = host_begin(c->host);
     return true;
 }
 
@@ -165,15 +180,23 @@ bool cursor_take(struct cursor *c, const struct piece *piece, const char *origin
     bool is_whole = !piece->problem && piece->frame.full_size == piece->frame.text.size;
     bool has_value = is_whole ? !(checked.problem = read_value(c, &piece->frame))
                               : !piece->problem && read_value_in_head(c, piece->frame.text);
-    if (has_value && !move_on(c, err))
+    if ((has_value && !move_on(c, err)) || !hold(c, piece->frame.text.size, err))
         return false;
-    c->open_bytes += piece->frame.text.size + 2 * sizeof(uint64_t);
-    if (c->open_bytes > MOST_OPEN_BYTES)
-        return error_set(err, "more than %s of records share one cursor value; use a finer field",
-                         units_size(MOST_OPEN_BYTES).text);
-    if (!c->open)
-        c->open = host_begin(c->host);
     feed_emit(c->host, c->open, &checked, origin);
+    return true;
+}
+
+bool cursor_take_sorted(struct cursor *c, struct slice value, const struct output *record,
+                        struct error *err)
+{
+    if (value.data && cursor_compare(value, buf_slice(&c->value)) != 0)
+        cursor_end(c, true);
+    /* Also for an equal one: 1 and 1.0 may be text, of which the later is the greater. */
+    if (value.data)
+        set_value(c, value);
+    if (!hold(c, record->value.size, err))
+        return false;
+    host_emit(c->host, c->open, record);
     return true;
 }
 

@@ -8,6 +8,10 @@
 /* In SPACE_OPERATOR. */
 #define CURSOR_KEY SLICE_LITERAL("cursor")
 
+enum {
+    CURSOR_LONGEST = 4096 /* bytes in a value */
+};
+
 extern const struct option cursor_options[];
 void cursor_check(struct draft *d);
 
@@ -30,6 +34,10 @@ MUST_CHECK bool cursor_begin(struct cursor *c, const json_t *options, const char
 /* A failure is the run's. */
 MUST_CHECK bool cursor_take(struct cursor *c, const struct piece *piece, const char *origin,
                             struct error *err);
+/* The same for a source that has sorted its records by an order of its own, which is taken on
+ * trust. `value` is absent for a record that has none. */
+MUST_CHECK bool cursor_take_sorted(struct cursor *c, struct slice value,
+                                   const struct output *record, struct error *err);
 /* Commits the open value's records, or drops them. */
 void cursor_end(struct cursor *c, bool complete);
 void cursor_free(struct cursor *c);

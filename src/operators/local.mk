@@ -28,5 +28,11 @@ libetl_a_SOURCES += \
 	src/operators/postgres/libpq.h \
 	src/operators/postgres/sink.c \
 	src/operators/postgres/source.c \
+	src/operators/postgres/source_rows.c \
+	src/operators/postgres/source_rows.h \
+	src/operators/postgres/source_sql.c \
+	src/operators/postgres/source_sql.h \
+	src/operators/postgres/source_statement.c \
+	src/operators/postgres/source_statement.h \
 	src/operators/postgres/worker.c \
 	src/operators/postgres/worker.h

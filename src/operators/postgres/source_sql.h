@@ -1,0 +1,16 @@
+/* What can be told of a user's query without a server. It knows only PostgreSQL's quotes and
+ * comments, with standard_conforming_strings on. */
+#ifndef ETL_OPERATORS_POSTGRES_SOURCE_SQL_H
+#define ETL_OPERATORS_POSTGRES_SOURCE_SQL_H
+
+#include "base/buf.h"
+
+struct sql_outline {
+    struct slice statement; /* without the semicolons and comments after it */
+    bool has_parameter;     /* $1 */
+    const char *problem;    /* goes after "'query' "; or NULL */
+};
+
+struct sql_outline sql_outline(const char *query);
+
+#endif
