@@ -125,7 +125,7 @@ def test_a_run_that_fails_names_the_cause(local, database):
         ("SELECT 1 AS ids WHERE 1 > $1", BY_ID, "no column 'id' for 'cursor'; did you mean 'ids'"),
         ("SELECT 1 AS number", "key: id", "no column 'id' for 'key'"),
         ("SELECT nextval('s')", "", "read-only transaction"),
-        ("SELECT 1 AS id WHERE 1 > $1", "cursor: id, cursor_start: 0 OR true", "invalid input"),
+        ("SELECT 1 AS id WHERE 1 > $1", "cursor: id, cursor_start: 0 OR true", "' for $1: invalid"),
     ):
         source(local, database, query, f"retries: 0, {options}")
         assert message in local.etl("run", expect=1).stderr
@@ -173,6 +173,13 @@ def test_a_cursor_follows_the_order_of_its_type(local, database, kind, start, va
     assert column(local) == list(range(len(values)))
     if kind == "timestamptz":
         assert column(local, "at") == sorted(column(local, "at"))
+
+
+def test_a_limit_with_ties_goes_on_in_the_next_run(local, database):
+    database.sql("CREATE TABLE t AS SELECT id, id / 3 AS tick FROM generate_series(0, 6) id")
+    local.write("q.sql", "SELECT * FROM t WHERE tick > $1 ORDER BY 2 FETCH FIRST 2 ROWS WITH TIES;")
+    source(local, database, "${file:q.sql}", "cursor: tick, cursor_start: -1")
+    assert [local.run()["feed"]["out"] for _ in range(4)] == [3, 3, 1, 0]
 
 
 def test_an_overlap_catches_a_row_that_commits_late(local, database):
@@ -251,9 +258,8 @@ def test_databases_that_are_not_utf8(local, database, encoding, names):
     local.run(expect=0 if "é" in names else 4)
     local.run()
     assert column(local, "name") == names
-    assert ["not UTF-8" in letter["reason"] for letter in local.dead("feed")] == [True] * (
-        2 - len(names)
-    )
+    reasons = [letter["reason"] for letter in local.dead("feed")]
+    assert len(reasons) == 2 - len(names) and all("not UTF-8" in reason for reason in reasons)
 
 
 def peak_mib(pid):
@@ -261,8 +267,8 @@ def peak_mib(pid):
 
 
 def test_memory_is_bounded_on_a_large_result_and_a_huge_row(local, database):
-    count = 20000
-    query = f"""SELECT id, repeat('x', CASE id WHEN {count} THEN 150000000 ELSE 10000 END)
+    count = 10000
+    query = f"""SELECT id, repeat('x', CASE id WHEN {count} THEN 100000000 ELSE 10000 END)
         FROM generate_series(1, {count}) id WHERE id > $1"""
     local.env["DB"] = database.url
     local.env["ASAN_OPTIONS"] += ":quarantine_size_mb=1"
@@ -270,7 +276,7 @@ def test_memory_is_bounded_on_a_large_result_and_a_huge_row(local, database):
     local.topology(f"sources:\n  feed: {{{own}, {BY_ID}}}\n")
     local.start()
     local.wait_stage("feed", out=count - 1, dead=1)
-    assert peak_mib(adapter(local)) < 120
+    assert peak_mib(adapter(local)) < 90
     assert "max_record" in local.dead("feed")[0]["reason"]
     assert local.etl("state", "get", "feed").stdout.strip() == str(count)
 

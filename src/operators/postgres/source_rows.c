@@ -100,11 +100,22 @@ static enum rows_state fill_batch(struct pg *pg, struct rows *r)
     return ROWS_MORE;
 }
 
+/* A complaint about data may be about the cursor, which the server does not say. */
+static void explain(const struct pg *pg, struct rows *r)
+{
+    if (r->cursor && strncmp(pg_state(pg), "22", 2) == 0)
+        error_wrap(&r->err, "the query failed, with '%.100s' for $1", r->cursor);
+    else if (*pg_state(pg))
+        error_wrap(&r->err, "the query failed");
+}
+
 void rows_fetch(struct pg *pg, void *rows)
 {
     struct rows *r = rows;
     r->batch.size = 0;
     r->state = r->state != ROWS_NEW || start_query(pg, r) ? fill_batch(pg, r) : ROWS_FAILED;
+    if (r->state == ROWS_FAILED)
+        explain(pg, r);
     if (r->state != ROWS_MORE)
         pg_disconnect(pg);
 }
