@@ -69,6 +69,14 @@ static bool make_cursor(const json_t *spec, const char *text, struct buf *value,
     return true;
 }
 
+static bool make_bookmarks(const json_t *spec, const char *text, struct buf *value,
+                           struct error *err)
+{
+    if (!text || !*text)
+        return error_set(err, "give a VALUE for the tap's state, or 'etlctl state forget' it");
+    return make_json(spec, text, value, err);
+}
+
 const struct memory *memory_of(const json_t *spec)
 {
     static const struct memory of_module = {"key", SPACE_KEYS, true, .show = show_json,
@@ -79,12 +87,16 @@ const struct memory *memory_of(const json_t *spec)
     static const struct memory of_cursor = {
         "cursor",           SPACE_OPERATOR,           .is_cursor = true,
         .shows_text = true, .show = memory_show_text, .make = make_cursor};
+    static const struct memory of_tap = {"cursor", SPACE_OPERATOR, .is_cursor = true,
+                                         .show = show_json, .make = make_bookmarks};
     static const struct memory of_files = {.noun = "bookmark", .space = SPACE_OPERATOR};
     const json_t *options = json_object_get(spec, "options");
     if (spec_is(spec, "kind", "key_filter"))
         return &of_filter;
     if (spec_is(spec, "kind", "file") && spec_is(spec, "role", "source"))
         return &of_files;
+    if (spec_is(spec, "role", "source") && spec_is(options, "protocol", "singer"))
+        return &of_tap;
     return spec_bool(options, "state")          ? &of_module
            : spec_bool(options, "deletes")      ? &of_deletes
            : json_object_get(options, "cursor") ? &of_cursor
