@@ -7,6 +7,7 @@
 #include "base/pack.h"
 #include "base/spec.h"
 #include "base/text.h"
+#include "protocol/label.h"
 
 #include <stdlib.h>
 #include <xxhash.h>
@@ -101,6 +102,12 @@ static json_t *compose(struct host *h, const struct slot *s, const struct casual
         json_object_set_new(letter, "to", json_string(c->output));
     if (c->with_input)
         letter_set_bytes(letter, "input", r->value);
+    if (c->label.data) {
+        h->scratch.size = 0;
+        text_base64_encode(&h->scratch, c->label);
+        json_object_set_new(letter, "stream", text_json(label_stream(c->label)));
+        json_object_set_new(letter, "label", text_json(buf_slice(&h->scratch)));
+    }
     if (c->full_size > c->value.size) {
         json_object_set_new(letter, "cut", json_true());
         json_object_set_new(letter, "size", json_integer((json_int_t)c->full_size));
@@ -147,16 +154,21 @@ static struct slot *revive(struct host *h, json_t *letter, int shard)
 {
     struct buf key = {0};
     struct buf value = {0};
+    struct buf label = {0};
+    bool has_label =
+        spec_string(letter, "label") && text_base64_decode(&label, spec_slice(letter, "label"));
     bool has_input = json_object_get(letter, "input") != NULL;
     struct record record = {
         .key = letter_bytes(letter, "key", &key),
         .value = letter_bytes(letter, has_input ? "input" : "record", &value),
+        .label = has_label ? buf_slice(&label) : SLICE_NONE,
         .input = -1,
         .shard = shard,
     };
     struct slot *s = window_add(&h->tenure.window, &record);
     buf_free(&key);
     buf_free(&value);
+    buf_free(&label);
     s->letter = letter;
     s->ticket.from = spec_string(letter, "from");
     if (spec_bool(letter, "emitted") && !has_input) {

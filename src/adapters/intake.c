@@ -4,6 +4,7 @@
 #include "base/field.h"
 #include "base/spec.h"
 #include "base/units.h"
+#include "protocol/label.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -47,8 +48,19 @@ bool host_may_start(struct host *h)
            !h->tenure.blame.must_stop && !stage_is_held(h);
 }
 
+/* What the stage's `from` calls the record's input; NULL if it is of a stream that is not read. */
+static const char *name_input(const struct host *h, const struct record *record)
+{
+    const json_t *streams = h->plan.inputs[record->input].streams;
+    if (!streams)
+        return h->input_names[record->input];
+    struct slice stream = label_stream(record->label);
+    return stream.data ? json_string_value(json_object_getn(streams, stream.data, stream.size))
+                       : NULL;
+}
+
 /* A sink emits nothing, so its `key` is read from the records that it takes. */
-static struct slot *admit(struct host *h, struct record *record)
+static struct slot *admit(struct host *h, struct record *record, const char *from)
 {
     struct error err;
     bool rekey = h->key_paths && stage_is(h, ROLE_SINK) && record->value.data;
@@ -56,7 +68,7 @@ static struct slot *admit(struct host *h, struct record *record)
     if (rekey && !keyless)
         record->key = buf_slice(&h->key);
     struct slot *s = window_add(&h->tenure.window, record);
-    s->ticket.from = h->input_names[record->input];
+    s->ticket.from = from;
     if (keyless)
         blame_reject(&h->tenure.blame, s, &(struct failure){.reason = err.text});
     return s;
@@ -92,10 +104,13 @@ static struct slot *read_one(struct host *h, bool *dry)
                 host_halt(h, err.text);
             break;
         }
+        const char *from = result > 0 ? name_input(h, &record) : NULL;
+        if (!from)
+            record.filler = true;
         if (result < 0 || !lanes_admit(&t->lanes, h->engine, &h->plan, &record, &lane, &err))
             host_abort(h, &err);
         else if (lane)
-            (s = admit(h, &record))->lane = lane;
+            (s = admit(h, &record, from))->lane = lane;
     }
     return s;
 }

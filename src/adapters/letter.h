@@ -7,6 +7,7 @@
  *   emitted  true if `record` is one that the stage made; `input` is then what it was made from,
  *            provided that nothing else was
  *   to       the named output that it was emitted to
+ *   label    in Base64, that of what is tried again; `stream` is the stream that it names
  *   broken   true if `record` is text that a source could not take as a record
  *   cut      true if `record` is only the head, of `size` bytes in all
  *

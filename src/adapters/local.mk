@@ -35,6 +35,10 @@ libetl_a_SOURCES += \
 	src/adapters/module/pool.c \
 	src/adapters/module/request.c \
 	src/adapters/module/source.c \
+	src/adapters/module/tap.c \
+	src/adapters/module/tap.h \
+	src/adapters/module/target.c \
+	src/adapters/module/target.h \
 	src/adapters/module/worker.c \
 	src/adapters/module/worker.h \
 	src/adapters/pause.c \

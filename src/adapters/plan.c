@@ -48,8 +48,10 @@ struct stage_plan plan_stage(const struct storage *storage, const json_t *spec)
     const json_t *to = json_object_get(spec, "outputs");
     struct topic *inputs = mem_zeroed(json_array_size(from), sizeof *inputs);
     struct topic *outputs = mem_zeroed(json_array_size(to), sizeof *outputs);
-    for (size_t i = 0; i < json_array_size(from); i++)
+    for (size_t i = 0; i < json_array_size(from); i++) {
         inputs[i] = plan_topic(json_object_get(json_array_get(from, i), "topic"));
+        inputs[i].streams = json_object_get(json_array_get(from, i), "streams");
+    }
     for (size_t i = 0; i < json_array_size(to); i++)
         outputs[i] = plan_topic(json_array_get(to, i));
     struct needs needs = kinds_find(spec)->needs(spec);

@@ -7,6 +7,7 @@
 #include "base/spec.h"
 #include "base/units.h"
 #include "protocol/framer.h"
+#include "protocol/label.h"
 
 #include <stdlib.h>
 
@@ -15,6 +16,7 @@ enum effect {
     EFFECT_OUTPUT, /* output, key, value */
     EFFECT_PUT,    /* space, key, value */
     EFFECT_LETTER, /* full size, reason with its NUL, value; then the output, or NO_OUTPUT */
+    EFFECT_LABEL,  /* nothing, the label of the output or letter that follows, nothing */
 };
 
 #define NO_OUTPUT UINT32_MAX
@@ -65,6 +67,16 @@ static bool check_size(struct host *h, int output, size_t size, size_t key_size,
                      size + key_size, topic->name, limit);
 }
 
+/* Which of a round's records an output comes from may be a mere guess. */
+static struct slice label_of(const struct host *h, const struct ticket *t, const struct output *o)
+{
+    const struct record *r = &t->record;
+    if (o->label.data || !r->label.data || h->needs.whole_rounds)
+        return o->label;
+    bool unchanged = o->value.data == r->value.data && o->value.size == r->value.size;
+    return unchanged ? r->label : label_without_schema(r->label);
+}
+
 void host_emit(struct host *h, struct ticket *t, const struct output *o)
 {
     struct error err;
@@ -75,7 +87,10 @@ void host_emit(struct host *h, struct ticket *t, const struct output *o)
         ok = field_key(&h->key, o->value, h->key_paths, &err);
         key = buf_slice(&h->key);
     }
-    if (ok && check_size(h, o->index, size, key.size, &err)) {
+    struct slice label = label_of(h, t, o);
+    if (label.data)
+        add_effect(t, EFFECT_LABEL, 0, label, SLICE_NONE);
+    if (ok && check_size(h, o->index, size, key.size + label.size, &err)) {
         add_effect(t, EFFECT_OUTPUT, (uint64_t)o->index, key, o->value);
         return;
     }
@@ -164,8 +179,17 @@ static struct tally apply_effects(struct host *h, const struct slot *s)
         uint64_t head = unpack_u64(&u);
         struct slice first = unpack_slice(&u);
         struct slice second = unpack_slice(&u);
+        struct slice label = SLICE_NONE;
+        if (head == EFFECT_LABEL) {
+            label = first;
+            head = unpack_u64(&u);
+            first = unpack_slice(&u);
+            second = unpack_slice(&u);
+        }
         uint64_t number = head >> 8;
         if ((head & 0xFF) == EFFECT_OUTPUT) {
+            if (label.data)
+                engine_label(h->engine, (int)number, label);
             engine_emit(h->engine, (int)number, first, second);
             made.outputs++;
         } else if ((head & 0xFF) == EFFECT_PUT) {
@@ -178,7 +202,8 @@ static struct tally apply_effects(struct host *h, const struct slot *s)
             dead_write(
                 h, s,
                 &(struct casualty){first.data, second, number, true, with_input,
-                                   output == NO_OUTPUT ? NULL : h->plan.outputs[output].output});
+                                   output == NO_OUTPUT ? NULL : h->plan.outputs[output].output,
+                                   with_input ? s->ticket.record.label : label});
             made.letters++;
         }
     }
@@ -200,9 +225,9 @@ static void settle(struct host *h, struct slot *s)
             dead_note_success(h, s);
         shard->succeeded |= is_input || made.outputs > 0;
     } else if (s->verdict == VERDICT_DEAD) {
-        dead_write(
-            h, s,
-            &(struct casualty){s->history.reason, s->ticket.record.value, 0, false, false, NULL});
+        dead_write(h, s,
+                   &(struct casualty){s->history.reason, s->ticket.record.value,
+                                      .label = s->ticket.record.label});
     } else {
         count[COUNT_DROPPED]++;
         if (stage_may_complain(h))

@@ -205,6 +205,7 @@ struct casualty {
     size_t full_size;
     bool emitted, with_input;
     const char *output; /* that it was emitted to; NULL if it is no record */
+    struct slice label; /* for another try */
 };
 
 MUST_CHECK bool dead_open(struct host *h, struct error *err);

@@ -42,11 +42,15 @@ struct slot *window_add(struct window *w, const struct record *record)
     }
     *s = (struct slot){
         .ticket.record = *record, .prev = w->tail, .bytes = s->bytes, .effects = s->effects};
-    char *copy =
-        buf_reserve(&s->bytes, record->key.size + record->value.size + record->headers.size);
+    char *copy = buf_reserve(&s->bytes, record->key.size + record->value.size +
+                                            record->headers.size + record->label.size);
     buf_add(&s->bytes, record->key);
     buf_add(&s->bytes, record->value);
     buf_add(&s->bytes, record->headers);
+    if (record->label.data) {
+        s->ticket.record.label.data = copy + s->bytes.size;
+        buf_add(&s->bytes, record->label);
+    }
     s->ticket.record.headers.data = copy + record->key.size + record->value.size;
     s->ticket.record.key.data = record->key.data ? copy : NULL;
     s->ticket.record.value.data = record->value.data ? copy + record->key.size : NULL;

@@ -44,7 +44,7 @@ struct slot {
     const struct round *holder;
     struct lane *lane; /* NULL unless it was read from an input */
     json_t *letter;    /* the dead letter that it is another try of; or NULL */
-    struct buf bytes;  /* of the record's key, value and headers */
+    struct buf bytes;  /* of the record's key, value, headers and label */
     struct buf effects;
     struct history history;
 };

@@ -3,27 +3,72 @@
 #include "base/clock.h"
 #include "cli/output.h"
 #include "cli/site.h"
+#include "protocol/label.h"
 
 #include <stdio.h>
 #include <unistd.h>
 
 enum {
-    USUAL_COUNT = 10
+    USUAL_COUNT = 10,
+    FIRST_SEARCH = 4096,
+    SEARCH_GROWTH = 16,
 };
 
 struct printer {
     bool as_json, to_terminal;
     int64_t left;
+    const char *stream; /* the only one to print; or NULL */
+    int64_t early;      /* how many of its records to pass over */
 };
+
+static bool is_of(const struct record *record, const char *stream)
+{
+    return !stream || slice_equal(label_stream(record->label), slice_of(stream));
+}
+
+struct search {
+    const char *stream;
+    int64_t seen, found;
+};
+
+static bool count_record(void *context, const struct record *record)
+{
+    struct search *s = context;
+    s->seen++;
+    s->found += is_of(record, s->stream);
+    return true;
+}
+
+/* Widens a range of the topic until it holds as many records of the stream, or all there are. */
+static bool reach_back(struct inspector *in, const struct topic *topic, struct printer *p,
+                       struct inspect_range *range, struct error *err)
+{
+    int64_t wanted = range->last;
+    if (!p->stream || wanted == 0 || wanted == INSPECT_ALL)
+        return true;
+    for (range->last = MAX(wanted, FIRST_SEARCH);; range->last *= SEARCH_GROWTH) {
+        struct search s = {.stream = p->stream};
+        if (!inspect_records(in, topic, (struct inspect_range){.last = range->last}, count_record,
+                             &s, err))
+            return false;
+        p->early = MAX(s.found - wanted, 0);
+        if (s.found >= wanted || s.seen < range->last)
+            return true;
+    }
+}
 
 static bool print_record(void *context, const struct record *record)
 {
     struct printer *p = context;
     if (!record)
         return output_is_read(0);
+    if (!is_of(record, p->stream) || p->early-- > 0)
+        return true;
     if (p->as_json) {
         json_t *line = json_pack("{ss si sI}", "time", clock_format(record->time).text, "partition",
                                  record->partition, "offset", (json_int_t)record->offset);
+        if (record->label.data)
+            letter_set_bytes(line, "stream", label_stream(record->label));
         letter_set_bytes(line, "key", record->key);
         letter_set_bytes(line, "record", record->value);
         output_json(line);
@@ -37,7 +82,8 @@ static enum exit_status print_tail(struct site *site)
 {
     const struct arguments *a = site->arguments;
     struct error err;
-    const json_t *output = topology_find_output(site->topology.stages, a->words[0], &err);
+    const char *stream = NULL;
+    const json_t *output = topology_find_records(site->topology.stages, a->words[0], &stream, &err);
     if (!output)
         return complain(STATUS_USAGE, "%s", err.text);
     const char *given = argument(a, "-n");
@@ -46,11 +92,12 @@ static enum exit_status print_tail(struct site *site)
         return complain(STATUS_USAGE, "-n takes a number of records, not '%s'", given);
     bool from_start = argument(a, "--from-start");
     struct printer printer = {argument(a, "--json"), isatty(STDOUT_FILENO),
-                              from_start && given ? count : INT64_MAX};
+                              from_start && given ? count : INT64_MAX, stream, 0};
     struct topic topic = plan_topic(output);
     struct inspect_range range = {from_start ? INSPECT_ALL : count, argument(a, "-f")};
     return printer.left == 0 ||
-                   inspect_records(site->inspector, &topic, range, print_record, &printer, &err)
+                   (reach_back(site->inspector, &topic, &printer, &range, &err) &&
+                    inspect_records(site->inspector, &topic, range, print_record, &printer, &err))
                ? STATUS_OK
                : complain_of(&err);
 }

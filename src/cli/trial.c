@@ -10,6 +10,7 @@
 #include "base/spec.h"
 #include "base/units.h"
 #include "config/tests.h"
+#include "protocol/label.h"
 #include "supervisor/journal.h"
 #include "supervisor/state_dir.h"
 #include "supervisor/supervisor.h"
@@ -97,11 +98,22 @@ static bool await(struct engine *engine, enum engine_event wanted, struct error 
     return true;
 }
 
+/* Without one, a stage that reads a tap's stream would pass the record over. */
+static void label_input(const struct stand_in *s, struct buf *label)
+{
+    const char *from = s->trial->from ? s->trial->from : spec_string(s->input, "from");
+    const char *dot = from ? strchr(from, '.') : NULL;
+    if (dot && json_object_get(s->input, "streams"))
+        label_begin(label, slice_of(dot + 1));
+}
+
 static bool write_input(struct stand_in *s, struct error *err)
 {
     const struct trial *t = s->trial;
     const json_t *paths = t->key_paths ? t->key_paths : upstream_key(t->topology->stages, s->input);
     struct buf key = {0};
+    struct buf label = {0};
+    label_input(s, &label);
     bool ok = true;
     size_t number = 0;
     for (struct unpacker u = {.rest = buf_slice(&t->input)}; ok && u.rest.size > 0;) {
@@ -114,7 +126,9 @@ static bool write_input(struct stand_in *s, struct error *err)
         else if (value.size + (has_key ? key.size : 0) > engine_record_limit(s->engine, 0))
             ok = error_set(err, "input %zu is longer than the 'max_record' of '%s'", number,
                            spec_string(s->input, "upstream"));
-        else
+        if (ok && label.size > 0)
+            engine_label(s->engine, 0, buf_slice(&label));
+        if (ok)
             engine_emit(s->engine, 0, has_key ? buf_slice(&key) : SLICE_NONE, value);
         if (ok && (u.rest.size == 0 || engine_pending(s->engine) >= COMMIT_BYTES)) {
             engine_commit(s->engine);
@@ -122,6 +136,7 @@ static bool write_input(struct stand_in *s, struct error *err)
         }
     }
     buf_free(&key);
+    buf_free(&label);
     return ok;
 }
 

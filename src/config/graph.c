@@ -135,6 +135,8 @@ static void add_outputs(const struct graph *g, json_t *spec, const struct draft 
     }
     json_object_set_new(spec, "outputs", outputs);
     json_object_set_new(spec, "readers", json_array());
+    if (d->has_streams)
+        json_object_set_new(spec, "streams", json_object());
     json_decref(names);
 }
 
@@ -161,6 +163,17 @@ json_t *topology_find_output(const json_t *stages, const char *text, struct erro
     buf_free(&others);
     free(name);
     return found;
+}
+
+json_t *topology_find_records(const json_t *stages, const char *text, const char **stream,
+                              struct error *err)
+{
+    const char *dot = strchr(text, '.');
+    const json_t *spec = dot ? json_object_getn(stages, text, (size_t)(dot - text)) : NULL;
+    bool is_stream =
+        json_object_get(spec, "streams") && dot[1] && strcmp(dot + 1, TOPOLOGY_DEAD) != 0;
+    *stream = is_stream ? dot + 1 : NULL;
+    return topology_find_output(stages, is_stream ? spec_string(spec, "name") : text, err);
 }
 
 json_t *topology_find_stage(const json_t *stages, const char *name, struct error *err)
@@ -193,6 +206,36 @@ static void add_foreign_input(json_t *inputs, const struct draft *d, const json_
                                         "output", TOPOLOGY_MAIN, "name", name, "foreign", true));
 }
 
+/* A stage has one position in a topic, however many of its streams it reads. */
+static bool add_input(const struct graph *g, json_t *inputs, const char *from, struct error *err)
+{
+    const char *stream = NULL;
+    json_t *topic = topology_find_records(g->stages, from, &stream, err);
+    if (!topic)
+        return false;
+    json_t *input = NULL;
+    for (size_t i = 0; i < json_array_size(inputs); i++)
+        if (json_object_get(json_array_get(inputs, i), "topic") == topic)
+            input = json_array_get(inputs, i);
+    json_t *streams = json_object_get(input, "streams");
+    if (spec_is(input, "from", from) || (stream && json_object_get(streams, stream)))
+        return error_set(err, "'%s' is listed twice; remove one", from);
+    if (input && !(stream && streams))
+        return error_set(err, "'%s' alone reads all of its streams; remove it, or those named",
+                         spec_string(input, "upstream"));
+    if (!input) {
+        input = json_pack("{ss ss% sO so*}", "from", from, "upstream", from, strcspn(from, "."),
+                          "topic", topic, "streams", stream ? json_object() : NULL);
+        json_array_append_new(inputs, input);
+    }
+    if (stream) {
+        const json_t *tap = json_object_get(g->stages, spec_string(input, "upstream"));
+        json_object_set_new(json_object_get(input, "streams"), stream, json_string(from));
+        json_object_set_new(json_object_get(tap, "streams"), stream, json_true());
+    }
+    return true;
+}
+
 static void add_inputs(const struct graph *g, json_t *spec, const struct draft *d,
                        const json_t *writers)
 {
@@ -205,19 +248,8 @@ static void add_inputs(const struct graph *g, json_t *spec, const struct draft *
                     stage_role_name(d->role), spec_string(spec, "name"));
     const json_t *list = json_object_get(d->options, "from");
     for (size_t i = 0; i < json_array_size(list); i++) {
-        const char *from = json_string_value(json_array_get(list, i));
         struct error err;
-        json_t *topic = topology_find_output(g->stages, from, &err);
-        for (size_t j = 0; topic && j < json_array_size(inputs); j++) {
-            if (spec_is(json_array_get(inputs, j), "from", from)) {
-                error_set(&err, "'%s' is listed twice; remove one", from);
-                topic = NULL;
-            }
-        }
-        if (topic)
-            json_array_append_new(inputs, json_pack("{ss ss% sO}", "from", from, "upstream", from,
-                                                    strcspn(from, "."), "topic", topic));
-        else
+        if (!add_input(g, inputs, json_string_value(json_array_get(list, i)), &err))
             option_fail(d->checker, place_of_input(d, i), "%s", err.text);
     }
 }

@@ -26,6 +26,7 @@ struct draft {
     enum keys keys;            /* of its outputs, where the option "key" is not set */
     const char *without_keys;  /* the problem if an input has none; or NULL */
     const char *foreign_topic; /* the option that names a topic of others to read; or NULL */
+    bool has_streams;          /* STAGE.STREAM is the part of its main output with that label */
 };
 
 /* Whether the stage itself has the option, and not only through `defaults`. */

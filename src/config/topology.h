@@ -3,12 +3,15 @@
  * Each stage becomes a spec, a JSON object that holds all that its adapter needs:
  *
  *   name, id, role, kind, folder, options
- *   inputs:  [{from, upstream, topic, keyed}]
+ *   inputs:  [{from, upstream, topic, keyed, streams}]
  *   outputs: [topic]   the main output unless it is a sink, named outputs, then dead letters
  *   readers: [{stage, output}]   the id of each stage that reads this one, and what it reads
  *
  * where a topic is {stage, output, name, partitions, retention, max_record}. `try` and `test` add
- * `trial: true`. An input that others write has no `upstream`, and its topic has `foreign`. */
+ * `trial: true`. An input that others write has no `upstream`, and its topic has `foreign`.
+ *
+ * A Singer tap has `streams`, whose keys are those that stages read by name. The streams that one
+ * stage reads of one tap are one input, whose `streams` gives the `from` for each name. */
 #ifndef ETL_CONFIG_TOPOLOGY_H
 #define ETL_CONFIG_TOPOLOGY_H
 
@@ -47,5 +50,9 @@ void topology_free(struct topology *t);
 /* Both lend their result. An output is STAGE or STAGE.OUTPUT, and gives a topic. */
 json_t *topology_find_stage(const json_t *stages, const char *name, struct error *err);
 json_t *topology_find_output(const json_t *stages, const char *text, struct error *err);
+/* Takes TAP.STREAM too, for which it gives the main output. `*stream` is part of `text`, or NULL.
+ */
+json_t *topology_find_records(const json_t *stages, const char *text, const char **stream,
+                              struct error *err);
 
 #endif

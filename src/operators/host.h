@@ -60,6 +60,9 @@ struct output {
     struct slice value;
     size_t full_size; /* if more than `value` has: that is only the head */
     struct slice key;
+    /* If absent, the ticket's: whole if `value` is the very slice of the ticket's record, and
+     * otherwise only its stream. */
+    struct slice label;
     bool has_key;        /* else the key is the `key` option's, or the ticket's */
     const char *problem; /* why it is a dead letter; or NULL */
 };

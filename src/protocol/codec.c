@@ -196,3 +196,20 @@ const struct codec pipe_sink_codec = {
     .encode = encode_line,
     .decode = decode_pipe_sink,
 };
+
+static bool check_for_target(const struct dialog *d, const struct request *request, struct buf *out,
+                             struct error *err)
+{
+    (void)d;
+    (void)out;
+    return (jscan_valid(request->value) && jwalk_trim(request->value).data[0] == '{') ||
+           error_set(err, "the record is not a JSON object, and a Singer target takes no other; "
+                          "make it one in a stage before");
+}
+
+const struct codec target_codec = {
+    .answering = ANSWERS_BY_EXIT,
+    .prepare = prepare_lines,
+    .encode = check_for_target,
+    .decode = decode_pipe_sink,
+};

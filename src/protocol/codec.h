@@ -75,6 +75,8 @@ struct codec {
 
 extern const struct codec stream_codec, stream_sink_codec, line_codec, line_sink_codec;
 extern const struct codec pipe_codec, pipe_sink_codec, json_codec;
+/* It only checks each record: what a Singer target reads depends on the whole round. */
+extern const struct codec target_codec;
 
 void dialog_free(struct dialog *d);
 

@@ -31,6 +31,7 @@ void changes_clear(struct changes *c)
         struct buf *records = &c->outputs[i].records;
         buf_reset(records, MIN(records->size * 4 + KIB(16), (size_t)MIB(32)));
         c->outputs[i].count = 0;
+        c->outputs[i].has_labels = false;
     }
     struct slice key;
     struct stored_value *value = NULL;
@@ -60,6 +61,15 @@ void changes_emit(struct changes *c, int output, struct slice key, struct slice 
     pack_slice(&out->records, value);
     out->count++;
     c->size += key.size + value.size + 2 * sizeof(uint32_t);
+}
+
+void changes_label(struct changes *c, int output, struct slice label)
+{
+    struct output_changes *out = &c->outputs[output];
+    pack_u32(&out->records, CHANGES_LABEL_MARK);
+    pack_slice(&out->records, label);
+    out->has_labels = true;
+    c->size += label.size + 2 * sizeof(uint32_t);
 }
 
 void changes_advance(struct changes *c, struct position position)

@@ -3,13 +3,32 @@
 #define ETL_TOPICS_CHANGES_H
 
 #include "base/map.h"
+#include "base/pack.h"
 #include "topics/topic.h"
 
-/* For each record, its key and its value as pack_slice() writes them. */
+/* No key has this length. */
+#define CHANGES_LABEL_MARK (PACK_ABSENT - 1)
+
+/* For each record, its key and its value as pack_slice() writes them; before them, if it has a
+ * label, CHANGES_LABEL_MARK and the label. The frames of a segment hold the same bytes. */
 struct output_changes {
     struct buf records;
     size_t count;
+    bool has_labels;
 };
+
+/* Sets the key, value and label of `record` to those of the next. */
+static inline void changes_unpack_record(struct unpacker *records, struct record *record)
+{
+    struct unpacker ahead = *records;
+    record->label = SLICE_NONE;
+    if (unpack_u32(&ahead) == CHANGES_LABEL_MARK) {
+        record->label = unpack_slice(&ahead);
+        *records = ahead;
+    }
+    record->key = unpack_slice(records);
+    record->value = unpack_slice(records);
+}
 
 struct position {
     int shard;
@@ -41,6 +60,7 @@ void changes_clear(struct changes *c);
 void changes_free(struct changes *c);
 
 void changes_emit(struct changes *c, int output, struct slice key, struct slice value);
+void changes_label(struct changes *c, int output, struct slice label);
 void changes_advance(struct changes *c, struct position position);
 void changes_reply(struct changes *c, struct slice reply);
 void changes_put(struct changes *c, struct state_change change);

@@ -183,6 +183,11 @@ void engine_emit(struct engine *e, int output, struct slice key, struct slice va
     changes_emit(&e->pending, output, key, value);
 }
 
+void engine_label(struct engine *e, int output, struct slice label)
+{
+    changes_label(&e->pending, output, label);
+}
+
 void engine_advance(struct engine *e, int shard, int input, int partition, int64_t next_offset)
 {
     changes_advance(&e->pending, (struct position){shard, input, partition, next_offset});

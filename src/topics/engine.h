@@ -62,9 +62,11 @@ int engine_read(struct engine *e, struct record *record, struct error *err);
 MUST_CHECK bool engine_mark_end(struct engine *e, struct error *err);
 bool engine_at_end(const struct engine *e);
 
-/* The largest key and value, together, that the output takes. */
+/* The largest key, value and label, together, that the output takes. */
 size_t engine_record_limit(const struct engine *e, int output);
 void engine_emit(struct engine *e, int output, struct slice key, struct slice value);
+/* Gives a label to the record that is emitted next, which must follow at once. */
+void engine_label(struct engine *e, int output, struct slice label);
 /* After a restart, reading this partition resumes at `next_offset`, which may be a step back. */
 void engine_advance(struct engine *e, int shard, int input, int partition, int64_t next_offset);
 /* Where it would resume as of the last commit; -1 if that is still for `start_at` to say. */

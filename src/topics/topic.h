@@ -20,6 +20,7 @@ struct topic {
     int64_t retention;  /* milliseconds, or CLOCK_NEVER */
     size_t max_record;  /* the largest key and value, together, that its stage may write */
     bool foreign;       /* other clients write it: it is never created, and `stage` is its name */
+    const json_t *streams; /* as an input: see config/topology.h; engines give every record */
 };
 
 /* How a stage's work may be divided into shards, each with its own state and positions. */
@@ -76,6 +77,7 @@ struct record {
     struct slice key;     /* may be absent */
     struct slice value;   /* absent for a tombstone */
     struct slice headers; /* if asked for: each name and value, as pack_slice() writes them */
+    struct slice label;   /* see protocol/label.h; most records have none */
     int64_t time;         /* when it was stored: the same on every delivery */
     int64_t offset;       /* ascends within a partition, not always by one */
     int partition;

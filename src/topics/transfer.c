@@ -18,6 +18,8 @@ static void tally_add(struct tally *t, int64_t origin, const struct record *r)
     uint64_t hash = (uint64_t)origin << 2 | (r->key.data ? 2U : 0U) | (r->value.data ? 1U : 0U);
     hash = XXH3_64bits_withSeed(&r->time, sizeof r->time, hash);
     hash = XXH3_64bits_withSeed(r->key.data, r->key.size, hash);
+    if (r->label.data)
+        hash = XXH3_64bits_withSeed(r->label.data, r->label.size, hash);
     t->sum += XXH3_64bits_withSeed(r->value.data, r->value.size, hash);
     t->count++;
 }

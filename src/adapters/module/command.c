@@ -180,9 +180,13 @@ bool command_start(struct process *p, const struct host *host, const struct laun
     const char *folder = spec_string(options, "dir");
     if (!folder)
         folder = spec_string(spec, "folder");
-    char **argv = mem_zeroed(json_array_size(words) + 1, sizeof(char *));
+    char **argv = mem_zeroed(json_array_size(words) + 3, sizeof(char *));
     for (size_t i = 0; i < json_array_size(words); i++)
         argv[i] = (char *)json_string_value(json_array_get(words, i));
+    if (launch->state_file) {
+        argv[json_array_size(words)] = (char *)"--state";
+        argv[json_array_size(words) + 1] = (char *)launch->state_file;
+    }
     struct environment env = {0};
     environment_inherit(&env);
     set_own_variables(&env, host, launch, folder);

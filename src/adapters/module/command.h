@@ -17,6 +17,7 @@ struct launch {
     bool unbuffered;
     const char *cursor; /* or NULL */
     bool with_input;
+    const char *state_file; /* for the arguments --state FILE; or NULL */
 };
 
 /* `fds` become its stdin, stdout and stderr. */

@@ -11,6 +11,9 @@
 enum {
     BATCH_RECORDS = 1000,
     BATCH_WAIT_MS = 200,
+    /* A target can take seconds to start. */
+    TARGET_BATCH_RECORDS = 50000,
+    TARGET_BATCH_WAIT_MS = 5000,
     LONGEST_MARKER = 64,
 };
 
@@ -55,7 +58,8 @@ static const struct option pool_options[] = {
 };
 
 static const struct option protocol_options[] = {
-    {"protocol", option_word, "stream", .words = "stream|line|json"},
+    {"protocol", option_word, "stream", .words = "stream|line|json|singer"},
+    {"stream", option_text, .roles = ROLE_SINK},
     {"idle_stop", option_duration, "never", .words = "never"},
     {"eom", option_bytes, .fallback = "\n"},
     {"eop", option_bytes, .roles = ROLE_PROCESSOR},
@@ -120,6 +124,15 @@ static void run_check(struct draft *d)
         return;
     if (d->role == ROLE_PROCESSOR)
         draft_refuse(d, "batch", "is for sinks and for 'pipe'; use 'in_flight' here");
+    if (strcmp(protocol, "singer") != 0)
+        draft_refuse(d, "stream", "needs 'protocol: singer'");
+    else if (d->role == ROLE_SINK)
+        draft_refuse(d, "idle_stop",
+                     "does not apply to a Singer target, which ends with each batch; remove it");
+    else
+        option_fail(d->checker, draft_place(d, "protocol"),
+                    "'protocol: singer' is for a tap in 'sources' or a target in 'sinks'; move the "
+                    "stage there, or use another protocol");
     if (strcmp(protocol, "stream") == 0) {
         check_markers(d);
     } else {
@@ -164,6 +177,8 @@ static const struct codec *codec_of(const json_t *options, bool is_sink)
 {
     if (spec_is(options, "protocol", "json"))
         return &json_codec;
+    if (spec_is(options, "protocol", "singer"))
+        return &target_codec;
     if (spec_is(options, "protocol", "line"))
         return is_sink ? &line_sink_codec : &line_codec;
     if (spec_is(options, "protocol", "stream"))
@@ -176,9 +191,11 @@ static struct routine routine_of(struct host *host, const json_t *options)
     bool is_sink = spec_is(host_spec(host), "role", "sink");
     const json_t *batch = json_object_get(options, "batch");
     size_t size = (size_t)spec_int(batch, "records");
+    bool is_target = spec_is(options, "protocol", "singer");
     if (size == 0 && is_sink)
-        size = BATCH_RECORDS;
+        size = is_target ? TARGET_BATCH_RECORDS : BATCH_RECORDS;
     int64_t wait = json_object_get(batch, "wait") ? spec_int(batch, "wait")
+                   : is_target                    ? TARGET_BATCH_WAIT_MS
                    : size                         ? BATCH_WAIT_MS
                                                   : 0;
     size_t in_flight = (size_t)spec_int(options, "in_flight");

@@ -1,6 +1,7 @@
 /* Turns a worker's round into the bytes that its module reads. */
 #include "adapters/module/worker.h"
 
+#include "adapters/module/target.h"
 #include "base/units.h"
 
 static bool encode_one(struct worker *w, struct ticket *t, struct error *err)
@@ -71,6 +72,8 @@ void worker_encode(struct worker *w, size_t first)
         }
     }
     round->count = kept;
+    if (w->routine->codec == &target_codec)
+        target_encode(round, w->routine->options, &w->request);
     buf_add(&w->request, w->routine->codec->round_end);
     w->round_bytes = w->request.size + (first ? w->round_bytes : 0);
 }

@@ -1,6 +1,7 @@
 /* `run` as a source: each run starts the program and publishes what it prints. */
 #include "adapters/module/child.h"
 #include "adapters/module/module.h"
+#include "adapters/module/tap.h"
 #include "base/clock.h"
 #include "base/spec.h"
 #include "base/units.h"
@@ -19,7 +20,8 @@ struct source {
     int64_t deadline;
     int64_t paused_at;    /* since when the deadline has stood still; or 0 */
     struct error trouble; /* why the run has failed; empty if it has not */
-    bool has_cursor, has_deletes;
+    bool is_tap, has_cursor, has_deletes;
+    struct tap tap;
     struct cursor cursor;
     struct deletes deletes;
     bool finding_deletes;
@@ -28,12 +30,20 @@ struct source {
 
 static const struct option options[] = {
     {"on_stop", option_word, "term", .words = "term|finish"},
+    /* `defaults` may name one that is meant for other stages. */
+    {"protocol", option_word, .words = "stream|line|json|singer"},
     {0},
 };
 
 static void source_check(struct draft *d)
 {
     command_check(d, "run");
+    if (spec_is(d->options, "protocol", "singer")) {
+        tap_check(d);
+        return;
+    }
+    if (spec_string(d->options, "protocol"))
+        draft_refuse(d, "protocol", "can only be 'singer' on a source; for others, see 'format'");
     feed_check(d);
     cursor_check(d);
     deletes_check(d);
@@ -46,6 +56,8 @@ static bool has_failed(const struct source *s)
 
 static bool publish(struct source *s, bool at_end, struct error *err)
 {
+    if (s->is_tap)
+        return tap_read(&s->tap, at_end, err);
     struct ticket *ticket = s->has_cursor ? NULL : host_begin(s->host);
     bool ok = true;
     for (enum piece_kind kind = PIECE_RECORD; ok && kind != PIECE_NONE;) {
@@ -69,7 +81,7 @@ static bool publish(struct source *s, bool at_end, struct error *err)
 static void on_output(void *context)
 {
     struct source *s = context;
-    struct framer *framer = &s->splitter.framer;
+    struct framer *framer = s->child.output;
     if (s->unreadable) {
         framer_take(framer, framer_rest(framer).size);
         return;
@@ -99,6 +111,7 @@ static void on_end(void *context)
     else if (!has_failed(s) && !publish(s, true, &err))
         s->trouble = err;
     cursor_end(&s->cursor, !has_failed(s));
+    tap_end(&s->tap, !has_failed(s));
     s->finding_deletes = s->has_deletes && !has_failed(s);
     if (!s->finding_deletes)
         end_run(s);
@@ -108,10 +121,14 @@ static void *source_open(struct host *host, const json_t *all, struct error *err
 {
     (void)err;
     struct source *s = mem_zeroed(1, sizeof *s);
+    bool is_tap = spec_is(all, "protocol", "singer");
     *s = (struct source){
         .host = host,
         .options = all,
-        .child = {host, &s->splitter.framer, on_output, on_end, s, .status = 0},
+        .child = {host, is_tap ? &s->tap.output : &s->splitter.framer, on_output, on_end, s,
+                  .status = 0},
+        .is_tap = is_tap,
+        .tap = {.host = host},
         .has_cursor = json_object_get(all, "cursor"),
         .has_deletes = spec_bool(all, "deletes"),
         .cursor = {.host = host},
@@ -125,6 +142,7 @@ static void source_close(void *self)
     struct source *s = self;
     child_free(&s->child);
     splitter_free(&s->splitter);
+    tap_free(&s->tap);
     cursor_free(&s->cursor);
     deletes_free(&s->deletes);
     free(s);
@@ -134,12 +152,14 @@ static void source_trigger(void *self)
 {
     struct source *s = self;
     splitter_free(&s->splitter);
-    feed_begin(&s->splitter, s->options);
+    if (!s->is_tap)
+        feed_begin(&s->splitter, s->options);
     s->trouble.text[0] = '\0';
     s->unreadable = false;
     s->deadline = clock_after(clock_steady(), spec_int(s->options, "timeout"));
     struct launch launch = {0};
-    if ((s->has_cursor && !cursor_begin(&s->cursor, s->options, &launch.cursor)) ||
+    if ((s->is_tap && !tap_begin(&s->tap, s->options, &launch)) ||
+        (s->has_cursor && !cursor_begin(&s->cursor, s->options, &launch.cursor)) ||
         (s->has_deletes && !deletes_begin(&s->deletes)))
         return;
     struct error err;
@@ -164,6 +184,7 @@ static void source_work(void *self)
 {
     struct source *s = self;
     hold_deadline(s);
+    tap_work(&s->tap);
     child_pause_output(&s->child, !host_has_room(s->host));
     if (child_is_well(&s->child) && clock_steady() >= s->deadline) {
         error_set(&s->trouble, "the run timed out after %s",

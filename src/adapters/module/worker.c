@@ -209,7 +209,7 @@ static bool start(struct worker *w)
     w->resting = w->dismissed = w->has_surplus = false;
     w->started_at = clock_steady();
     struct error err;
-    if (child_start(&w->child, &(struct launch){w->index, r->unbuffered, NULL, true}, &err))
+    if (child_start(&w->child, &(struct launch){w->index, r->unbuffered, .with_input = true}, &err))
         return true;
     buf_format(&w->trouble, "%s", err.text);
     fail(w, true);

@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "base/pack.h"
 #include "base/units.h"
+#include "topics/changes.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -255,10 +256,8 @@ static bool read_frame(struct topic_reader *r, struct error *err)
             return damaged(r, err);
         r->records = (struct unpacker){.rest = bytes};
         r->time = frame.time;
-        for (int64_t offset = frame.first; offset < r->wanted; offset++) {
-            unpack_slice(&r->records);
-            unpack_slice(&r->records);
-        }
+        for (int64_t offset = frame.first; offset < r->wanted; offset++)
+            changes_unpack_record(&r->records, &(struct record){0});
     }
     r->next_first += frame.count;
     r->next_frame += FRAME_HEADER_SIZE + (int64_t)frame.size;
@@ -314,8 +313,7 @@ int reader_next(struct topic_reader *r, struct record *record, struct error *err
     while (r->records.rest.size == 0)
         if (!read_frame(r, err))
             return -1;
-    record->key = unpack_slice(&r->records);
-    record->value = unpack_slice(&r->records);
+    changes_unpack_record(&r->records, record);
     record->time = r->time;
     record->offset = r->wanted++;
     if (!r->records.overrun)

@@ -12,6 +12,8 @@
 
 enum {
     SEGMENT_FORMAT = 1,
+    /* Added to the format, so that a version that knows no labels refuses the segment. */
+    SEGMENT_LABELLED = 1 << 16,
     NAME_DIGITS = 20,
     SPANS_A_RETENTION = 8,
     SHORTEST_SPAN_MS = 1000,
@@ -98,17 +100,17 @@ int64_t segment_span(const struct topic *topic)
     return MAX(topic->retention / SPANS_A_RETENTION, SHORTEST_SPAN_MS);
 }
 
-void segment_pack_header(struct buf *out)
+void segment_pack_header(struct buf *out, bool labelled)
 {
     buf_add(out, SEGMENT_MAGIC);
-    pack_u32(out, SEGMENT_FORMAT);
+    pack_u32(out, SEGMENT_FORMAT | (labelled ? SEGMENT_LABELLED : 0));
 }
 
 bool segment_check_header(struct slice header, const char *path, struct error *err)
 {
     struct unpacker u = {.rest = header};
     bool ours = slice_equal(unpack_bytes(&u, SEGMENT_MAGIC.size), SEGMENT_MAGIC);
-    uint32_t format = unpack_u32(&u);
+    uint32_t format = unpack_u32(&u) & ~(uint32_t)SEGMENT_LABELLED;
     if (!ours || format == 0)
         return error_set(err, "%s is damaged at byte 0; restore it from a backup", path);
     if (format > SEGMENT_FORMAT)

@@ -35,7 +35,8 @@ int64_t *segment_list(const char *folder, size_t *count, struct error *err);
  * is also how long one may outlast its retention. */
 int64_t segment_span(const struct topic *topic);
 
-void segment_pack_header(struct buf *out);
+/* `labelled` says that records in the segment may have labels. */
+void segment_pack_header(struct buf *out, bool labelled);
 MUST_CHECK bool segment_check_header(struct slice header, const char *path, struct error *err);
 
 struct frame {

@@ -23,6 +23,7 @@ struct topic_writer {
     char *path; /* of the last segment */
     int fd;
     int64_t began; /* the time of its first record, if it has one */
+    bool marked;   /* this writer has marked it as having labels */
     struct buf header;
 };
 
@@ -124,8 +125,19 @@ static bool start_segment(struct topic_writer *w, struct error *err)
     if (w->fd < 0)
         return error_system(err, "cannot create %s", w->path);
     w->header.size = 0;
-    segment_pack_header(&w->header);
+    w->marked = false;
+    segment_pack_header(&w->header, false);
     return write_bytes(w, buf_slice(&w->header), err) && file_sync_folder(w->folder, err);
+}
+
+/* Only a segment that needs it is marked, so older versions can read all others. One
+ * byte changes, and the segment is sound with either value. */
+static bool mark_for_labels(struct topic_writer *w, struct error *err)
+{
+    w->header.size = 0;
+    segment_pack_header(&w->header, true);
+    w->marked = true;
+    return file_write_at(w->fd, buf_slice(&w->header), 0, w->path, err);
 }
 
 /* Writes one frame from the front of `rest`. */
@@ -135,8 +147,7 @@ static bool write_frame(struct topic_writer *w, struct unpacker *rest, int64_t t
     struct frame frame = {.first = w->head.next, .time = time};
     const char *start = rest->rest.data;
     while (rest->rest.size > 0 && rest->rest.data - start < FRAME_SIZE) {
-        unpack_slice(rest);
-        unpack_slice(rest);
+        changes_unpack_record(rest, &(struct record){0});
         frame.count++;
     }
     struct slice records = slice_between(start, rest->rest.data);
@@ -174,6 +185,8 @@ bool writer_append(struct topic_writer *w, const struct output_changes *records,
                    struct error *err)
 {
     if (needs_segment(w, time) && !start_segment(w, err))
+        return false;
+    if (records->has_labels && !w->marked && !mark_for_labels(w, err))
         return false;
     if (is_empty(w))
         w->began = time;

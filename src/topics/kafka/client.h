@@ -16,6 +16,8 @@ enum {
 
 /* The header of a record that a migration wrote: its offset and time on the embedded engine. */
 #define CLIENT_ORIGIN_HEADER "etl.origin"
+/* Holds a record's label. */
+#define CLIENT_LABEL_HEADER "etl.label"
 
 struct setting {
     const char *name; /* NULL ends a list */

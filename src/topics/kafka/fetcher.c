@@ -1,4 +1,5 @@
 #include "topics/kafka/fetcher.h"
+#include "protocol/label.h"
 
 #include "base/pack.h"
 
@@ -181,13 +182,17 @@ static void advance(struct fetcher *f, struct feed *feed, int64_t offset, struct
     feed->at.next = offset + 1;
 }
 
-static void take_origin(const rd_kafka_message_t *m, struct record *record)
+static void take_own_headers(const rd_kafka_message_t *m, struct record *record)
 {
     rd_kafka_headers_t *headers = NULL;
     const void *data = NULL;
     size_t size = 0;
-    if (rd_kafka_message_headers(m, &headers) ||
-        rd_kafka_header_get_last(headers, CLIENT_ORIGIN_HEADER, &data, &size) ||
+    if (rd_kafka_message_headers(m, &headers))
+        return;
+    if (!rd_kafka_header_get_last(headers, CLIENT_LABEL_HEADER, &data, &size) &&
+        size <= LONGEST_LABEL)
+        record->label = (struct slice){data, size};
+    if (rd_kafka_header_get_last(headers, CLIENT_ORIGIN_HEADER, &data, &size) ||
         size != 2 * sizeof(uint64_t))
         return;
     struct unpacker u = {.rest = {data, size}};
@@ -222,7 +227,7 @@ static int take_message(struct fetcher *f, struct record *record, struct error *
         record->key = (struct slice){m->key, m->key_len};
         record->value = (struct slice){m->payload, m->len};
         record->time = rd_kafka_message_timestamp(m, NULL);
-        take_origin(m, record);
+        take_own_headers(m, record);
         f->taken_bytes += (int64_t)m->len;
     }
     return 1;

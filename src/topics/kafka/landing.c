@@ -221,7 +221,7 @@ static bool commit_if_due(struct landing *l, struct error *err)
 
 bool landing_emit(struct landing *l, int output, const struct record *record, struct error *err)
 {
-    begin_record(l, record->key.size + record->value.size);
+    begin_record(l, record->key.size + record->value.size + record->label.size);
     producer_emit_moved(l->producer, output, record);
     return commit_if_due(l, err);
 }

@@ -183,19 +183,37 @@ struct destination {
     size_t limit;
     int64_t *last_offset;
     struct slice origin; /* the value of CLIENT_ORIGIN_HEADER, if the record is to have it */
+    struct slice label;  /* and of CLIENT_LABEL_HEADER */
 };
+
+static void add_header(rd_kafka_headers_t *headers, const char *name, struct slice value)
+{
+    if (value.data) /* it fails only for headers that are read-only */
+        (void)rd_kafka_header_add(headers, name, -1, value.data, (ssize_t)value.size);
+}
+
+static rd_kafka_resp_err_t enqueue_with_headers(struct producer *p, struct destination to,
+                                                struct slice key, struct slice value)
+{
+    rd_kafka_headers_t *headers = rd_kafka_headers_new(2);
+    add_header(headers, CLIENT_ORIGIN_HEADER, to.origin);
+    add_header(headers, CLIENT_LABEL_HEADER, to.label);
+    rd_kafka_resp_err_t code = rd_kafka_producev(
+        p->handle, RD_KAFKA_V_RKT(to.topic), RD_KAFKA_V_MSGFLAGS(RD_KAFKA_MSG_F_COPY),
+        RD_KAFKA_V_KEY(key.data, key.size), RD_KAFKA_V_VALUE((void *)value.data, value.size),
+        RD_KAFKA_V_HEADERS(headers), RD_KAFKA_V_END);
+    if (code) /* otherwise the message owns them */
+        rd_kafka_headers_destroy(headers);
+    return code;
+}
 
 /* The value is copied, because after a failure librdkafka may hold it for longer than the caller
  * does. */
 static rd_kafka_resp_err_t enqueue(struct producer *p, struct destination to, struct slice key,
                                    struct slice value)
 {
-    if (to.origin.data)
-        return rd_kafka_producev(
-            p->handle, RD_KAFKA_V_RKT(to.topic), RD_KAFKA_V_MSGFLAGS(RD_KAFKA_MSG_F_COPY),
-            RD_KAFKA_V_KEY(key.data, key.size), RD_KAFKA_V_VALUE((void *)value.data, value.size),
-            RD_KAFKA_V_HEADER(CLIENT_ORIGIN_HEADER, to.origin.data, (ssize_t)to.origin.size),
-            RD_KAFKA_V_END);
+    if (to.origin.data || to.label.data)
+        return enqueue_with_headers(p, to, key, value);
     if (rd_kafka_produce(to.topic, to.partition, RD_KAFKA_MSG_F_COPY, (void *)value.data,
                          value.size, key.data, key.size, to.last_offset) != 0)
         return rd_kafka_last_error();
@@ -207,12 +225,13 @@ static void send_record(struct producer *p, struct destination to, struct slice 
 {
     if (p->failure)
         return;
-    if (key.size + value.size > to.limit) {
+    size_t size = key.size + value.size + to.label.size;
+    if (size > to.limit) {
         p->failure = RD_KAFKA_RESP_ERR_MSG_SIZE_TOO_LARGE;
         error_set(&p->error,
                   "a record of %zu bytes is over the limit of %zu for %s; raise the topic's "
                   "max.message.bytes",
-                  key.size + value.size, to.limit, rd_kafka_topic_name(to.topic));
+                  size, to.limit, rd_kafka_topic_name(to.topic));
         return;
     }
     for (rd_kafka_resp_err_t code; (code = enqueue(p, to, key, value));) {
@@ -228,11 +247,11 @@ static void send_record(struct producer *p, struct destination to, struct slice 
     }
 }
 
-void producer_emit(struct producer *p, int output, struct slice key, struct slice value)
+void producer_emit(struct producer *p, int output, const struct record *record)
 {
     struct destination to = {p->outputs[output], RD_KAFKA_PARTITION_UA,
-                             p->layout->record_limits[output], NULL, SLICE_NONE};
-    send_record(p, to, key, value);
+                             p->layout->record_limits[output], .label = record->label};
+    send_record(p, to, record->key, record->value);
 }
 
 /* Its timestamp on Kafka is the present, or retention could delete an old backlog at once. */
@@ -242,14 +261,15 @@ void producer_emit_moved(struct producer *p, int output, const struct record *re
     pack_u64(&p->key, (uint64_t)record->offset);
     pack_u64(&p->key, (uint64_t)record->time);
     struct destination to = {p->outputs[output], RD_KAFKA_PARTITION_UA,
-                             p->layout->record_limits[output], NULL, buf_slice(&p->key)};
+                             p->layout->record_limits[output], .origin = buf_slice(&p->key),
+                             .label = record->label};
     send_record(p, to, record->key, record->value);
 }
 
 void producer_put(struct producer *p, const struct state_change *change)
 {
     struct destination to = {p->changelog, change->shard, p->layout->state_limit,
-                             &p->last_offsets[change->shard], SLICE_NONE};
+                             .last_offset = &p->last_offsets[change->shard]};
     changelog_pack_key(&p->key, change);
     send_record(p, to, buf_slice(&p->key), change->value);
 }
@@ -259,7 +279,7 @@ void producer_reply(struct producer *p, struct slice reply)
     if (!p->failure && !p->control &&
         !(p->control = cluster_open_topic(p->client, p->layout->control, &p->error)))
         p->failure = RD_KAFKA_RESP_ERR__UNKNOWN_TOPIC;
-    struct destination to = {p->control, MAIL_REPLIES, SIZE_MAX, NULL, SLICE_NONE};
+    struct destination to = {p->control, MAIL_REPLIES, .limit = SIZE_MAX};
     send_record(p, to, SLICE_NONE, reply);
 }
 

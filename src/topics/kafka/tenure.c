@@ -82,9 +82,9 @@ static void send_records(struct commit *c)
     for (size_t i = 0; i < changes->output_count; i++) {
         struct unpacker u = {.rest = buf_slice(&changes->outputs[i].records)};
         while (u.rest.size > 0) {
-            struct slice key = unpack_slice(&u);
-            struct slice value = unpack_slice(&u);
-            producer_emit(e->producer, (int)i, key, value);
+            struct record record;
+            changes_unpack_record(&u, &record);
+            producer_emit(e->producer, (int)i, &record);
         }
     }
     for (struct unpacker u = {.rest = buf_slice(&changes->replies)}; u.rest.size > 0;)
