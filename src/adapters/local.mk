@@ -8,6 +8,7 @@ libetl_a_SOURCES += \
 	src/adapters/cron.c \
 	src/adapters/cron.h \
 	src/adapters/dead.c \
+	src/adapters/epoch.c \
 	src/adapters/handover.c \
 	src/adapters/handover.h \
 	src/adapters/host.c \

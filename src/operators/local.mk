@@ -4,6 +4,7 @@ libetl_a_SOURCES += \
 	src/operators/cursor.h \
 	src/operators/deletes.c \
 	src/operators/deletes.h \
+	src/operators/epoch.h \
 	src/operators/feed.c \
 	src/operators/feed.h \
 	src/operators/file_reader.c \
@@ -20,12 +21,20 @@ libetl_a_SOURCES += \
 	src/operators/operator.c \
 	src/operators/operator.h \
 	src/operators/postgres/absent.c \
+	src/operators/postgres/batch.c \
+	src/operators/postgres/batch.h \
 	src/operators/postgres/connection.c \
 	src/operators/postgres/connection.h \
+	src/operators/postgres/encode.c \
+	src/operators/postgres/encode.h \
 	src/operators/postgres/errand.c \
 	src/operators/postgres/errand.h \
+	src/operators/postgres/ledger.c \
+	src/operators/postgres/ledger.h \
 	src/operators/postgres/libpq.c \
 	src/operators/postgres/libpq.h \
+	src/operators/postgres/load.c \
+	src/operators/postgres/load.h \
 	src/operators/postgres/sink.c \
 	src/operators/postgres/source.c \
 	src/operators/postgres/source_rows.c \
@@ -34,5 +43,9 @@ libetl_a_SOURCES += \
 	src/operators/postgres/source_sql.h \
 	src/operators/postgres/source_statement.c \
 	src/operators/postgres/source_statement.h \
+	src/operators/postgres/statement.c \
+	src/operators/postgres/statement.h \
+	src/operators/postgres/table.c \
+	src/operators/postgres/table.h \
 	src/operators/postgres/worker.c \
 	src/operators/postgres/worker.h

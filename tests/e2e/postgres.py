@@ -4,6 +4,7 @@ The fixture `database` is an empty database on a server that the tests of one pr
 `own_database` is one on a server of its own, which the test may stop or kill.
 """
 
+import contextlib
 import json
 import os
 import pwd
@@ -16,7 +17,7 @@ import uuid
 from pathlib import Path
 
 import pytest
-from harness import PATIENCE, wait_for
+from harness import PATIENCE, QUICK, wait_for
 
 USER = "etl"
 PASSWORD = "open-sesame"
@@ -145,6 +146,36 @@ class Database:
 
     def count(self, table):
         return int(self.sql(f"SELECT count(*) FROM {table}"))
+
+    @contextlib.contextmanager
+    def holding(self, statement):
+        """Keeps a transaction open that has run the statement."""
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+        with subprocess.Popen(self.psql(), text=True, **pipes) as session:
+            print(f"BEGIN; {statement}; SELECT 'held';", file=session.stdin, flush=True)
+            assert session.stdout.readline() == "held\n"
+            yield
+
+
+def load_into(project, database, records, options="", **parts):
+    """in.txt, then the sink `store`, into the table t. `parts` may change the rest."""
+    parts = {"url": database.url, "table": "t", "source": "", "stage": "", "head": "", **parts}
+    project.write_lines("in.txt", records)
+    project.env["DATABASE_URL"] = parts["url"]
+    project.topology(
+        parts["head"],
+        QUICK,
+        f"""
+        sources:
+          feed: {{file: in.txt, {parts["source"]}}}
+        sinks:
+          store: {{
+            from: feed,
+            postgres: {{url: "${{DATABASE_URL}}", table: {parts["table"]}, {options}}},
+            {parts["stage"]}
+            }}
+        """,
+    )
 
 
 @pytest.fixture(scope="session")
