@@ -23,9 +23,9 @@ struct source {
     const json_t *options;
     struct pg_worker *worker;
     enum phase phase;
-    struct rows rows;  /* the worker's while that is busy */
-    int64_t spent;     /* of the run's `timeout` */
-    int64_t timed_at;  /* since when it has been spending; or 0 while it is paused */
+    struct rows rows; /* the worker's while that is busy */
+    int64_t spent;    /* of the run's `timeout` */
+    int64_t timed_at; /* since when it has been spending; or 0 while it is paused */
     bool has_cursor, has_deletes;
     struct cursor cursor;
     struct deletes deletes;

@@ -100,7 +100,7 @@ static void add_mark(struct buf *sql, const struct pg *pg, const json_t *options
 /* The planner drops the ORDER BY if the query has that order already. OFFSET 0 keeps it from
  * making the JSON once for each use. */
 bool statement_select(struct buf *sql, struct slice query, const struct pg *described,
-                    const json_t *options, struct error *err)
+                      const json_t *options, struct error *err)
 {
     if (!check_columns(described, options, err))
         return false;
