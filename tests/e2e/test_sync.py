@@ -7,7 +7,6 @@ import subprocess
 from pathlib import Path
 
 from harness import ETLCTL, PATIENCE, ROOT
-from postgres import program
 
 SYNC = ROOT / "topologies/sync"
 
@@ -19,7 +18,7 @@ def install(project, database):
     project.write("topology.yaml", text.replace("name: sync", f"name: {project.name}"))
     project.env.pop("SYNC_TO", None)
     project.env.update(SYNC_FROM=database.url, PGCLIENTENCODING="UTF8")
-    project.env["PATH"] += f"{os.pathsep}{Path(program('psql')).parent}"
+    project.env["PATH"] += f"{os.pathsep}{Path(database.psql()[0]).parent}"
     return re.findall(r"```sh\n(.*?)```", (SYNC / "README.md").read_text(), re.DOTALL)
 
 
