@@ -55,16 +55,16 @@ int host_output(const struct host *h, struct slice name)
     return -1;
 }
 
-static bool check_size(struct host *h, int output, size_t size, size_t key_size, struct error *err)
+static bool check_size(struct host *h, int output, size_t size, size_t beside, struct error *err)
 {
     const struct topic *topic = &h->plan.outputs[output];
     if (size > h->max_record)
         return error_set(err, "the record is %zu bytes long, and 'max_record' is %s", size,
                          units_size((int64_t)h->max_record).text);
     size_t limit = engine_record_limit(h->engine, output);
-    return size + key_size <= limit ||
+    return size + beside <= limit ||
            error_set(err, "the record and its key are %zu bytes long, and topic %s takes %zu",
-                     size + key_size, topic->name, limit);
+                     size + beside, topic->name, limit);
 }
 
 /* Which of a round's records an output comes from may be a mere guess. */
