@@ -63,8 +63,10 @@ static bool check_size(struct host *h, int output, size_t size, size_t beside, s
                          units_size((int64_t)h->max_record).text);
     size_t limit = engine_record_limit(h->engine, output);
     return size + beside <= limit ||
-           error_set(err, "the record and its key are %zu bytes long, and topic %s takes %zu",
-                     size + beside, topic->name, limit);
+           error_set(
+               err,
+               "with its key and any schema, the record is %zu bytes long, and topic %s takes %zu",
+               size + beside, topic->name, limit);
 }
 
 /* Which of a round's records an output comes from may be a mere guess. */
