@@ -27,11 +27,15 @@ class BenchmarkError(Exception):
 
 @dataclass(frozen=True)
 class Command:
-    """Runs in an empty folder. Its result is the file OUTPUT there, which its stdout may be."""
+    """Runs in an empty folder. Its result is the file OUTPUT there, which its stdout may be.
+
+    `collect` writes that file if the result is elsewhere, and is not timed.
+    """
 
     argv: Sequence[str | Path]
     stdin: Path = Path(os.devnull)
     stdout: str = "stdout"
+    collect: Callable[[Path], object] | None = None
 
 
 @dataclass(frozen=True)
@@ -51,7 +55,7 @@ class Comparison:
     expected: Path
     subject: Side
     peer: Side
-    target: float
+    target: float | None  # None for a figure that is only reported
     fewest_repeats: int = 1  # where the difference is smaller than the noise of one run
 
 
@@ -101,6 +105,8 @@ def time_once(side: Side, expected: Path, scratch: Path) -> float:
         if status != 0:
             raise BenchmarkError(f"{side.name} exited with status {status}")
         output = folder / OUTPUT
+        if command.collect:
+            command.collect(output)
         if not output.exists() or not filecmp.cmp(output, expected, shallow=False):
             raise BenchmarkError(f"{side.name} did not write the expected output")
     return elapsed
@@ -125,6 +131,9 @@ def compare(comparison: Comparison, repeats: int, scratch: Path) -> bool:
             f" {comparison.records / median:>11,.0f} records/s"
         )
     ratio = medians[1] / medians[0]
+    if comparison.target is None:
+        print(f"  {ratio:.3f} times as fast")
+        return True
     met = ratio >= comparison.target
     print(
         f"  {ratio:.3f} times as fast; target {comparison.target:g}: {'met' if met else 'MISSED'}"

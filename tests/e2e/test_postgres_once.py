@@ -116,7 +116,7 @@ def test_a_frozen_host_loses_its_shards_and_repeats_nothing(kafka, database):
     kafka.start()
     frozen = kafka.wait_stage("store", out=40)["pid"]
     other = Project(kafka.dir, "kafka")
-    other.env["ETL_STATE_DIR"] = str(kafka.dir / "other")
+    other.env.update(ETL_STATE_DIR=str(kafka.dir / "other"), DATABASE_URL=database.url)
     waiting = "pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'"
     try:
         with database.holding("LOCK etlctl_positions_v1"):

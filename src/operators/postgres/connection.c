@@ -6,7 +6,6 @@
 #include "operators/postgres/errand.h"
 #include "operators/postgres/libpq.h"
 
-#include <ctype.h>
 #include <errno.h>
 #include <poll.h>
 #include <stdio.h>
@@ -66,11 +65,13 @@ void pg_interrupt(struct pg *pg, bool on)
 static bool fail_with(struct error *err, const char *message)
 {
     struct buf line = {0};
-    for (const char *c = message; *c; c++)
-        if (!isspace((unsigned char)*c))
-            buf_add_byte(&line, *c);
-        else if (c[1] && !isspace((unsigned char)c[1]))
-            buf_add_byte(&line, ' ');
+    for (const char *c = message; *c; c += strspn(c, "\n\t ")) {
+        if (line.size > 0)
+            buf_add(&line, slice_of(strchr(".?:", line.data[line.size - 1]) ? " " : ". "));
+        struct slice text = {c, strcspn(c, "\n")};
+        buf_add(&line, text);
+        c += text.size;
+    }
     error_set(err, "%s", buf_string(&line));
     buf_free(&line);
     return false;

@@ -94,8 +94,7 @@ static void sink_check(struct draft *d)
                     "'delete_when' needs the columns that identify a row; add 'upsert: [COLUMNS]'");
 }
 
-/* Records of one row may lie in different partitions, unless they are keyed by it. One shard at
- * least keeps two hosts from updating it at once. */
+/* Upserts with no record key stay in one shard, so that two hosts do not race for a row. */
 static struct needs sink_needs(const json_t *spec)
 {
     const json_t *own = json_object_get(json_object_get(spec, "options"), "postgres");

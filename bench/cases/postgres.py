@@ -1,0 +1,80 @@
+"""The `postgres` sink against psql's \\copy of the same rows, on a server with stock settings."""
+
+import hashlib
+import importlib
+import json
+import subprocess
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+from harness import Bench, Command, Comparison, Side
+
+ROWS = 1_000_000
+COLUMNS = "id bigint, placed timestamp, customer text, amount numeric(10,2), paid bool, note text"
+CHECKSUM = """
+SELECT count(*), sum(('x' || left(md5(concat_ws(',', id, placed, customer, amount, paid::text,
+                                                note)), 8))::bit(32)::bigint) FROM orders"""
+
+
+def order(n: int) -> dict[str, object]:
+    return {
+        "id": n,
+        "placed": f"2026-01-{n % 28 + 1:02} {n % 24:02}:{n % 60:02}:00",
+        "customer": f"customer {n * 7919 % 50_000}",
+        "amount": n % 1000 + 0.25,
+        "paid": n % 3 > 0,
+        "note": "leave it with the neighbour if nobody is at home",
+    }
+
+
+def as_csv(n: int) -> str:
+    return ",".join(str(value).lower() for value in order(n).values())
+
+
+def comparisons(bench: Bench) -> Iterator[Comparison]:
+    sys.path.append(str(Path(__file__).resolve().parents[2] / "tests/e2e"))
+    # Not in /tmp, which may be memory; nor in the build, which the server's user may not reach.
+    server = importlib.import_module("cluster").Server(settings={}, parent="/var/tmp")
+    try:
+        yield from compare_on(bench, server.create_database())
+    finally:
+        server.close()
+
+
+def compare_on(bench: Bench, database) -> Iterator[Comparison]:
+    source = bench.write_lines("orders.jsonl", (json.dumps(order(n)) for n in range(ROWS)))
+    csv = bench.write_lines("orders.csv", map(as_csv, range(ROWS)))
+    digests = (hashlib.md5(as_csv(n).encode()).hexdigest() for n in range(ROWS))
+    expected = bench.write_lines("expected", [f"{ROWS}|{sum(int(d[:8], 16) for d in digests)}"])
+    etlctl = bench.build / "etlctl"
+    topology = {
+        "name": "bench",
+        "sources": {"input": {"file": str(source)}},
+        "sinks": {"load": {"from": "input", "postgres": {"url": database.url, "table": "orders"}}},
+    }
+
+    def into_new_table(argv: list[str | Path], **more: Path) -> Command:
+        database.sql(f"DROP TABLE IF EXISTS orders; CREATE TABLE orders ({COLUMNS}); CHECKPOINT")
+        return Command(
+            argv, collect=lambda output: output.write_text(database.sql(CHECKSUM) + "\n"), **more
+        )
+
+    def whole(folder: Path) -> Command:
+        (folder / "topology.yaml").write_text(json.dumps(topology))
+        return into_new_table([etlctl, "run", "--quiet"])
+
+    def sink_alone(folder: Path) -> Command:
+        whole(folder)
+        for step in (["pause", "load"], ["run"], ["resume", "load"]):
+            subprocess.run([etlctl, *step], cwd=folder, capture_output=True, check=True)
+        return into_new_table([etlctl, "run", "--quiet", "--no-poll"])
+
+    copy = [*database.psql(), "-c", r"\copy orders FROM pstdin CSV"]
+    psql = Side(r"psql \copy, from CSV", lambda _: into_new_table(copy, stdin=csv))
+    for title, subject, target in [
+        ("that wait in the sink's input", Side("etlctl run --no-poll", sink_alone), 0.5),
+        ("from a JSON Lines file", Side("etlctl run", whole), None),
+    ]:
+        title = f"Into PostgreSQL, {ROWS:,} rows {title}"
+        yield Comparison(title, ROWS, expected, subject, psql, target)
