@@ -7,8 +7,8 @@ from pathlib import Path
 
 import kit
 import pytest
+from cluster import PASSWORD, Database
 from harness import kill, wait_for
-from postgres import PASSWORD, Database
 
 BY_ID = "cursor: id, cursor_start: 0"
 
