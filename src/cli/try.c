@@ -54,6 +54,9 @@ static bool take_pieces(struct trial *t, struct splitter *splitter, bool at_end,
                              (long long)piece.line);
         trial_add_input(t, piece.frame.text);
     }
+    const char *notice = splitter_take_notice(splitter);
+    if (notice)
+        complain(STATUS_OK, "stdin: %s", notice);
     return kind == PIECE_NONE || feed_fatal(&piece, "stdin", err);
 }
 
@@ -113,8 +116,9 @@ static enum exit_status try_stage(struct site *site)
                                  : "--from");
     if (!is_source && !tests_find_input(t.stage, t.from, &err))
         return complain(STATUS_USAGE, "%s", err.text);
-    if (format && strcmp(format, "lines") != 0 && strcmp(format, "json") != 0)
-        return complain(STATUS_USAGE, "--format takes lines or json, not '%s'", format);
+    if (format && strcmp(format, "lines") != 0 && strcmp(format, "json") != 0 &&
+        strcmp(format, "csv") != 0)
+        return complain(STATUS_USAGE, "--format takes lines, json or csv, not '%s'", format);
     json_t *key_paths = key ? json_pack("[o]", text_json(slice_of(key))) : NULL;
     t.key_paths = key_paths;
     bool ok = (is_source || read_stdin(&t, feed_format(format ? format : "lines"), &err)) &&
@@ -136,7 +140,7 @@ const struct command try_command = {
     .summary = "run one stage on stdin, keeping no state; a sink really writes",
     .fewest_words = 1,
     .most_words = 1,
-    .flags = {{"--format", "lines|json", "how stdin is split into records (lines)", NULL},
+    .flags = {{"--format", "lines|json|csv", "how stdin is split into records (lines)", NULL},
               {"--key", "FIELD", "the field that is a record's key (as upstream)", NULL},
               {"--from", "INPUT", "which of its inputs the records come by (the first)", NULL},
               {"--json", NULL, "print each record with its key and output", NULL}},

@@ -1,133 +1,155 @@
-/* A file is known by its identity, so a rename changes nothing. Its bookmark holds a hash of all
- * that was read: if the file still begins with that, it has only grown. */
+/* A bookmark holds a fingerprint of all that was read. A file that still begins with that has only
+ * grown, and a rotated copy that begins with it goes on where its original stopped. */
 #include "operators/file_reader.h"
 
 #include "base/clock.h"
-#include "base/file.h"
 #include "base/log.h"
-#include "base/pack.h"
 #include "base/spec.h"
 #include "base/units.h"
 #include "operators/feed.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <stdlib.h>
 #include <strings.h>
 #include <xxhash.h>
 
 enum {
     READ_SIZE = KIB(128),
-    BOOKMARK_VERSION = 1,
     /* Within this of a change, another one may leave the file's time as it is. */
     TIME_GRAIN_MS = 2000,
+    /* What was read of a file that has grown is compared in full up to this size, and beyond it as
+     * often as this pace allows. */
+    ALWAYS_COMPARED = MIB(4),
+    COMPARED_PER_MS = KIB(1),
 };
 
-struct bookmark {
-    struct split_mark mark;
-    int64_t hashed; /* at least the mark's offset */
-    uint64_t hash;
-    int64_t modified; /* if the file was finished and at rest; else 0 */
+enum phase {
+    TRACING,   /* a new file to one that it is a rotated copy of */
+    COMPARING, /* with what was read before */
+    PROVING,   /* gzip shows damage only at its end, so no record is taken before that is seen */
+    READING,
 };
 
 struct file_reader {
+    struct survey *survey;
     struct host *host;
     const json_t *options;
-    const char *path;
-    int fd;
-    struct file_facts facts;
-    struct buf name, scratch;
-    struct bookmark bookmark;
-    XXH3_state_t *hash;
-    bool checking;    /* that the bookmark still holds */
-    int64_t position; /* of the next read */
+    struct visit visit;
+    struct content content;
+    enum phase phase;
+    struct bookmark *bookmark; /* NULL for a new file, until it is known where that begins */
+    struct bookmark *original; /* of which a new file may be a copy; or NULL */
+    struct printer printer;
+    XXH3_state_t *old_hash; /* for a bookmark of version 1 */
+    struct buf chunk;
     struct splitter splitter;
-    int64_t settled_at; /* 0 until there has been a wait */
+    int64_t traced_at, settled_at; /* 0 until there has been a wait */
 };
 
-const char *file_format_by_name(const char *path)
+static enum format format_by_name(const char *path)
 {
     static const struct {
-        const char *ending, *format;
+        const char *ending;
+        enum format format;
     } endings[] = {
-        {".json", "json"}, {".jsonl", "json"}, {".ndjson", "json"}, {".csv", NULL}, {".tsv", NULL},
+        {".json", FORMAT_JSON}, {".jsonl", FORMAT_JSON}, {".ndjson", FORMAT_JSON},
+        {".csv", FORMAT_CSV},   {".tsv", FORMAT_CSV},
     };
-    const char *ending = strrchr(path, '.');
-    for (size_t i = 0; ending && i < COUNT_OF(endings); i++)
-        if (strcasecmp(ending, endings[i].ending) == 0)
+    size_t size = strlen(path);
+    size -= size > 3 && strcasecmp(path + size - 3, ".gz") == 0 ? 3 : 0;
+    for (size_t i = 0; i < COUNT_OF(endings); i++) {
+        size_t length = strlen(endings[i].ending);
+        if (size >= length && strncasecmp(path + size - length, endings[i].ending, length) == 0)
             return endings[i].format;
-    return "lines";
-}
-
-static bool load_bookmark(struct file_reader *r, struct error *err)
-{
-    buf_add_byte(&r->name, 'f');
-    pack_u64(&r->name, r->facts.identity.inode);
-    pack_u64(&r->name, r->facts.identity.birth);
-    struct unpacker u = {0};
-    if (!host_get(r->host, NULL, SPACE_OPERATOR, buf_slice(&r->name), &u.rest))
-        return error_set(err, "cannot read the bookmark of %s", r->path);
-    if (!u.rest.data)
-        return true;
-    uint32_t version = unpack_u32(&u);
-    struct bookmark *b = &r->bookmark;
-    b->mark.offset = (int64_t)unpack_u64(&u);
-    b->mark.lines = (int64_t)unpack_u64(&u);
-    b->mark.nesting = (int)unpack_u32(&u);
-    b->hashed = (int64_t)unpack_u64(&u);
-    b->hash = unpack_u64(&u);
-    b->modified = (int64_t)unpack_u64(&u);
-    return (version == BOOKMARK_VERSION && !u.overrun) ||
-           error_set(err, "the bookmark of %s is from a newer etlctl; use that one", r->path);
-}
-
-static void save_bookmark(struct file_reader *r)
-{
-    const struct bookmark *b = &r->bookmark;
-    r->scratch.size = 0;
-    pack_u32(&r->scratch, BOOKMARK_VERSION);
-    pack_u64(&r->scratch, (uint64_t)b->mark.offset);
-    pack_u64(&r->scratch, (uint64_t)b->mark.lines);
-    pack_u32(&r->scratch, (uint32_t)b->mark.nesting);
-    pack_u64(&r->scratch, (uint64_t)b->hashed);
-    pack_u64(&r->scratch, b->hash);
-    pack_u64(&r->scratch, (uint64_t)b->modified);
-    host_put(r->host, NULL, SPACE_OPERATOR, buf_slice(&r->name), buf_slice(&r->scratch));
-}
-
-static const char *format_of(const struct file_reader *r)
-{
-    const char *format = spec_string(r->options, "format");
-    return format ? format : file_format_by_name(r->path);
-}
-
-static bool open_file(struct file_reader *r, struct error *err)
-{
-    /* Opening a FIFO must not block. */
-    r->fd = open(r->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    if (r->fd < 0)
-        return error_system(err, "cannot read %s", r->path);
-    if (!file_describe(r->fd, r->path, &r->facts, err))
-        return false;
-    if (!r->facts.regular) {
-        errno = ENOENT;
-        return error_system(err, "%s is not a regular file", r->path);
     }
-    return format_of(r) ||
-           error_set(err, "%s: tables are not read as such; set 'format: lines'", r->path);
+    return FORMAT_LINES;
 }
 
-struct file_reader *file_reader_open(struct host *host, const json_t *options, const char *path,
+static int64_t quiet_for(const struct file_reader *r)
+{
+    return clock_wall() - r->content.facts.modified / 1000000;
+}
+
+static bool read_start(struct file_reader *r, struct error *err)
+{
+    struct content *c = &r->content;
+    while (r->chunk.size < PRINT_END && !c->ended)
+        if (!content_read(c, PRINT_END - r->chunk.size, &r->chunk, err))
+            return false;
+    content_seek(c, 0);
+    return true;
+}
+
+/* An older rotation may begin alike, as with a header, but it was written before. */
+static bool may_be_original(const struct file_reader *r, const struct bookmark *m)
+{
+    return m->path && m->print.size > 0 && !m->is_version_1 &&
+           r->content.facts.modified / 1000000 + TIME_GRAIN_MS >= m->written / 1000000 &&
+           survey_is_rotation(r->visit.path, m->path);
+}
+
+/* Looks among files that are gone or were cut. `has_twin` tells of one that is still whole. */
+static bool find_original(struct file_reader *r, bool *has_twin, struct error *err)
+{
+    size_t cursor = 0;
+    struct slice key;
+    r->chunk.size = 0;
+    for (struct bookmark *m; (m = map_next(&r->survey->bookmarks->all, &cursor, &key));) {
+        if (!may_be_original(r, m))
+            continue;
+        if (r->chunk.size == 0 && !read_start(r, err))
+            return false;
+        struct file_facts facts;
+        bool fits = print_begins(m->print, buf_slice(&r->chunk));
+        if (survey_is_present(m, &facts) && facts.size >= m->print.size)
+            *has_twin |= fits || r->chunk.size == 0;
+        else if (fits && (!r->original || m->print.size > r->original->print.size))
+            r->original = m;
+    }
+    return true;
+}
+
+/* A new file with a twin may be a copy under way, whose original is about to be cut or removed. If
+ * anything moves meanwhile, the next run sorts it out. */
+static enum file_step trace(struct file_reader *r, struct error *err)
+{
+    struct content *c = &r->content;
+    if (clock_steady() < r->traced_at) {
+        host_wake(r->host, r->traced_at);
+        return FILE_WAITING;
+    }
+    bool has_twin = false;
+    struct file_facts now;
+    if (!find_original(r, &has_twin, err) || !file_describe(c->fd, c->path, &now, err))
+        return r->visit.stray ? FILE_DONE : FILE_FAILED;
+    int64_t age = MIN(quiet_for(r), clock_wall() - (int64_t)(now.identity.birth / 1000000));
+    if (has_twin && now.size != c->facts.size)
+        return FILE_DONE;
+    if (has_twin && !r->original && !r->visit.stray && !r->traced_at &&
+        llabs(age) < TIME_GRAIN_MS) {
+        r->traced_at = clock_steady() + TIME_GRAIN_MS;
+        return FILE_MORE;
+    }
+    c->facts = now;
+    r->phase = COMPARING;
+    return FILE_MORE;
+}
+
+struct file_reader *file_reader_open(struct survey *survey, const json_t *options,
                                      struct error *err)
 {
     struct file_reader *r = mem_zeroed(1, sizeof *r);
-    *r = (struct file_reader){.host = host, .options = options, .path = path, .checking = true};
-    r->hash = XXH3_createState();
-    if (!r->hash)
-        abort();
-    XXH3_64bits_reset(r->hash);
-    if (open_file(r, err) && load_bookmark(r, err))
+    r->survey = survey;
+    r->host = survey->bookmarks->host;
+    r->options = options;
+    r->visit = survey->visits[--survey->count];
+    bool ok = content_open(&r->content, r->visit.path, err);
+    r->bookmark = ok ? bookmarks_find(survey->bookmarks, r->content.facts.identity) : NULL;
+    r->phase = !r->bookmark && survey_may_be_copy(r->visit.path) ? TRACING : COMPARING;
+    if (ok)
         return r;
+    if (r->visit.stray)
+        err->code = ENOENT;
     file_reader_close(r);
     return NULL;
 }
@@ -136,71 +158,157 @@ void file_reader_close(struct file_reader *r)
 {
     if (!r)
         return;
-    file_release(&r->fd);
+    content_close(&r->content);
     splitter_free(&r->splitter);
-    XXH3_freeState(r->hash);
-    buf_free(&r->name);
-    buf_free(&r->scratch);
+    XXH3_freeState(r->old_hash);
+    buf_free(&r->chunk);
+    free(r->visit.path);
     free(r);
 }
 
-static bool read_up_to(struct file_reader *r, int64_t end, struct buf *into, struct slice *got,
-                       struct error *err)
+/* Reads on towards `end`, which is ahead. */
+static bool read_chunk(struct file_reader *r, int64_t end, struct error *err)
 {
-    size_t before = into->size;
-    size_t size = (size_t)MIN(MAX(end - r->position, 0), READ_SIZE);
-    if (!file_read_at(r->fd, into, size, r->position, r->path, err))
-        return false;
-    *got = slice_from(buf_slice(into), before);
-    r->position += (int64_t)got->size;
-    return true;
+    r->chunk.size = 0;
+    return content_read(&r->content, (size_t)MIN(end - r->content.position, READ_SIZE), &r->chunk,
+                        err);
 }
 
-static enum file_step check_start(struct file_reader *r, struct error *err)
+static enum file_step begin_reading(struct file_reader *r)
 {
-    struct bookmark *b = &r->bookmark;
-    if (b->modified == r->facts.modified && b->hashed == r->facts.size)
-        return FILE_DONE;
-    struct slice got = SLICE_NONE;
-    r->scratch.size = 0;
-    if (!read_up_to(r, b->hashed, &r->scratch, &got, err))
-        return FILE_FAILED;
-    XXH3_64bits_update(r->hash, got.data, got.size);
-    if (got.size > 0)
-        return FILE_MORE;
-    if (b->hashed > 0 && (r->position < b->hashed || XXH3_64bits_digest(r->hash) != b->hash)) {
-        log_say(LOG_INFO, host_name(r->host), "%s was rewritten, so it is read again", r->path);
-        *b = (struct bookmark){0};
-        XXH3_64bits_reset(r->hash);
+    struct bookmark *m = r->bookmark;
+    const char *format = spec_string(r->options, "format");
+    if (format)
+        m->format = feed_format(format);
+    else if (m->mark.offset == 0 || m->is_version_1)
+        m->format = format_by_name(r->visit.path);
+    m->print = printer_result(&r->printer);
+    m->is_version_1 = false;
+    m->modified = 0;
+    bookmarks_save(r->survey->bookmarks, m);
+    feed_resume(&r->splitter, r->options, m->format, m->mark);
+    r->phase = r->content.inflater ? PROVING : READING;
+    if (r->phase == READING)
+        content_seek(&r->content, m->mark.offset);
+    return FILE_MORE;
+}
+
+static enum file_step begin_new(struct file_reader *r)
+{
+    struct bookmark *m = r->bookmark =
+        bookmarks_add(r->survey->bookmarks, r->content.facts.identity);
+    bookmark_set_path(m, r->visit.path);
+    m->pattern = r->survey->pattern;
+    m->listed = !r->visit.stray;
+    m->verified = clock_wall();
+    if (r->original) {
+        bookmark_inherit(m, r->original);
+        m->mark.offset = MIN(m->mark.offset, r->printer.size);
+        bookmarks_remove(r->survey->bookmarks, r->original);
+        r->original = NULL;
     }
-    b->modified = 0;
-    r->checking = false;
-    r->position = b->mark.offset;
-    splitter_init(&r->splitter, feed_format(format_of(r)),
-                  (size_t)spec_int(r->options, "max_record"), b->mark);
+    return begin_reading(r);
+}
+
+/* The file does not begin with what was read. */
+static enum file_step begin_again(struct file_reader *r)
+{
+    if (r->visit.stray)
+        return FILE_DONE;
+    r->original = NULL;
+    r->printer = (struct printer){0};
+    content_seek(&r->content, 0);
+    if (!r->bookmark)
+        return begin_new(r);
+    log_say(LOG_INFO, host_name(r->host), "%s was rewritten, so it is read again", r->visit.path);
+    bookmark_set_path(r->bookmark, r->visit.path);
+    bookmarks_retire(r->survey->bookmarks, r->bookmark);
+    survey_revisit(r->survey, r->bookmark);
+    return FILE_DONE;
+}
+
+static bool may_sample(const struct file_reader *r)
+{
+    const struct bookmark *m = r->bookmark;
+    const struct content *c = &r->content;
+    if (!m || m->is_version_1 || c->inflater || c->position > 0 || m->print.size <= ALWAYS_COMPARED)
+        return false;
+    bool is_touched = c->facts.size == m->print.size && m->modified != 0;
+    return !is_touched && llabs(clock_wall() - m->verified) < m->print.size / COMPARED_PER_MS;
+}
+
+static enum file_step end_comparing(struct file_reader *r, const struct bookmark *m)
+{
+    bool is_short = r->printer.size < m->print.size;
+    bool fits = r->old_hash ? !is_short && XXH3_64bits_digest(r->old_hash) == m->print.head
+                            : print_equal(printer_result(&r->printer), m->print);
+    if (r->bookmark && fits) {
+        r->bookmark->verified = clock_wall();
+        return begin_reading(r);
+    }
+    /* Lines may have been read between the copying and the cutting. */
+    if (!r->bookmark && (fits || (is_short && m->retired && !r->content.torn)))
+        return begin_new(r);
+    return begin_again(r);
+}
+
+static enum file_step compare(struct file_reader *r, struct error *err)
+{
+    const struct bookmark *m = r->bookmark ? r->bookmark : r->original;
+    struct content *c = &r->content;
+    if (!m)
+        return begin_again(r);
+    if (m->modified != 0 && m == r->bookmark && m->modified == c->facts.modified &&
+        m->size == c->facts.size)
+        return FILE_DONE;
+    if (may_sample(r)) {
+        int fits = content_sample(c, m->print, &r->printer, err);
+        return fits < 0 ? FILE_FAILED : fits ? begin_reading(r) : begin_again(r);
+    }
+    if (c->ended || c->position == m->print.size)
+        return end_comparing(r, m);
+    if (m->is_version_1 && !r->old_hash &&
+        (!(r->old_hash = XXH3_createState()) || XXH3_64bits_reset(r->old_hash) != XXH_OK))
+        abort();
+    if (!read_chunk(r, m->print.size, err))
+        return FILE_FAILED;
+    printer_add(&r->printer, buf_slice(&r->chunk));
+    if (r->old_hash)
+        XXH3_64bits_update(r->old_hash, r->chunk.data, r->chunk.size);
+    return FILE_MORE;
+}
+
+static enum file_step prove(struct file_reader *r, struct error *err)
+{
+    if (!read_chunk(r, INT64_MAX, err))
+        return FILE_FAILED;
+    if (r->content.ended) {
+        content_seek(&r->content, 0);
+        r->phase = READING;
+    }
     return FILE_MORE;
 }
 
 static bool publish(struct file_reader *r, bool at_end, struct error *err)
 {
-    bool ok = feed_publish(r->host, &r->splitter, at_end, r->path, err);
-    r->bookmark.mark = r->splitter.mark;
-    r->bookmark.hash = XXH3_64bits_digest(r->hash);
-    save_bookmark(r);
+    struct bookmark *m = r->bookmark;
+    bool ok = feed_publish(r->host, &r->splitter, at_end, r->visit.path, err);
+    if (m->left != 0 && r->splitter.mark.offset > m->mark.offset)
+        m->left = clock_wall();
+    bookmark_set_mark(m, r->splitter.mark);
+    m->written = r->content.facts.modified;
+    m->print = printer_result(&r->printer);
+    bookmarks_save(r->survey->bookmarks, m);
     return ok;
-}
-
-static int64_t quiet_for(const struct file_reader *r)
-{
-    return clock_wall() - r->facts.modified / 1000000;
 }
 
 /* A run waits once for a last line to settle. If the file changes meanwhile, it takes what has
  * been completed and leaves the rest to the next run. */
 static enum file_step reach_end(struct file_reader *r, struct error *err)
 {
+    struct content *c = &r->content;
     int64_t settle = spec_int(r->options, "settle");
-    if (splitter_is_midway(&r->splitter)) {
+    if (splitter_is_midway(&r->splitter) || c->torn) {
         if (r->settled_at == 0)
             r->settled_at = clock_steady() + MIN(settle, settle - MIN(quiet_for(r), settle));
         if (r->settled_at == CLOCK_NEVER)
@@ -209,36 +317,54 @@ static enum file_step reach_end(struct file_reader *r, struct error *err)
             host_wake(r->host, r->settled_at);
             return FILE_WAITING;
         }
-        struct file_facts before = r->facts;
-        if (!file_describe(r->fd, r->path, &r->facts, err))
+        struct file_facts before = c->facts;
+        if (!file_describe(c->fd, c->path, &c->facts, err))
             return FILE_FAILED;
-        if (before.modified != r->facts.modified || before.size != r->facts.size) {
+        if (before.modified != c->facts.modified || before.size != c->facts.size) {
             r->settled_at = CLOCK_NEVER;
-            return FILE_MORE;
+            /* What gzip has gained is not proven. */
+            return c->inflater ? FILE_DONE : FILE_MORE;
         }
-        if (!publish(r, true, err))
+        if (c->torn)
+            error_set(err,
+                      "%s: its gzip data ends early; the rest is read when the file is complete",
+                      c->path);
+        if (c->torn || !publish(r, true, err))
             return FILE_FAILED;
     }
     if (quiet_for(r) > TIME_GRAIN_MS && r->settled_at != CLOCK_NEVER) {
-        r->bookmark.modified = r->facts.modified;
-        save_bookmark(r);
+        r->bookmark->modified = c->facts.modified;
+        r->bookmark->size = c->facts.size;
+        bookmarks_save(r->survey->bookmarks, r->bookmark);
     }
     return FILE_DONE;
 }
 
+static enum file_step read_on(struct file_reader *r, struct error *err)
+{
+    struct content *c = &r->content;
+    int64_t start = r->bookmark->mark.offset;
+    bool is_before = c->position < start;
+    if (!read_chunk(r, is_before ? start : INT64_MAX, err))
+        return FILE_FAILED;
+    if (c->ended)
+        return reach_end(r, err);
+    if (is_before || r->chunk.size == 0)
+        return FILE_MORE;
+    /* If it was cut and written anew since the last step, the chunk is from the middle of that. */
+    int fits = c->inflater ? 1 : content_sample(c, printer_result(&r->printer), &r->printer, err);
+    if (fits <= 0)
+        return fits < 0 ? FILE_FAILED : FILE_DONE;
+    size_t fresh = (size_t)MIN(MAX(c->position - r->printer.size, 0), (int64_t)r->chunk.size);
+    printer_add(&r->printer, slice_from(buf_slice(&r->chunk), r->chunk.size - fresh));
+    memcpy(framer_space(&r->splitter.framer, r->chunk.size), r->chunk.data, r->chunk.size);
+    framer_filled(&r->splitter.framer, r->chunk.size);
+    return publish(r, false, err) ? FILE_MORE : FILE_FAILED;
+}
+
 enum file_step file_reader_step(struct file_reader *r, struct error *err)
 {
-    if (r->checking)
-        return check_start(r, err);
-    struct framer *framer = &r->splitter.framer;
-    struct slice got = SLICE_NONE;
-    framer_space(framer, READ_SIZE);
-    if (!read_up_to(r, r->facts.size, &framer->data, &got, err))
-        return FILE_FAILED;
-    if (got.size == 0)
-        return reach_end(r, err);
-    size_t fresh = (size_t)MIN(MAX(r->position - r->bookmark.hashed, 0), (int64_t)got.size);
-    XXH3_64bits_update(r->hash, got.data + got.size - fresh, fresh);
-    r->bookmark.hashed += (int64_t)fresh;
-    return publish(r, false, err) ? FILE_MORE : FILE_FAILED;
+    static enum file_step (*const steps[])(struct file_reader *, struct error *) = {
+        [TRACING] = trace, [COMPARING] = compare, [PROVING] = prove, [READING] = read_on};
+    return steps[r->phase](r, err);
 }

@@ -2,13 +2,13 @@
 #ifndef ETL_OPERATORS_FILE_READER_H
 #define ETL_OPERATORS_FILE_READER_H
 
-#include "operators/host.h"
+#include "operators/file_survey.h"
 
 struct file_reader;
 
-/* Gives NULL with the code ENOENT if `path` is gone or is not a regular file. The path and the
- * options must outlive the reader. */
-struct file_reader *file_reader_open(struct host *host, const json_t *options, const char *path,
+/* Takes the survey's next visit. Gives NULL with the code ENOENT if there is nothing there to
+ * read. The survey and the options must outlive the reader. */
+struct file_reader *file_reader_open(struct survey *survey, const json_t *options,
                                      struct error *err);
 void file_reader_close(struct file_reader *r);
 
@@ -20,8 +20,5 @@ enum file_step {
 };
 
 enum file_step file_reader_step(struct file_reader *r, struct error *err);
-
-/* The format that a file's name stands for; NULL if there is no reader for it. */
-const char *file_format_by_name(const char *path);
 
 #endif

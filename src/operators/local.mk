@@ -7,11 +7,17 @@ libetl_a_SOURCES += \
 	src/operators/epoch.h \
 	src/operators/feed.c \
 	src/operators/feed.h \
+	src/operators/file_bookmarks.c \
+	src/operators/file_bookmarks.h \
+	src/operators/file_content.c \
+	src/operators/file_content.h \
 	src/operators/file_reader.c \
 	src/operators/file_reader.h \
 	src/operators/file_sink.c \
 	src/operators/file_sink.h \
 	src/operators/file_source.c \
+	src/operators/file_survey.c \
+	src/operators/file_survey.h \
 	src/operators/host.h \
 	src/operators/intent.c \
 	src/operators/intent.h \

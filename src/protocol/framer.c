@@ -14,6 +14,19 @@ char *framer_space(struct framer *f, size_t size)
 void framer_filled(struct framer *f, size_t size)
 {
     f->data.size += size;
+    if (f->utf16.encoding)
+        utf16_decode(&f->utf16, &f->data, f->data.size - size);
+}
+
+void framer_decode(struct framer *f, enum encoding encoding)
+{
+    f->utf16.encoding = encoding;
+    utf16_decode(&f->utf16, &f->data, f->start);
+}
+
+static int64_t size_as_added(const struct framer *f, struct slice text)
+{
+    return (int64_t)(f->utf16.encoding ? utf16_size(text) : text.size);
 }
 
 static void forget_searches(struct framer *f, size_t count)
@@ -32,6 +45,7 @@ size_t framer_trim(struct framer *f, size_t size)
     size_t head = kept_of(f, size);
     if (head < size) {
         char *frame = f->data.data + f->start;
+        f->dropped_added += size_as_added(f, slice_between(frame + head, frame + size));
         memmove(frame + head, frame + size, framer_rest(f).size - size);
         f->data.size -= size - head;
         f->dropped += size - head;
@@ -44,8 +58,9 @@ struct frame framer_take(struct framer *f, size_t size)
 {
     struct frame frame = {
         {framer_rest(f).data, kept_of(f, size)}, size + f->dropped, FRAME_UNENDED};
+    f->taken += size_as_added(f, (struct slice){frame.text.data, size}) + f->dropped_added;
     f->start += size;
-    f->taken += (int64_t)frame.full_size;
+    f->dropped_added = 0;
     f->dropped = 0;
     forget_searches(f, size);
     return frame;

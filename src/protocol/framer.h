@@ -3,7 +3,7 @@
 #ifndef ETL_PROTOCOL_FRAMER_H
 #define ETL_PROTOCOL_FRAMER_H
 
-#include "base/buf.h"
+#include "protocol/encoding.h"
 
 enum {
     FRAMER_MARKERS = 3,
@@ -20,7 +20,9 @@ struct framer {
     size_t start;                    /* of the next frame */
     size_t searched[FRAMER_MARKERS]; /* past `start`, how far each marker does not begin */
     size_t dropped;                  /* from the middle of the next frame */
-    int64_t taken;                   /* all bytes before the next frame */
+    int64_t taken;                   /* all bytes before the next frame, as they were added */
+    struct utf16 utf16;              /* if bytes are added in that encoding */
+    int64_t dropped_added;           /* what `dropped` stands for in `taken` */
 };
 
 struct frame {
@@ -32,6 +34,8 @@ struct frame {
 /* To add bytes, write up to `size` at the place given, then say how many there were. */
 char *framer_space(struct framer *f, size_t size);
 void framer_filled(struct framer *f, size_t size);
+/* The bytes in hand and all later ones are UTF-16, and frames are to be UTF-8. */
+void framer_decode(struct framer *f, enum encoding encoding);
 
 /* With `at_end`, bytes after the last marker are a frame too. */
 bool framer_next(struct framer *f, bool at_end, struct frame *frame);

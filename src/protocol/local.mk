@@ -2,6 +2,12 @@ libetl_a_SOURCES += \
 	src/protocol/codec.c \
 	src/protocol/codec.h \
 	src/protocol/codec_json.c \
+	src/protocol/csv_layout.c \
+	src/protocol/csv_layout.h \
+	src/protocol/csv_row.c \
+	src/protocol/csv_row.h \
+	src/protocol/encoding.c \
+	src/protocol/encoding.h \
 	src/protocol/framer.c \
 	src/protocol/framer.h \
 	src/protocol/inference.c \
@@ -14,4 +20,5 @@ libetl_a_SOURCES += \
 	src/protocol/singer.h \
 	src/protocol/splitter.c \
 	src/protocol/splitter.h \
+	src/protocol/splitter_csv.c \
 	src/protocol/splitter_json.c

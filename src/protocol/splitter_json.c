@@ -53,7 +53,8 @@ static enum piece_kind fatal(struct splitter *s, const char *problem, struct pie
 
 static void give(struct splitter *s, struct piece *piece)
 {
-    *piece = (struct piece){framer_take(&s->framer, s->scan.offset), s->mark.lines + 1, NULL};
+    *piece =
+        (struct piece){.frame = framer_take(&s->framer, s->scan.offset), .line = s->mark.lines + 1};
     s->mark.lines += (int64_t)s->scan.newlines;
     s->scan = (struct jscan){0};
 }

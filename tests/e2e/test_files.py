@@ -57,7 +57,7 @@ def test_a_json_array_resumes_in_the_middle(local):
 
 
 @pytest.mark.parametrize(
-    ("content", "cause"), [("1\n".encode("utf-16"), "UTF-16"), (b"\x1f\x8b\x08\x00\n", "gzip")]
+    ("content", "cause"), [("1\n".encode("utf-32"), "UTF-32"), (b"PK\3\4\n", ".xlsx")]
 )
 def test_a_file_that_cannot_be_read_says_why_and_holds_up_no_other(local, content, cause):
     local.write("in/a", content)

@@ -1,0 +1,295 @@
+#include "protocol/csv_layout.h"
+
+#include "base/units.h"
+#include "protocol/csv_row.h"
+
+#include <ctype.h>
+#include <strings.h>
+
+enum {
+    WINDOW = KIB(256),
+    MOST_ROWS = 32,
+    /* One of this many rows below a header must fit it, so that a ragged one misleads nobody. */
+    WITNESSES = 3,
+    DELIMITERS = sizeof CSV_DELIMITERS - 1,
+};
+
+/* A row, as one delimiter splits it. All is zero if its quotes rule that delimiter out. */
+struct shape {
+    size_t count, used;
+    bool wide;    /* enough so for a header */
+    bool numbers; /* other than years, which may name columns */
+    bool label;   /* it begins like "Account:" or "# note" */
+    bool padded;
+};
+
+struct row {
+    struct slice text;
+    int ending;
+    int64_t line, end_lines;
+    bool after_gap;
+    struct shape shapes[DELIMITERS];
+};
+
+struct survey {
+    char delimiters[DELIMITERS + 1];
+    struct slice rest;
+    bool at_end, cut; /* `cut`: the window ends before the input does */
+    bool starved;     /* a row was asked for that has yet to come */
+    int64_t lines, from_line;
+    struct row rows[MOST_ROWS];
+    size_t count;
+    struct cells cells;
+};
+
+static bool is_number(struct slice cell)
+{
+    size_t digits = 0;
+    for (size_t i = 0; i < cell.size; i++) {
+        char byte = cell.data[i];
+        if (isdigit((unsigned char)byte))
+            digits++;
+        else if (byte != '.' && byte != ',' && (i > 0 || byte != '-'))
+            return false;
+    }
+    bool is_year = digits == 4 && cell.size == 4 &&
+                   (memcmp(cell.data, "19", 2) == 0 || memcmp(cell.data, "20", 2) == 0);
+    return digits > 0 && !is_year;
+}
+
+static bool is_padded(struct slice row, char delimiter)
+{
+    size_t spaced = 0;
+    bool quoted = false;
+    for (size_t i = 0; i + 1 < row.size; i++) {
+        quoted ^= row.data[i] == '"';
+        if (quoted || row.data[i] != delimiter || row.data[i + 1] == delimiter)
+            continue;
+        if (row.data[i + 1] != ' ' && (i == 0 || row.data[i - 1] != ' '))
+            return false;
+        spaced++;
+    }
+    return spaced > 0 && delimiter != ' ';
+}
+
+static struct shape measure(struct cells *c, struct slice row, char delimiter)
+{
+    const struct dialect d = {.delimiter = delimiter, .padded = delimiter != ' '};
+    struct row_scan scan = {0};
+    if (row_scan(&scan, &d, row, true) != ROW_DONE || scan.size < row.size)
+        return (struct shape){0};
+    cells_split(c, &d, row);
+    struct shape shape = {.count = c->count, .used = c->used, .padded = is_padded(row, delimiter)};
+    if (c->used == 0)
+        return shape;
+    struct slice first = cells_trimmed(c, 0);
+    shape.wide = c->filled > 1 || (c->count == 2 && c->used == 2);
+    shape.label = (first.size > 0 && first.data[first.size - 1] == ':') ||
+                  slice_starts_with(first, SLICE_LITERAL("# "));
+    for (size_t i = 0; i < c->used; i++)
+        shape.numbers |= is_number(cells_trimmed(c, i));
+    return shape;
+}
+
+static bool cut_row(struct survey *s, struct row *row)
+{
+    const struct dialect d = {.delimiter = s->delimiters[1] ? '\0' : s->delimiters[0],
+                              .padded = true};
+    struct row_scan scan = {0};
+    enum row_result result =
+        s->lines + 1 < s->from_line ? ROW_STRAY : row_scan(&scan, &d, s->rest, s->at_end || s->cut);
+    if (result != ROW_DONE && result != ROW_MORE) {
+        scan = (struct row_scan){0};
+        row_skip_line(s->rest, &scan.size);
+    }
+    int ending = row_ending(slice_from(s->rest, scan.size), s->at_end);
+    s->starved |= ending < 0 && !s->cut;
+    if (ending < 0 || s->rest.size == 0)
+        return false;
+    *row = (struct row){.text = {s->rest.data, scan.size}, .ending = ending, .line = s->lines + 1};
+    row->end_lines = s->lines += scan.newlines + (ending > 0);
+    s->rest = slice_from(s->rest, scan.size + (size_t)ending);
+    return true;
+}
+
+/* Excel's way to name the delimiter. */
+static bool take_sep(struct survey *s, struct slice row)
+{
+    if (row.size > 0 && row.data[0] == '"')
+        row = slice_from(row, 1);
+    if (s->count > 0 || row.size < 5 || strncasecmp(row.data, "sep=", 4) != 0 ||
+        !(ispunct((unsigned char)row.data[4]) || isblank((unsigned char)row.data[4])) ||
+        row.data[4] == '"')
+        return false;
+    if (s->delimiters[1])
+        memcpy(s->delimiters, (char[]){row.data[4], '\0'}, 2);
+    return true;
+}
+
+/* Counts only rows with something in them. NULL past the last that is in sight. */
+static const struct row *row_at(struct survey *s, size_t index)
+{
+    for (bool gap = false; s->count <= index;) {
+        struct row *row = &s->rows[s->count];
+        if (s->count == MOST_ROWS || !cut_row(s, row))
+            return NULL;
+        bool blank = row->text.size == 0 || row->line < s->from_line || take_sep(s, row->text);
+        for (size_t d = 0; !blank && s->delimiters[d]; d++) {
+            row->shapes[d] = measure(&s->cells, row->text, s->delimiters[d]);
+            blank = row->shapes[d].count > 0 && row->shapes[d].used == 0;
+        }
+        row->after_gap = gap;
+        gap = blank;
+        s->count += !blank;
+    }
+    return &s->rows[index];
+}
+
+/* A row as the header, and the delimiter that gives it most columns. */
+struct choice {
+    const struct row *row; /* NULL if no delimiter will do */
+    size_t delimiter;
+    bool contested, tied;
+};
+
+static const struct shape *shape_of(struct choice c)
+{
+    return &c.row->shapes[c.delimiter];
+}
+
+/* `witness`, unless NULL, must fit below it. */
+static struct choice choose(const struct row *row, const struct row *witness)
+{
+    struct choice best = {0};
+    for (size_t d = 0; d < DELIMITERS; d++) {
+        const struct shape *shape = &row->shapes[d];
+        if (!shape->wide || (witness && (witness->shapes[d].count < shape->used ||
+                                         witness->shapes[d].used > shape->used)))
+            continue;
+        if (!best.row || shape->used > shape_of(best)->used)
+            best = (struct choice){row, d, best.row != NULL, false};
+        else
+            best = (struct choice){row, best.delimiter, true,
+                                   best.tied || shape->used == shape_of(best)->used};
+    }
+    return best;
+}
+
+static struct choice confirm(struct survey *s, size_t index)
+{
+    struct choice c = {0};
+    const struct row *row = row_at(s, index);
+    if (!row || !choose(row, NULL).row)
+        return c;
+    for (size_t i = index + 1; !c.row && i <= index + WITNESSES && row_at(s, i); i++)
+        c = choose(row, row_at(s, i));
+    return c;
+}
+
+/* The first row, whatever follows it. */
+static struct choice choose_first(struct survey *s)
+{
+    struct choice c = choose(&s->rows[0], NULL);
+    struct choice confirmed = c.contested ? confirm(s, 0) : c;
+    if (c.row)
+        return confirmed.row ? confirmed : c;
+    /* One column, perhaps with empty ones beside it. */
+    c.row = &s->rows[0];
+    for (size_t d = 0; d < DELIMITERS; d++)
+        c.delimiter = c.row->shapes[d].count > shape_of(c)->count ? d : c.delimiter;
+    return c;
+}
+
+/* A row that fits the table may yet be a note: by its looks, or as it stands apart, and in both
+ * cases only if names follow it. */
+static bool is_note(struct survey *s, size_t index, struct choice c)
+{
+    const struct row *next = row_at(s, index + 1);
+    const struct shape *below = &next->shapes[c.delimiter];
+    if (shape_of(c)->label)
+        return below->label || !below->numbers || next->after_gap;
+    const struct row *third = next->after_gap && !below->numbers ? row_at(s, index + 2) : NULL;
+    return third && !third->after_gap && third->shapes[c.delimiter].numbers;
+}
+
+static struct choice find_header(struct survey *s, const char **problem)
+{
+    struct choice rival = {0}; /* the last row so far with several cells */
+    for (size_t i = 0; row_at(s, i); i++) {
+        struct choice c = confirm(s, i);
+        if (!c.row || is_note(s, i, c)) {
+            struct choice wide = choose(&s->rows[i], NULL);
+            rival = wide.row && !shape_of(wide)->label ? wide : rival;
+            continue;
+        }
+        if (rival.row && shape_of(c)->numbers)
+            return rival;
+        if (rival.row && !rival.row[1].after_gap && !c.row->after_gap &&
+            shape_of(rival)->used * 2 > shape_of(c)->used)
+            *problem = "either this line or one above it may be the header; "
+                       "say which with 'csv: {header: LINE}'";
+        return c;
+    }
+    /* A header that ends the text so far, under a title. */
+    bool is_last = rival.row == &s->rows[s->count - 1];
+    if (rival.row && (shape_of(rival)->used > 2 || (is_last && rival.row->after_gap)) &&
+        !choose(&s->rows[0], NULL).row && is_last && !shape_of(rival)->numbers)
+        return rival;
+    return choose_first(s);
+}
+
+static enum piece_kind decide(struct survey *s, const struct csv_options *o, const char *start,
+                              struct layout *l)
+{
+    l->line = 1;
+    if (!row_at(s, 0)) {
+        l->problem = "no row ends in the first 256 KiB; if this is no table, change 'format'";
+        return s->cut ? PIECE_FATAL : PIECE_NONE;
+    }
+    bool is_told = o->headless || o->header_line > 0;
+    struct choice c = is_told ? choose_first(s) : find_header(s, &l->problem);
+    bool has_data = o->headless || s->cut || c.row == &s->rows[MOST_ROWS - 1] ||
+                    row_at(s, (size_t)(c.row - s->rows) + 1);
+    if (s->starved)
+        return PIECE_NONE;
+    const struct row *row = c.row;
+    l->line = row->line;
+    if (c.tied)
+        l->problem = "two delimiters fit equally well; name one, as in 'csv: {delimiter: \";\"}'";
+    else if (shape_of(c)->count == 0)
+        l->problem = "the first row has a stray quote; mend it, or set 'csv: {header: LINE}'";
+    else if (!is_told && shape_of(c)->numbers)
+        l->problem = "this row has numbers where a header has names; set 'csv: {header: false}' "
+                     "if there is no header, or else 'csv: {header: LINE}'";
+    else if (!has_data)
+        return PIECE_NONE;
+    l->dialect =
+        (struct dialect){.delimiter = s->delimiters[c.delimiter],
+                         .padded = shape_of(c)->padded,
+                         .cr_only = row->ending == 1 && row->text.data[row->text.size] == '\r'};
+    l->first = row->text;
+    l->body =
+        (size_t)(row->text.data - start) + (o->headless ? 0 : row->text.size + (size_t)row->ending);
+    l->body_lines = o->headless ? row->line - 1 : row->end_lines;
+    l->titled = row != s->rows;
+    l->contested = c.contested;
+    return l->problem ? PIECE_FATAL : PIECE_RECORD;
+}
+
+enum piece_kind layout_find(struct layout *l, const struct csv_options *options, struct slice text,
+                            bool at_end)
+{
+    struct survey s = {
+        .delimiters = CSV_DELIMITERS,
+        .rest = {text.data, MIN(text.size, WINDOW)},
+        .at_end = at_end && text.size <= WINDOW,
+        .cut = text.size > WINDOW,
+        .from_line = options->header_line,
+    };
+    if (options->delimiter)
+        memcpy(s.delimiters, (char[]){options->delimiter, '\0'}, 2);
+    *l = (struct layout){0};
+    enum piece_kind kind = decide(&s, options, text.data, l);
+    cells_free(&s.cells);
+    return kind;
+}
