@@ -171,7 +171,7 @@ json_t *topology_find_records(const json_t *stages, const char *text, const char
     const char *dot = strchr(text, '.');
     const json_t *spec = dot ? json_object_getn(stages, text, (size_t)(dot - text)) : NULL;
     bool is_stream =
-        json_object_get(spec, "streams") && dot[1] && strcmp(dot + 1, TOPOLOGY_DEAD) != 0;
+        dot && dot[1] && json_object_get(spec, "streams") && strcmp(dot + 1, TOPOLOGY_DEAD) != 0;
     *stream = is_stream ? dot + 1 : NULL;
     return topology_find_output(stages, is_stream ? spec_string(spec, "name") : text, err);
 }
