@@ -76,7 +76,8 @@ static void build(struct diagram *d, const json_t *stages)
     json_t *stage = NULL;
     size_t most = 1;
     json_object_foreach((json_t *)stages, name, stage)
-        most += 2 + json_array_size(json_object_get(stage, "outputs"));
+        most += 2 + json_array_size(json_object_get(stage, "outputs")) +
+                json_array_size(json_object_get(stage, "from"));
     d->vertices = mem_zeroed(most, sizeof *d->vertices);
     d->order = mem_zeroed(most, sizeof(struct vertex *));
     d->lanes = mem_zeroed(most, sizeof(struct vertex *));

@@ -5,11 +5,26 @@
 #include "cli/site.h"
 #include "supervisor/report.h"
 
+#include <ctype.h>
 #include <stdio.h>
 #include <unistd.h>
 
 /* The names of stages and outputs are letters, digits, "_" and "-". In quotes, they are safe in
  * both languages. No option's value is shown, since it may have come from a variable. */
+
+/* A tap's stream may have any name. Both languages read entities, DOT's beginning with "&#". */
+static void print_output(const char *name, const char *entity)
+{
+    putchar('"');
+    for (; *name; name++)
+        if (iscntrl((unsigned char)*name))
+            putchar(' ');
+        else if (strchr("\"\\&#<>|`;", *name))
+            printf("%s%d;", entity, *name);
+        else
+            putchar(*name);
+    putchar('"');
+}
 
 static void print_text(const json_t *graph)
 {
@@ -43,9 +58,12 @@ static void print_dot(const json_t *graph)
         const json_t *input = NULL;
         json_array_foreach(json_object_get(stage, "from"), i, input) {
             printf("    \"%s\" -> \"%s\"", spec_string(input, "stage"), name);
-            if (spec_string(input, "output"))
-                printf(" [label=\"%s\"%s]", spec_string(input, "output"),
-                       spec_is(input, "output", TOPOLOGY_DEAD) ? ", style=dashed, color=red" : "");
+            if (spec_string(input, "output")) {
+                printf(" [label=");
+                print_output(spec_string(input, "output"), "&#");
+                printf(spec_is(input, "output", TOPOLOGY_DEAD) ? ", style=dashed, color=red]"
+                                                               : "]");
+            }
             putchar('\n');
         }
     }
@@ -82,8 +100,11 @@ static void print_mermaid(const json_t *graph)
             printf("    ");
             print_id(spec_string(input, "stage"));
             printf(spec_is(input, "output", TOPOLOGY_DEAD) ? " -.->" : " -->");
-            if (spec_string(input, "output"))
-                printf("|\"%s\"|", spec_string(input, "output"));
+            if (spec_string(input, "output")) {
+                putchar('|');
+                print_output(spec_string(input, "output"), "#");
+                putchar('|');
+            }
             putchar(' ');
             print_id(name);
             putchar('\n');

@@ -256,7 +256,9 @@ json_t *tests_find_input(const json_t *stage, const char *from, struct error *er
     size_t i = 0;
     json_t *input = NULL;
     json_array_foreach(json_object_get(stage, "inputs"), i, input) {
-        if (from ? spec_is(input, "from", from) : i == 0)
+        const char *dot = from ? strchr(from, '.') : NULL;
+        bool is_stream = dot && spec_is(json_object_get(input, "streams"), dot + 1, from);
+        if (from ? is_stream || spec_is(input, "from", from) : i == 0)
             found = input;
         buf_format(&others, "%s%s", i ? ", " : "", spec_string(input, "from"));
     }

@@ -115,7 +115,14 @@ json_t *report_place(const json_t *spec)
     const json_t *input = NULL;
     json_array_foreach(json_object_get(spec, "inputs"), i, input) {
         const char *output = spec_string(json_object_get(input, "topic"), "output");
-        if (spec_string(input, "upstream"))
+        json_t *streams = json_object_get(input, "streams");
+        const char *stream = NULL;
+        json_t *value = NULL;
+        json_object_foreach(streams, stream, value)
+            json_array_append_new(
+                from,
+                json_pack("{ss ss}", "stage", spec_string(input, "upstream"), "output", stream));
+        if (spec_string(input, "upstream") && !streams)
             json_array_append_new(from,
                                   json_pack("{ss ss?}", "stage", spec_string(input, "upstream"),
                                             "output", strcmp(output, TOPIC_MAIN) ? output : NULL));

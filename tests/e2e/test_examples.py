@@ -51,6 +51,14 @@ def check_json(p):
     assert [letter["reason"] for letter in p.dead("domains")] == ["the address has no domain"]
 
 
+def check_singer(p):
+    p.run()
+    p.run()
+    assert p.records("out/orders.jsonl") == [{"id": n} for n in (1, 2, 3, 4)]
+    assert p.lines("out/orders.csv") == ["1", "2", "3", "4"]
+    assert p.lines("out/customers.csv") == ["7", "7"]
+
+
 def check_markers(p):
     p.run()
     assert p.lines("out/counts.txt") == ["2 lines", "3 lines"]

@@ -313,6 +313,8 @@ def test_schemas_follow_unchanged_records_and_are_inferred_for_others(local):
     assert loaded(local, "named") == [("Other", {"id": 2})]
     tried = local.etl("try", "work", stdin='{"id": 1}\n').stdout
     assert json.loads(tried) == {"from": "shop.a"}
+    tried = local.etl("try", "work", "--from", "shop.b", stdin='{"id": 1}\n').stdout
+    assert json.loads(tried) == {"from": "shop.b"}
 
 
 def test_a_schema_is_inferred_from_the_whole_batch(local):
@@ -389,6 +391,13 @@ def test_another_host_has_streams_schemas_and_state_after_a_migration(local, tmp
         other.close()
     assert loaded(other, "load") == [("public-users", {"id": n}) for n in range(1, 7)]
     assert all(schema["key_properties"] == ["id"] for schema in schemas(other, "load"))
+
+
+def test_graphs_show_streams_as_text(local):
+    local.topology(SOURCE, """sinks:\n  a: {from: [shop.x, 'shop.<"y">'], file: out.txt}\n""")
+    assert 'shop.<"y">' in local.etl("graph").stdout
+    assert 'label="&#60;&#34;y&#34;&#62;"' in local.etl("graph", "--format", "dot").stdout
+    assert '|"#60;#34;y#34;#62;"|' in local.etl("graph", "--format", "mermaid").stdout
 
 
 def test_what_does_not_fit_is_refused(local):
