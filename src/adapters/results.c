@@ -315,9 +315,10 @@ void host_fail(struct host *h, struct round *round, const struct failure *why)
     round_clear(round);
     if (!was_failing && blame_is_failing(b))
         log_say(LOG_ERROR, h->name, "failing: %s, so records are held back and it keeps trying",
-                b->outage  ? "too many records in a row fail"
-                : b->stuck ? "a record is past its retries"
-                           : "the module does not stay up");
+                b->outage        ? "too many records in a row fail"
+                : b->stuck       ? "a record is past its retries"
+                : h->workers > 0 ? "the module does not stay up"
+                                 : "it cannot do its work");
     results_settle(h);
     host_wake(h, h->now);
 }

@@ -166,9 +166,24 @@ static void blame_module(const struct suspect *s, int cores, struct verdict *v)
     }
 }
 
-static void explain_slowness(const struct suspect *s, int cores, struct verdict *v)
+/* The server stands where a module would. */
+static void blame_database(const struct suspect *s, struct verdict *v)
 {
     if (is_stuck(s)) {
+        buf_format(&v->reason, "PostgreSQL has had one batch for %s",
+                   units_duration((int64_t)s->held * 1000).text);
+        buf_format(&v->advice, "Look for a lock in pg_stat_activity.");
+    } else {
+        buf_format(&v->reason, "it waits for PostgreSQL %.0f%% of the time", s->module * 100);
+        buf_format(&v->advice, "Look at the table's indexes, triggers and locks.");
+    }
+}
+
+static void explain_slowness(const struct suspect *s, int cores, struct verdict *v)
+{
+    if (spec_is(s->row, "kind", "postgres") && s->module >= MAX(s->adapter, 0.5)) {
+        blame_database(s, v);
+    } else if (is_stuck(s)) {
         buf_format(&v->reason, "its module has had one record for %s",
                    units_duration((int64_t)s->held * 1000).text);
         buf_format(&v->advice,

@@ -69,7 +69,9 @@ def test_every_option_is_described():
         name for table in tables for name in re.findall(r'\{\s*(?:\.name = )?"(\w+)"', table)
     }
     assert {"name", "from", "run", "ttl"} <= options
-    heads = "\n".join(re.findall(r"^\.It +Ic .*", page("etl-topology.5") + page("etl-stages.5"), re.M))
+    heads = "\n".join(
+        re.findall(r"^\.It +Ic .*", page("etl-topology.5") + page("etl-stages.5"), re.M)
+    )
     described = " ".join(re.findall(r"\bIc (\w+(?: , \w+)*)", heads)).split()
     assert options - set(described) == set()
 

@@ -118,6 +118,7 @@ static const struct {
     {BEHIND "busy: {module: 0}", "", "", "rate: 100000", "a", "Raise 'rate'"},
     {SLOW, "", "", "rate: 1000", "a", "Raise 'workers'"},
     {BEHIND "busy: {adapter: 1, commit: 1}", "", "", "", "a", "its adapter is busy 100%"},
+    {SLOW ", kind: postgres", "", "", "", "a", "waits for PostgreSQL"},
     {BEHIND "busy: {commit: 1}", "", "", "", "a", "faster disk"},
     /* A burst that came two seconds ago has filled only a fifth of the window. */
     {"state: running, lag: 9, lag_seconds: 2, busy: {module: 0.2}", "", "", "", "a", "busy 100%"},
