@@ -75,6 +75,7 @@ static bool publish(struct source *s, bool at_end, struct error *err)
     }
     if (ticket)
         host_finish(s->host, ticket);
+    feed_report(s->host, &s->splitter, ORIGIN);
     return ok;
 }
 
