@@ -11,6 +11,8 @@ libetl_a_SOURCES += \
 	src/base/channel.h \
 	src/base/clock.c \
 	src/base/clock.h \
+	src/base/encoding.c \
+	src/base/encoding.h \
 	src/base/error.c \
 	src/base/error.h \
 	src/base/field.c \

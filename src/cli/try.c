@@ -20,14 +20,22 @@ enum {
 
 struct printer {
     bool as_json, to_terminal;
+    int error; /* the errno of the first write that failed */
 };
+
+static bool check_output(struct printer *p)
+{
+    if (ferror(stdout) && !p->error)
+        p->error = errno;
+    return !p->error;
+}
 
 static bool print_record(void *context, const struct trial_record *record)
 {
-    const struct printer *p = context;
-    if (!record)
-        return fflush(stdout) == 0;
-    if (record->reason) {
+    struct printer *p = context;
+    if (!record) {
+        (void)fflush(stdout);
+    } else if (record->reason) {
         complain(STATUS_OK, "dead letter (%s): %.*s%s", record->reason,
                  (int)MIN(record->value.size, SHOWN_OF_LETTER),
                  record->value.data ? record->value.data : "",
@@ -41,7 +49,7 @@ static bool print_record(void *context, const struct trial_record *record)
     } else {
         output_record(record->value, p->to_terminal);
     }
-    return !ferror(stdout);
+    return check_output(p);
 }
 
 static bool take_pieces(struct trial *t, struct splitter *splitter, bool at_end, struct error *err)
@@ -98,7 +106,7 @@ static enum exit_status try_stage(struct site *site)
     const struct arguments *a = site->arguments;
     const char *key = argument(a, "--key");
     const char *format = argument(a, "--format");
-    struct printer printer = {argument(a, "--json"), isatty(STDOUT_FILENO)};
+    struct printer printer = {argument(a, "--json"), isatty(STDOUT_FILENO), 0};
     struct trial t = {.topology = &site->topology,
                       .stage = site_stage(site, a->words[0]),
                       .from = argument(a, "--from"),
@@ -124,6 +132,10 @@ static enum exit_status try_stage(struct site *site)
     bool ok = (is_source || read_stdin(&t, feed_format(format ? format : "lines"), &err)) &&
               trial_run(&t, &err);
     enum exit_status status = ok ? conclude(&t) : complain_of(&err);
+    if (printer.error) {
+        status = complain(STATUS_FAILED, "cannot write to stdout: %s", strerror(printer.error));
+        clearerr(stdout);
+    }
     json_decref(key_paths);
     trial_free(&t);
     return status;

@@ -74,6 +74,8 @@ static struct node *build_scalar(struct builder *b)
     struct slice text = {(const char *)b->event.data.scalar.value, b->event.data.scalar.length};
     node->text = (struct slice){slice_string(text), text.size};
     node->quoted = b->event.data.scalar.style != YAML_PLAIN_SCALAR_STYLE;
+    if (!node->quoted)
+        syntax_check_plain(text, node->place, b->problems);
     static const char *const nulls[] = {"", "~", "null", "Null", "NULL"};
     for (size_t i = 0; !node->quoted && i < COUNT_OF(nulls); i++)
         if (slice_equal(text, slice_of(nulls[i])))
@@ -213,6 +215,7 @@ static const struct node *build_root(struct builder *b)
 void document_parse(struct document *d, struct buf *text, struct problems *problems)
 {
     *d = (struct document){0};
+    syntax_decode(text);
     bool again = true;
     for (int repairs = 0; again && repairs <= MOST_REPAIRS; repairs++) {
         document_free(d);

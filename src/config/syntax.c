@@ -1,5 +1,43 @@
 #include "config/syntax.h"
 
+#include "base/encoding.h"
+
+#define ODD_SPACE "this is a non-breaking space, which YAML takes for text; type a plain one"
+
+void syntax_decode(struct buf *text)
+{
+    if (text->size < 2)
+        return;
+    struct slice start = {text->data, 2};
+    bool is_little =
+        slice_equal(start, SLICE_LITERAL("\xFF\xFE")) || (start.data[0] && !start.data[1]);
+    bool is_big =
+        slice_equal(start, SLICE_LITERAL("\xFE\xFF")) || (!start.data[0] && start.data[1]);
+    if (!is_little && !is_big)
+        return;
+    struct utf16 decoder = {.encoding = is_little ? ENCODING_UTF16LE : ENCODING_UTF16BE};
+    utf16_decode(&decoder, text, 0);
+    utf16_finish(&decoder, text);
+}
+
+/* U+2018 to U+201F. */
+static bool is_curly_quote(const char *at)
+{
+    return memcmp(at, "\xE2\x80", 2) == 0 && (at[2] & 0xF8) == 0x98;
+}
+
+void syntax_check_plain(struct slice text, struct place at, struct problems *problems)
+{
+    if (text.size >= 6 && is_curly_quote(text.data) && is_curly_quote(text.data + text.size - 3))
+        problems_add(problems, at,
+                     "these are curly quotes, which YAML takes for text; type plain ones");
+    else if (slice_starts_with(text, SLICE_LITERAL("\xC2\xA0")))
+        problems_add(problems, at, ODD_SPACE);
+    else
+        return;
+    problems_close_line(problems, at);
+}
+
 static bool begins_character(char byte)
 {
     return (byte & 0xC0) != 0x80;
@@ -90,20 +128,22 @@ bool syntax_explain(const yaml_parser_t *parser, struct buf *text, struct proble
         return false;
     }
     struct place at = syntax_place(parser->problem_mark);
-    bool utf8 = parser->encoding == YAML_UTF8_ENCODING;
-    struct line line = utf8 ? line_at(text, parser->problem_mark) : (struct line){0};
+    struct line line = line_at(text, parser->problem_mark);
     if (says(parser, "tab character") || (line.at < line.end && *line.at == '\t')) {
         problems_add(problems, at, "YAML does not allow a tab here; indent with spaces");
         return false;
     }
     /* Text that was pasted from a page has these, and YAML trips a line or so further on. */
-    const char *odd = utf8 ? find_odd_space(text, line.end) : NULL;
+    const char *odd = find_odd_space(text, line.end);
     if (odd) {
-        problems_add(problems, place_of(text, (size_t)(odd - text->data)),
-                     "this is a non-breaking space, which YAML takes for text; type a plain one");
+        problems_add(problems, place_of(text, (size_t)(odd - text->data)), ODD_SPACE);
         return false;
     }
-    char *value = utf8 ? value_start(line) : NULL;
+    if (slice_starts_with(slice_between(line.start, line.end), SLICE_LITERAL("```"))) {
+        problems_add(problems, at, "this is a Markdown fence, and no YAML; remove the line");
+        return false;
+    }
+    char *value = value_start(line);
     const char *advice = value && *value != '{' ? advise_on_value(parser, value) : NULL;
     if (advice) {
         problems_add(problems, at, "%s", advice);

@@ -121,7 +121,7 @@ static enum file_step trace(struct file_reader *r, struct error *err)
     bool has_twin = false;
     struct file_facts now;
     if (!find_original(r, &has_twin, err) || !file_describe(c->fd, c->path, &now, err))
-        return r->visit.stray ? FILE_DONE : FILE_FAILED;
+        return FILE_FAILED;
     int64_t age = MIN(quiet_for(r), clock_wall() - (int64_t)(now.identity.birth / 1000000));
     if (has_twin && now.size != c->facts.size)
         return FILE_DONE;
@@ -146,6 +146,10 @@ struct file_reader *file_reader_open(struct survey *survey, const json_t *option
     bool ok = content_open(&r->content, r->visit.path, err);
     r->bookmark = ok ? bookmarks_find(survey->bookmarks, r->content.facts.identity) : NULL;
     r->phase = !r->bookmark && survey_may_be_copy(r->visit.path) ? TRACING : COMPARING;
+    /* With no time of birth and nothing read, only a name tells it from one that got its inode. */
+    if (ok && r->visit.stray && r->bookmark && r->bookmark->print.size == 0 &&
+        r->bookmark->identity.birth == 0)
+        ok = survey_may_be_copy(r->visit.path);
     if (ok)
         return r;
     if (r->visit.stray)
@@ -366,5 +370,15 @@ enum file_step file_reader_step(struct file_reader *r, struct error *err)
 {
     static enum file_step (*const steps[])(struct file_reader *, struct error *) = {
         [TRACING] = trace, [COMPARING] = compare, [PROVING] = prove, [READING] = read_on};
-    return steps[r->phase](r, err);
+    enum file_step result = steps[r->phase](r, err);
+    if (result != FILE_FAILED || !r->visit.stray)
+        return result;
+    /* Moving a bad file aside must end the trouble. */
+    if (r->bookmark) {
+        log_say(LOG_WARN, host_name(r->host), "%s; it no longer matches, so it is left", err->text);
+        r->bookmark->left = clock_wall();
+        r->bookmark->abandoned = true;
+        bookmarks_save(r->survey->bookmarks, r->bookmark);
+    }
+    return FILE_DONE;
 }

@@ -224,8 +224,11 @@ static struct choice find_header(struct survey *s, const char **problem)
         }
         if (rival.row && shape_of(c)->numbers)
             return rival;
-        if (rival.row && !rival.row[1].after_gap && !c.row->after_gap &&
-            shape_of(rival)->used * 2 > shape_of(c)->used)
+        /* One column of sentences with commas looks like a title and a table. */
+        bool is_prose = i > 0 && shape_of(c)->padded && shape_of(c)->used == 2;
+        bool is_rivalled =
+            rival.row && !rival.row[1].after_gap && shape_of(rival)->used * 2 > shape_of(c)->used;
+        if (!c.row->after_gap && (is_prose || is_rivalled))
             *problem = "either this line or one above it may be the header; "
                        "say which with 'csv: {header: LINE}'";
         return c;

@@ -3,7 +3,7 @@
 #ifndef ETL_PROTOCOL_FRAMER_H
 #define ETL_PROTOCOL_FRAMER_H
 
-#include "protocol/encoding.h"
+#include "base/encoding.h"
 
 enum {
     FRAMER_MARKERS = 3,

@@ -6,8 +6,6 @@ libetl_a_SOURCES += \
 	src/protocol/csv_layout.h \
 	src/protocol/csv_row.c \
 	src/protocol/csv_row.h \
-	src/protocol/encoding.c \
-	src/protocol/encoding.h \
 	src/protocol/framer.c \
 	src/protocol/framer.h \
 	src/protocol/inference.c \

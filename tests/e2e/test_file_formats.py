@@ -4,7 +4,8 @@ import gzip
 import random
 
 import pytest
-from kit import from_source, numbers
+from harness import kill, wait_for
+from kit import chain, from_source, numbers
 
 TABLE = 'id,name,note\n1,Zoë,"a,b;c"\n2,"Al ""X""","two\nlines"\n3,5" disk,\n'
 RECORDS = [
@@ -91,6 +92,7 @@ def test_a_bad_row_is_a_dead_letter_and_the_rest_goes_on(local):
         (b"1,x\n", "header", "false", {"column_1": "1", "column_2": "x"}),
         (b"1,x\n", "header", "[n, s]", {"n": "1", "s": "x"}),
         (b"t,u\na,b,c\nx,y,z\n", "header", "2", {"a": "x", "b": "y", "c": "z"}),
+        (b"a\nx, y\nz, w\n", "header", "3", None),
         ("город,b\nРига,x\n".encode("cp1251"), "encoding", "cp1251", {"город": "Рига", "b": "x"}),
     ],
 )
@@ -100,7 +102,29 @@ def test_an_ambiguous_table_names_the_option_that_settles_it(local, content, opt
     assert f"csv: {{{option}:" in local.run(expect=1)["feed"]["error"]
     from_source(local, f"file: in.csv, settle: 0, csv: {{{option}: {value}}}")
     local.run()
-    assert local.records("out.txt") == [record]
+    assert local.records("out.txt") == ([record] if record else [])
+
+
+@pytest.mark.parametrize("pack", [bytes, gzip.compress])
+def test_a_table_is_read_exactly_once_through_kills(local, pack):
+    rows = "".join(f'{n};"é\r\n{n}"\r\n' for n in numbers(150_000))
+    local.write("in.csv", pack(f"Title\r\nn;s\r\n{rows}".encode("utf-16")))
+    from_source(local, "file: in.csv, every: 1h")
+    local.start()
+    for count in (1, 40_000, 80_000):
+        pid = wait_for(lambda: (s := local.stage("feed"))["out"] >= count and s["pid"])  # noqa: B023
+        kill(pid)
+    local.stop()
+    local.run()
+    assert local.records("out.txt") == [{"n": n, "s": f"é\n{n}"} for n in numbers(150_000)]
+
+
+def test_try_takes_a_table(local):
+    chain(local, [], "pipe: cat", command="")
+    assert (
+        local.etl("try", "work", "--format", "csv", stdin="a;b\nx;y\n").stdout
+        == '{"a":"x","b":"y"}\n'
+    )
 
 
 def test_a_program_may_print_a_table_whose_names_are_empty_or_repeated(local):
@@ -124,7 +148,12 @@ def test_origin_is_added_to_any_record(local):
     local.run(expect=4)
     assert local.lines("out.txt") == [
         f'{{{start}"at":{{"file":"in.txt","line":{line}}}}}'
-        for start, line in [('"id": 1.10,', 1), ("", 3), ('"record":"text",', 4), ('"record":[1],', 5)]
+        for start, line in [
+            ('"id": 1.10,', 1),
+            ("", 3),
+            ('"record":"text",', 4),
+            ('"record":[1],', 5),
+        ]
     ]
     assert "line 6: it already has" in letters(local)[0]
 

@@ -65,6 +65,8 @@ def test_a_file_that_cannot_be_read_says_why_and_holds_up_no_other(local, conten
     from_source(local, "file: in/*")
     assert cause in local.run(expect=1)["feed"]["error"]
     assert local.lines("out.txt") == ["good"]
+    (local.dir / "in/a").rename(local.dir / "in/.bad")
+    local.run()
 
 
 def test_the_topology_may_be_in_a_folder_whose_name_looks_like_a_pattern(local):

@@ -103,6 +103,13 @@ sinks:
         (HEAD + "processors: {p: {from: s, run: cat, eom: '\\x1e'}}\n", "double quotes"),
         (HEAD + 'processors: {p: {from: s, run: cat, eop: "\\n"}}\n', "told apart"),
         (HEAD + "processors: {p: {from: s, run: cat, rate: fast}}\n", "10/s"),
+        (HEAD + "sinks: {o: {from: s, file: \u201co\u201d}}\n", "curly quotes"),
+        (HEAD + "sinks: {o: {from: s, file: \u00a0o}}\n", "non-breaking space"),
+        ("```yaml\n" + HEAD, "Markdown fence"),
+        (HEAD + "  t: {file: t, format: json, csv: {header: 1}}\n", "for 'format: csv'"),
+        (HEAD + "  t: {file: t, csv: {header: maybe}}\n", "a list of names"),
+        (HEAD + "  t: {file: t, csv: {delimiter: ab}}\n", "one character"),
+        (HEAD + "  t: {file: t, csv: {encoding: utf-32}}\n", "superset of ASCII"),
         (HEAD + "defaults: {wrkers: 2}\n", "did you mean 'workers'"),
         (HEAD + "kafka: {properties: {no.such: 1}}\n", "no.such"),
         (HEAD + "x-deep: " + "[" * 1000 + "]" * 1000 + "\n", "deeper than 64"),
@@ -123,10 +130,12 @@ def test_a_mistake_is_named(local, text, words):
         lambda text: b"\xef\xbb\xbf" + text.encode(),
         lambda text: text.replace("\n", "\r\n").encode(),
         lambda text: text.encode("utf-16"),
+        lambda text: text.encode("utf-16-be"),
+        lambda text: text.replace("\n", "\r").encode(),
         lambda text: f"---\n{text}...\n".encode(),
         lambda text: text.rstrip().encode(),
     ],
-    ids=["bom", "crlf", "utf-16", "markers", "no last newline"],
+    ids=["bom", "crlf", "utf-16", "unmarked utf-16", "cr", "markers", "no last newline"],
 )
 def test_a_file_as_people_save_it_gives_the_same_result(local, save):
     local.write(

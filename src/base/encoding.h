@@ -1,6 +1,6 @@
-/* The encodings in which sources take text. Records are UTF-8. */
-#ifndef ETL_PROTOCOL_ENCODING_H
-#define ETL_PROTOCOL_ENCODING_H
+/* The encodings in which text is taken. Within etlctl it is UTF-8. */
+#ifndef ETL_BASE_ENCODING_H
+#define ETL_BASE_ENCODING_H
 
 #include "base/buf.h"
 

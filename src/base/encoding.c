@@ -1,4 +1,4 @@
-#include "protocol/encoding.h"
+#include "base/encoding.h"
 
 #include <iconv.h>
 #include <strings.h>
