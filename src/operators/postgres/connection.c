@@ -265,7 +265,7 @@ static bool fetch(struct pg *pg, struct error *err)
 static void give_up(struct pg *pg, struct error *err)
 {
     const char *state = pg->pq->resultErrorField(pg->row, PG_DIAG_SQLSTATE);
-    snprintf(pg->state, sizeof pg->state, "%s", state ? state : "");
+    (void)snprintf(pg->state, sizeof pg->state, "%s", state ? state : "");
     describe(pg, pg->row, err);
     struct error ignored;
     while (fetch(pg, &ignored) && pg->row)

@@ -51,7 +51,7 @@ bool errand_run(struct errand errand, int give_up, int patience, struct error *e
     struct trip *t = mem_zeroed(1, sizeof *t);
     t->errand = errand;
     t->returned = eventfd(0, EFD_CLOEXEC);
-    pthread_t thread;
+    pthread_t thread = 0;
     if (t->returned < 0 ? !error_system(err, "cannot make an eventfd")
                         : !errand_thread(&thread, travel, t, err)) {
         end_trip(t, true);

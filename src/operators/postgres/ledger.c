@@ -15,7 +15,7 @@ struct offset_text {
 static struct offset_text name_offset(int64_t offset)
 {
     struct offset_text name;
-    snprintf(name.text, sizeof name.text, "%" PRId64, offset);
+    (void)snprintf(name.text, sizeof name.text, "%" PRId64, offset);
     return name;
 }
 

@@ -14,7 +14,7 @@
 
 enum {
     MOST_ROWS = 32768,
-    MOST_BYTES = MIB(4),
+    MOST_BYTES = MIB(8),
     FILL_STEP = 256,
     /* A load that a stop cuts short is only done again. */
     LONGEST_STOP_MS = 3000,

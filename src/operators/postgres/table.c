@@ -22,7 +22,7 @@ static const char describe[] =
     " JOIN pg_type t ON t.oid = a.atttypid LEFT JOIN pg_type e ON e.oid = t.typelem"
     " WHERE c.oid = (SELECT coalesce(to_regclass(quote_ident($1)),"
     " to_regclass(quote_ident(split_part($1, '.', 1)) || '.' ||"
-    " quote_ident(substr($1, strpos($1, '.') + 1))), to_regclass($1))::oid)"
+    " quote_ident(substr($1, nullif(strpos($1, '.'), 0) + 1))), to_regclass($1))::oid)"
     " ORDER BY a.attnum";
 
 enum fact {
