@@ -140,7 +140,7 @@ def test_rows_land_once_through_kills_and_restarts(project, own_database):
     database = own_database
     total, blows = (1_000_000, 12) if project.engine == "embedded" else (60_000, 4)
     bad = random.randrange(total)
-    # The load cannot get past `gate`, so that no blow comes after its end.
+    # No batch begins beyond `gate`, which spreads the blows over the load on any machine.
     database.sql(f"""
         CREATE TABLE t (id int);
         CREATE TABLE gate AS SELECT 0 AS rows;
