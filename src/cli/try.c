@@ -74,6 +74,7 @@ static bool read_stdin(struct trial *t, enum format format, struct error *err)
         complain(STATUS_OK, "type records, a line each, and then Ctrl-D");
     struct splitter splitter;
     splitter_init(&splitter, format, LONGEST_RECORD, (struct split_mark){0});
+    splitter.csv.patient = true;
     bool ok = true;
     for (ssize_t size = 1; ok && size != 0;) {
         size = read(STDIN_FILENO, framer_space(&splitter.framer, READ_SIZE), READ_SIZE);

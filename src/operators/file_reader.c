@@ -145,11 +145,11 @@ struct file_reader *file_reader_open(struct survey *survey, const json_t *option
     r->visit = survey->visits[--survey->count];
     bool ok = content_open(&r->content, r->visit.path, err);
     r->bookmark = ok ? bookmarks_find(survey->bookmarks, r->content.facts.identity) : NULL;
-    r->phase = !r->bookmark && survey_may_be_copy(r->visit.path) ? TRACING : COMPARING;
+    r->phase = !r->bookmark && survey_may_be_copy(survey, r->visit.path) ? TRACING : COMPARING;
     /* With no time of birth and nothing read, only a name tells it from one that got its inode. */
     if (ok && r->visit.stray && r->bookmark && r->bookmark->print.size == 0 &&
         r->bookmark->identity.birth == 0)
-        ok = survey_may_be_copy(r->visit.path);
+        ok = survey_has_suffix(r->visit.path);
     if (ok)
         return r;
     if (r->visit.stray)
@@ -191,6 +191,7 @@ static enum file_step begin_reading(struct file_reader *r)
     m->modified = 0;
     bookmarks_save(r->survey->bookmarks, m);
     feed_resume(&r->splitter, r->options, m->format, m->mark);
+    r->splitter.csv.patient = true;
     r->phase = r->content.inflater ? PROVING : READING;
     if (r->phase == READING)
         content_seek(&r->content, m->mark.offset);
@@ -202,6 +203,7 @@ static enum file_step begin_new(struct file_reader *r)
     struct bookmark *m = r->bookmark =
         bookmarks_add(r->survey->bookmarks, r->content.facts.identity);
     bookmark_set_path(m, r->visit.path);
+    survey_note_name(r->survey, m->path);
     m->pattern = r->survey->pattern;
     m->listed = !r->visit.stray;
     m->verified = clock_wall();

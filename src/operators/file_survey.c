@@ -36,7 +36,7 @@ static struct slice stem_of(struct slice name)
     return name;
 }
 
-bool survey_may_be_copy(const char *path)
+bool survey_has_suffix(const char *path)
 {
     return stem_of(slice_of(path)).size < strlen(path);
 }
@@ -74,6 +74,10 @@ void survey_clear(struct survey *s)
     free(s->visits);
     s->visits = NULL;
     s->capacity = 0;
+    map_free(&s->names);
+    map_free(&s->stems);
+    s->names = s->stems = (struct map){0};
+    s->has_names = false;
 }
 
 /* Files that are looked for, so that each folder is listed once however many they are. */
@@ -183,6 +187,33 @@ static struct bookmark *next_bookmark(const struct survey *s, size_t *cursor)
 {
     struct slice key;
     return map_next(&s->bookmarks->all, cursor, &key);
+}
+
+void survey_note_name(struct survey *s, const char *path)
+{
+    struct slice name = slice_of(name_of(path));
+    if (is_packed(name))
+        return;
+    map_add(&s->names, name, 1);
+    map_add(&s->stems, stem_of(name), 1);
+}
+
+bool survey_may_be_copy(struct survey *s, const char *path)
+{
+    if (!survey_has_suffix(path))
+        return false;
+    size_t cursor = 0;
+    for (const struct bookmark *m; !s->has_names && (m = next_bookmark(s, &cursor));)
+        if (m->path)
+            survey_note_name(s, m->path);
+    s->has_names = true;
+    struct slice name = slice_of(name_of(path));
+    if (is_packed(name))
+        return map_find(&s->stems, stem_of(name));
+    for (size_t size = stem_of(name).size; size < name.size; size++)
+        if (strchr(".-_", name.data[size]) && map_find(&s->names, (struct slice){name.data, size}))
+            return true;
+    return false;
 }
 
 static void add_strays(struct survey *s)

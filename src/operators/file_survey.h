@@ -16,6 +16,8 @@ struct survey {
     uint64_t pattern;     /* its hash */
     struct visit *visits; /* the next is the last */
     size_t count, capacity;
+    struct map names, stems; /* of files that are not packed; filled when first needed in a run */
+    bool has_names;
     int64_t began, next_pruning;
 };
 
@@ -31,8 +33,12 @@ void survey_clear(struct survey *s);
 /* Whether `copy` is a name that rotation gives a copy of `original`: app.log.1 or app.log-20260131
  * for app.log, and app.log.2.gz for app.log.1 too. */
 bool survey_is_rotation(const char *copy, const char *original);
-/* Whether it is that for any name. */
-bool survey_may_be_copy(const char *path);
+/* Whether the name ends as a rotation's does. */
+bool survey_has_suffix(const char *path);
+/* A quick test of whether it is a rotation of any file that has a bookmark. A file that gets its
+ * first during the run must be noted. */
+bool survey_may_be_copy(struct survey *s, const char *path);
+void survey_note_name(struct survey *s, const char *path);
 /* Whether the bookmark's file is where it was last seen. */
 bool survey_is_present(const struct bookmark *m, struct file_facts *facts);
 

@@ -11,6 +11,7 @@ enum {
     MOST_ROWS = 32,
     /* One of this many rows below a header must fit it, so that a ragged one misleads nobody. */
     WITNESSES = 3,
+    MOST_PREAMBLE = 12,
     DELIMITERS = sizeof CSV_DELIMITERS - 1,
 };
 
@@ -35,7 +36,8 @@ struct survey {
     char delimiters[DELIMITERS + 1];
     struct slice rest;
     bool at_end, cut; /* `cut`: the window ends before the input does */
-    bool starved;     /* a row was asked for that has yet to come */
+    bool patient;
+    bool starved; /* a row was asked for that has yet to come */
     int64_t lines, from_line;
     struct row rows[MOST_ROWS];
     size_t count;
@@ -93,7 +95,7 @@ static struct shape measure(struct cells *c, struct slice row, char delimiter)
 
 static bool cut_row(struct survey *s, struct row *row)
 {
-    const struct dialect d = {.delimiter = s->delimiters[1] ? '\0' : s->delimiters[0],
+    const struct dialect d = {.delimiter = *(s->delimiters[1] ? "" : s->delimiters),
                               .padded = true};
     struct row_scan scan = {0};
     enum row_result result =
@@ -212,12 +214,25 @@ static bool is_note(struct survey *s, size_t index, struct choice c)
     return third && !third->after_gap && third->shapes[c.delimiter].numbers;
 }
 
+/* Statements often begin with pairs such as "Account;123", then a gap, and then a wider table. */
+static bool is_preamble(struct survey *s, size_t index, struct choice c)
+{
+    if (!s->patient || shape_of(c)->used > 2)
+        return false;
+    for (size_t i = index + 1; i <= MOST_PREAMBLE && row_at(s, i); i++) {
+        const struct shape *shape = &s->rows[i].shapes[c.delimiter];
+        if (s->rows[i].after_gap && shape->used > 2 && !shape->numbers)
+            return confirm(s, i).row != NULL;
+    }
+    return false;
+}
+
 static struct choice find_header(struct survey *s, const char **problem)
 {
     struct choice rival = {0}; /* the last row so far with several cells */
     for (size_t i = 0; row_at(s, i); i++) {
         struct choice c = confirm(s, i);
-        if (!c.row || is_note(s, i, c)) {
+        if (!c.row || is_note(s, i, c) || is_preamble(s, i, c)) {
             struct choice wide = choose(&s->rows[i], NULL);
             rival = wide.row && !shape_of(wide)->label ? wide : rival;
             continue;
@@ -287,6 +302,7 @@ enum piece_kind layout_find(struct layout *l, const struct csv_options *options,
         .rest = {text.data, MIN(text.size, WINDOW)},
         .at_end = at_end && text.size <= WINDOW,
         .cut = text.size > WINDOW,
+        .patient = options->patient,
         .from_line = options->header_line,
     };
     if (options->delimiter)

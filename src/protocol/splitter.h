@@ -20,6 +20,7 @@ struct csv_options {
     const char *encoding; /* one that encoding_is_known() */
     int64_t header_line;  /* the header is the first row from this line on */
     bool headless;
+    bool patient;        /* the input will end, so the first rows may wait for a better look */
     const json_t *names; /* for a headless table; or NULL */
 };
 
@@ -64,7 +65,7 @@ struct splitter {
     struct jscan scan;
     const char *broken; /* why the text that is being skipped is no record */
     struct buf scratch, notice;
-    char problem[300];
+    char problem[200];
 };
 
 /* Set `s->csv` afterwards, if at all. Its pointers must outlive the splitter. */

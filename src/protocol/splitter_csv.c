@@ -5,7 +5,6 @@
 #include "protocol/csv_layout.h"
 #include "protocol/csv_row.h"
 
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -47,15 +46,6 @@ static struct buf *notice(struct splitter *s)
     if (s->notice.size > 0)
         buf_add(&s->notice, SLICE_LITERAL("; "));
     return &s->notice;
-}
-
-PRINTF_LIKE(2, 3) static const char *problem(struct splitter *s, const char *format, ...)
-{
-    va_list args;
-    va_start(args, format);
-    (void)vsnprintf(s->problem, sizeof s->problem, format, args);
-    va_end(args);
-    return s->problem;
 }
 
 /* The longest run of bytes that are not ASCII. */
@@ -204,9 +194,12 @@ static const char *build_record(struct splitter *s)
         is_header = is_header && slice_equal(slice_from(buf_slice(out), start), name);
     }
     buf_add_byte(out, '}');
-    if (i < d->required || i < c->used)
-        return problem(s, "the row has %zu field%s, but the table has %u column%s", c->count,
+    if (i < d->required || i < c->used) {
+        (void)snprintf(s->problem, sizeof s->problem,
+                       "the row has %zu field%s, but the table has %u column%s", c->count,
                        c->count == 1 ? "" : "s", d->required, d->required == 1 ? "" : "s");
+        return s->problem;
+    }
     return is_header ? "the row repeats the header" : NULL;
 }
 

@@ -37,6 +37,7 @@ SAVED = {
     "blank": ("\n" + each_row("\n\n,,\n")).encode(),
     "title": ("Stock,,\nMade:,today,\n,,\n" + TABLE).encode(),
     "title-with-comma": ("Stock, May 2026\n\n" + TABLE).encode(),
+    "preamble": ("Account,123\nPeriod,May\n\n" + TABLE).encode(),
     "trailing": each_row(",,\n").encode(),
     "spaced-names": TABLE.replace("id,", " id ,").encode(),
     "padded": delimited(", ").encode(),

@@ -129,7 +129,7 @@ static void random_table(struct buf *out, uint64_t *seed, bool wide)
     for (size_t i = 0; i < text.size; i++) {
         buf_add_byte(out, text.data[i]);
         if (wide)
-            buf_add_byte(out, text.data[i] & 0x80 ? text.data[i] : '\0');
+            buf_add_byte(out, (char)(text.data[i] & 0x80 ? text.data[i] : 0));
     }
     buf_free(&text);
 }
