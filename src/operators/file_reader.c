@@ -88,7 +88,8 @@ static bool may_be_original(const struct file_reader *r, const struct bookmark *
            survey_is_rotation(r->visit.path, m->path);
 }
 
-/* Looks among files that are gone or were cut. `has_twin` tells of one that is still whole. */
+/* Looks among files that are gone or were cut. `has_twin` tells of one that is still whole, or of
+ * any if the file is still empty. */
 static bool find_original(struct file_reader *r, bool *has_twin, struct error *err)
 {
     size_t cursor = 0;
@@ -101,8 +102,10 @@ static bool find_original(struct file_reader *r, bool *has_twin, struct error *e
             return false;
         struct file_facts facts;
         bool fits = print_begins(m->print, buf_slice(&r->chunk));
-        if (survey_is_present(m, &facts) && facts.size >= m->print.size)
-            *has_twin |= fits || r->chunk.size == 0;
+        if (r->chunk.size == 0)
+            *has_twin = true;
+        else if (survey_is_present(m, &facts) && facts.size >= m->print.size)
+            *has_twin |= fits;
         else if (fits && (!r->original || m->print.size > r->original->print.size))
             r->original = m;
     }
@@ -110,7 +113,7 @@ static bool find_original(struct file_reader *r, bool *has_twin, struct error *e
 }
 
 /* A new file with a twin may be a copy under way, whose original is about to be cut or removed. If
- * anything moves meanwhile, the next run sorts it out. */
+ * it is empty, or anything moves meanwhile, the next run sorts it out. */
 static enum file_step trace(struct file_reader *r, struct error *err)
 {
     struct content *c = &r->content;
@@ -123,7 +126,8 @@ static enum file_step trace(struct file_reader *r, struct error *err)
     if (!find_original(r, &has_twin, err) || !file_describe(c->fd, c->path, &now, err))
         return FILE_FAILED;
     int64_t age = MIN(quiet_for(r), clock_wall() - (int64_t)(now.identity.birth / 1000000));
-    if (has_twin && now.size != c->facts.size)
+    if ((has_twin && r->chunk.size == 0) ||
+        ((has_twin || r->traced_at) && now.size != c->facts.size))
         return FILE_DONE;
     if (has_twin && !r->original && !r->visit.stray && !r->traced_at &&
         llabs(age) < TIME_GRAIN_MS) {
@@ -255,6 +259,9 @@ static enum file_step end_comparing(struct file_reader *r, const struct bookmark
     /* Lines may have been read between the copying and the cutting. */
     if (!r->bookmark && (fits || (is_short && m->retired && !r->content.torn)))
         return begin_new(r);
+    /* The copy is under way, and its original only seems gone, as it has a new name. */
+    if (!r->bookmark && r->content.torn && llabs(quiet_for(r)) < TIME_GRAIN_MS)
+        return FILE_DONE;
     return begin_again(r);
 }
 

@@ -161,8 +161,9 @@ static int find_files(const char *pattern, const char *folder, int flags, glob_t
     return result;
 }
 
-/* A file that is as it was when it was finished is not even opened. */
-static void add_match(struct survey *s, const char *path)
+/* A file that is as it was when it was finished is not even opened. Says whether it is one that has
+ * been begun and may have more, which the caller is to add. */
+static bool add_match(struct survey *s, const char *path)
 {
     struct file_facts facts = {0};
     struct error ignored;
@@ -179,8 +180,21 @@ static void add_match(struct survey *s, const char *path)
     }
     if (m)
         m->listed = true;
-    if (!m || m->modified == 0 || m->modified != facts.modified || m->size != facts.size)
+    else
         add_visit(s, path, false);
+    return m && (m->modified == 0 || m->modified != facts.modified || m->size != facts.size);
+}
+
+/* Those that have been begun are read first, so that a rotated log ends before the new begins. */
+static void add_matches(struct survey *s, const glob_t *files)
+{
+    bool *begun = mem_zeroed(files->gl_pathc + 1, sizeof *begun);
+    for (size_t i = files->gl_pathc; i-- > 0;)
+        begun[i] = add_match(s, files->gl_pathv[i]);
+    for (size_t i = files->gl_pathc; i-- > 0;)
+        if (begun[i])
+            add_visit(s, files->gl_pathv[i], false);
+    free(begun);
 }
 
 static struct bookmark *next_bookmark(const struct survey *s, size_t *cursor)
@@ -251,8 +265,7 @@ int64_t survey_begin(struct survey *s, const char *pattern, struct error *err)
         find_files(pattern, folder, 0, &files);
     }
     int64_t count = (int64_t)files.gl_pathc;
-    for (size_t i = files.gl_pathc; i-- > 0;)
-        add_match(s, files.gl_pathv[i]);
+    add_matches(s, &files);
     globfree(&files);
     add_strays(s);
     return ok ? count : -1;

@@ -67,6 +67,29 @@ def test_a_rotation_loses_and_repeats_nothing(local, pattern, rotate):
     assert sorted(local.lines("out.txt")) == numbers(8)
 
 
+def test_a_rotated_log_is_finished_before_the_new_one(local):
+    local.write("app.log", "1\n")
+    from_source(local, "file: 'app.log*'")
+    local.run()
+    append(local, "app.log", "2\n")
+    create(local.dir)
+    append(local, "app.log", "3\n")
+    local.run()
+    assert local.lines("out.txt") == numbers(3)
+
+
+def test_a_copy_that_is_still_empty_is_not_taken_for_a_new_file(local):
+    local.write("app.log", "1\n")
+    from_source(local, "file: 'app.log*'")
+    local.run()
+    (local.dir / "app.log").unlink()
+    local.write("app.log.1.gz", "")
+    local.run()
+    local.write("app.log.1.gz", gzip.compress(b"1\n2\n"))
+    local.run()
+    assert local.lines("out.txt") == numbers(2)
+
+
 def test_a_file_like_one_that_is_gone_is_new_unless_its_name_is_a_rotation(local):
     from_source(local, "file: in/*")
     for name in ("in/day-1", "in/day-2"):
