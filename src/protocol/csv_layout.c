@@ -12,8 +12,13 @@ enum {
     /* One of this many rows below a header must fit it, so that a ragged one misleads nobody. */
     WITNESSES = 3,
     MOST_PREAMBLE = 12,
+    /* More lines of one cell than this, with no gap below, are a column rather than a title. */
+    LONGEST_TITLE = 8,
     DELIMITERS = sizeof CSV_DELIMITERS - 1,
 };
+
+#define UNSURE_OF_HEADER                                                                           \
+    "either this line or one above it may be the header; say which with 'csv: {header: LINE}'"
 
 /* A row, as one delimiter splits it. All is zero if its quotes rule that delimiter out. */
 struct shape {
@@ -29,6 +34,7 @@ struct row {
     int ending;
     int64_t line, end_lines;
     bool after_gap;
+    bool is_decimal; /* one number with a decimal comma */
     struct shape shapes[DELIMITERS];
 };
 
@@ -59,6 +65,18 @@ static bool is_number(struct slice cell)
     return digits > 0 && !is_year;
 }
 
+static bool is_decimal(struct slice row)
+{
+    const char *comma = memchr(row.data, ',', row.size);
+    return comma && comma > row.data && comma == memrchr(row.data, ',', row.size - 1) &&
+           isdigit((unsigned char)row.data[row.size - 1]) && is_number(row);
+}
+
+static bool ends_in_colon(struct slice cell)
+{
+    return cell.size > 0 && cell.data[cell.size - 1] == ':';
+}
+
 static bool is_padded(struct slice row, char delimiter)
 {
     size_t spaced = 0;
@@ -86,8 +104,9 @@ static struct shape measure(struct cells *c, struct slice row, char delimiter)
         return shape;
     struct slice first = cells_trimmed(c, 0);
     shape.wide = c->filled > 1 || (c->count == 2 && c->used == 2);
-    shape.label = (first.size > 0 && first.data[first.size - 1] == ':') ||
-                  slice_starts_with(first, SLICE_LITERAL("# "));
+    shape.label =
+        (ends_in_colon(first) && (c->used == 1 || !ends_in_colon(cells_trimmed(c, c->used - 1)))) ||
+        slice_starts_with(first, SLICE_LITERAL("# "));
     for (size_t i = 0; i < c->used; i++)
         shape.numbers |= is_number(cells_trimmed(c, i));
     return shape;
@@ -100,6 +119,9 @@ static bool cut_row(struct survey *s, struct row *row)
     struct row_scan scan = {0};
     enum row_result result =
         s->lines + 1 < s->from_line ? ROW_STRAY : row_scan(&scan, &d, s->rest, s->at_end || s->cut);
+    /* The lines of a value that reaches past the window are no rows. */
+    if (result == ROW_UNCLOSED && s->cut && s->count > 0)
+        return false;
     if (result != ROW_DONE && result != ROW_MORE) {
         scan = (struct row_scan){0};
         row_skip_line(s->rest, &scan.size);
@@ -141,10 +163,20 @@ static const struct row *row_at(struct survey *s, size_t index)
             blank = row->shapes[d].count > 0 && row->shapes[d].used == 0;
         }
         row->after_gap = gap;
+        row->is_decimal = s->delimiters[1] && is_decimal(row->text);
         gap = blank;
         s->count += !blank;
     }
     return &s->rows[index];
+}
+
+/* For evidence that is not worth holding a stream up for. */
+static const struct row *row_if_come(struct survey *s, size_t index)
+{
+    bool starved = s->starved;
+    const struct row *row = row_at(s, index);
+    s->starved = starved;
+    return row;
 }
 
 /* A row as the header, and the delimiter that gives it most columns. */
@@ -159,20 +191,31 @@ static const struct shape *shape_of(struct choice c)
     return &c.row->shapes[c.delimiter];
 }
 
+static bool fits(const struct shape *row, const struct shape *header)
+{
+    return row->count >= header->used && row->used <= header->used;
+}
+
+/* A comma with a space after it is punctuation, if anything else will do. */
+static size_t merit(const struct row *row, size_t delimiter)
+{
+    const struct shape *shape = &row->shapes[delimiter];
+    return CSV_DELIMITERS[delimiter] == ',' && shape->padded ? 1 : shape->used;
+}
+
 /* `witness`, unless NULL, must fit below it. */
 static struct choice choose(const struct row *row, const struct row *witness)
 {
     struct choice best = {0};
     for (size_t d = 0; d < DELIMITERS; d++) {
         const struct shape *shape = &row->shapes[d];
-        if (!shape->wide || (witness && (witness->shapes[d].count < shape->used ||
-                                         witness->shapes[d].used > shape->used)))
+        if (!shape->wide || (witness && !fits(&witness->shapes[d], shape)))
             continue;
-        if (!best.row || shape->used > shape_of(best)->used)
+        if (!best.row || merit(row, d) > merit(row, best.delimiter))
             best = (struct choice){row, d, best.row != NULL, false};
         else
             best = (struct choice){row, best.delimiter, true,
-                                   best.tied || shape->used == shape_of(best)->used};
+                                   best.tied || merit(row, d) == merit(row, best.delimiter)};
     }
     return best;
 }
@@ -199,6 +242,10 @@ static struct choice choose_first(struct survey *s)
     c.row = &s->rows[0];
     for (size_t d = 0; d < DELIMITERS; d++)
         c.delimiter = c.row->shapes[d].count > shape_of(c)->count ? d : c.delimiter;
+    /* Where commas are decimal, the delimiter that a single column does not show is ';'. */
+    for (size_t i = 1; shape_of(c)->count == 1 && row_if_come(s, i); i++)
+        if (s->rows[i].is_decimal)
+            c.delimiter = strcspn(CSV_DELIMITERS, ";");
     return c;
 }
 
@@ -214,17 +261,93 @@ static bool is_note(struct survey *s, size_t index, struct choice c)
     return third && !third->after_gap && third->shapes[c.delimiter].numbers;
 }
 
-/* Statements often begin with pairs such as "Account;123", then a gap, and then a wider table. */
-static bool is_preamble(struct survey *s, size_t index, struct choice c)
+/* How many rows of one cell are directly above it, comments apart. */
+static size_t singles_above(const struct survey *s, struct choice c)
 {
-    if (!s->patient || shape_of(c)->used > 2)
-        return false;
-    for (size_t i = index + 1; i <= MOST_PREAMBLE && row_at(s, i); i++) {
-        const struct shape *shape = &s->rows[i].shapes[c.delimiter];
-        if (s->rows[i].after_gap && shape->used > 2 && !shape->numbers)
-            return confirm(s, i).row != NULL;
+    size_t count = 0;
+    for (const struct row *row = c.row; row > s->rows && !row->after_gap; row--) {
+        const struct shape *above = &row[-1].shapes[c.delimiter];
+        count += above->count <= 1 && !above->label;
     }
-    return false;
+    return count;
+}
+
+/* The rows that fit below it, less those of one cell. */
+static int support(struct survey *s, struct choice c)
+{
+    int sum = 0;
+    const struct row *row;
+    for (size_t i = (size_t)(c.row - s->rows) + 1; (row = row_if_come(s, i)) && !row->after_gap;
+         i++)
+        sum +=
+            row->shapes[c.delimiter].count <= 1 ? -1 : fits(&row->shapes[c.delimiter], shape_of(c));
+    return sum;
+}
+
+static bool heads_numbers(struct choice c)
+{
+    return !shape_of(c)->numbers && c.row[1].shapes[c.delimiter].numbers;
+}
+
+/* Values of a single column may hold delimiters, and so look like a table under a title. */
+static bool is_in_column(struct survey *s, struct choice c)
+{
+    size_t singles = singles_above(s, c);
+    if (singles == 0 || c.row->is_decimal)
+        return singles > 0;
+    return support(s, c) < 0 && !heads_numbers(c) &&
+           (shape_of(c)->used == 2 || singles > WITNESSES);
+}
+
+/* Whether the text directly above it may be more than a title. */
+static bool is_doubtful(struct survey *s, struct choice c, struct choice rival)
+{
+    if (c.row == s->rows || c.row->after_gap)
+        return false;
+    const struct shape *header = shape_of(c);
+    const struct shape *first = &s->rows[0].shapes[c.delimiter];
+    int singles = (int)singles_above(s, c);
+    bool is_prose = header->padded && header->used == 2;
+    bool is_column = singles > 0 && support(s, c) <= (singles > WITNESSES ? singles : 0) &&
+                     !c.row[1].after_gap && !heads_numbers(c);
+    bool is_rivalled =
+        rival.row && !rival.row[1].after_gap && shape_of(rival)->used * 2 > header->used;
+    /* Only its looks speak against a first row like "# name,city". */
+    bool is_alike =
+        c.row == &s->rows[1] && first->used == header->used && !first->numbers && !heads_numbers(c);
+    return is_prose || is_column || is_rivalled || is_alike;
+}
+
+/* Statements often begin with pairs such as "Account;123", then a gap, and then a wider table. */
+static struct choice find_wider(struct survey *s, struct choice c)
+{
+    if (s->patient && shape_of(c)->used <= 2)
+        row_at(s, MOST_PREAMBLE);
+    bool starved = s->starved;
+    struct choice widest = {0};
+    for (size_t i = (size_t)(c.row - s->rows) + 1; row_at(s, i); i++) {
+        if (!s->rows[i].after_gap)
+            continue;
+        struct choice next = row_at(s, i + 1) ? confirm(s, i) : choose(&s->rows[i], NULL);
+        if (next.row && next.delimiter == c.delimiter && !shape_of(next)->numbers &&
+            shape_of(next)->used > shape_of(widest.row ? widest : c)->used &&
+            shape_of(next)->used > c.row[1].shapes[c.delimiter].count)
+            widest = next;
+    }
+    s->starved = starved;
+    return widest;
+}
+
+/* No row has another below it that fits. `last` is the last with several cells. */
+static struct choice find_lone_header(struct survey *s, struct choice last, const char **problem)
+{
+    if (last.row != &s->rows[s->count - 1] || choose(&s->rows[0], NULL).row ||
+        shape_of(last)->numbers || (shape_of(last)->used <= 2 && !last.row->after_gap) ||
+        singles_above(s, last) > LONGEST_TITLE)
+        return choose_first(s);
+    if (singles_above(s, last) > 1)
+        *problem = UNSURE_OF_HEADER;
+    return last;
 }
 
 static struct choice find_header(struct survey *s, const char **problem)
@@ -232,28 +355,21 @@ static struct choice find_header(struct survey *s, const char **problem)
     struct choice rival = {0}; /* the last row so far with several cells */
     for (size_t i = 0; row_at(s, i); i++) {
         struct choice c = confirm(s, i);
-        if (!c.row || is_note(s, i, c) || is_preamble(s, i, c)) {
+        if (c.row && is_in_column(s, c))
+            continue;
+        if (!c.row || is_note(s, i, c)) {
             struct choice wide = choose(&s->rows[i], NULL);
             rival = wide.row && !shape_of(wide)->label ? wide : rival;
             continue;
         }
-        if (rival.row && shape_of(c)->numbers)
+        struct choice wider = find_wider(s, c);
+        if (!wider.row && rival.row && shape_of(c)->numbers)
             return rival;
-        /* One column of sentences with commas looks like a title and a table. */
-        bool is_prose = i > 0 && shape_of(c)->padded && shape_of(c)->used == 2;
-        bool is_rivalled =
-            rival.row && !rival.row[1].after_gap && shape_of(rival)->used * 2 > shape_of(c)->used;
-        if (!c.row->after_gap && (is_prose || is_rivalled))
-            *problem = "either this line or one above it may be the header; "
-                       "say which with 'csv: {header: LINE}'";
-        return c;
+        if (wider.row ? shape_of(c)->used > 2 : is_doubtful(s, c, rival))
+            *problem = UNSURE_OF_HEADER;
+        return wider.row ? wider : c;
     }
-    /* A header that ends the text so far, under a title. */
-    bool is_last = rival.row == &s->rows[s->count - 1];
-    if (rival.row && (shape_of(rival)->used > 2 || (is_last && rival.row->after_gap)) &&
-        !choose(&s->rows[0], NULL).row && is_last && !shape_of(rival)->numbers)
-        return rival;
-    return choose_first(s);
+    return find_lone_header(s, rival, problem);
 }
 
 static enum piece_kind decide(struct survey *s, const struct csv_options *o, const char *start,
@@ -279,7 +395,7 @@ static enum piece_kind decide(struct survey *s, const struct csv_options *o, con
     else if (!is_told && shape_of(c)->numbers)
         l->problem = "this row has numbers where a header has names; set 'csv: {header: false}' "
                      "if there is no header, or else 'csv: {header: LINE}'";
-    else if (!has_data)
+    else if (!has_data && !l->problem)
         return PIECE_NONE;
     l->dialect =
         (struct dialect){.delimiter = s->delimiters[c.delimiter],

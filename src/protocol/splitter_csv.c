@@ -197,7 +197,8 @@ static const char *build_record(struct splitter *s)
     if (i < d->required || i < c->used) {
         (void)snprintf(s->problem, sizeof s->problem,
                        "the row has %zu field%s, but the table has %u column%s", c->count,
-                       c->count == 1 ? "" : "s", d->required, d->required == 1 ? "" : "s");
+                       c->count == 1 ? "" : "s", d->required,
+                       d->required == 1 ? "; if it is one value, set 'csv.delimiter'" : "s");
         return s->problem;
     }
     return is_header ? "the row repeats the header" : NULL;

@@ -93,6 +93,9 @@ def test_a_bad_row_is_a_dead_letter_and_the_rest_goes_on(local):
         (b"1,x\n", "header", "false", {"column_1": "1", "column_2": "x"}),
         (b"1,x\n", "header", "[n, s]", {"n": "1", "s": "x"}),
         (b"t,u\na,b,c\nx,y,z\n", "header", "2", {"a": "x", "b": "y", "c": "z"}),
+        (b"a\nb\nc\nx|y|z\n", "header", "4", None),
+        (b"# a,b\nc,d\nx,y\n", "header", "2", {"c": "x", "d": "y"}),
+        (b"t,u,v\n1,2,3\n\na,b,c,d\n", "header", "4", None),
         (b"a\nx, y\nz, w\n", "header", "3", None),
         ("город,b\nРига,x\n".encode("cp1251"), "encoding", "cp1251", {"город": "Рига", "b": "x"}),
     ],
@@ -104,6 +107,23 @@ def test_an_ambiguous_table_names_the_option_that_settles_it(local, content, opt
     from_source(local, f"file: in.csv, settle: 0, csv: {{{option}: {value}}}")
     local.run()
     assert local.records("out.txt") == ([record] if record else [])
+
+
+def test_values_that_look_like_structure_mislead_nobody(local):
+    body = "x,y,z\n" * 60_000
+    tables = {
+        "IBAN;DE1\nBank;B\nSum;1;EUR\n\na;b;c;d\n1;2;3;4\n": [dict(zip("abcd", "1234", strict=True))],
+        "sum\n1,5\n2,7\n3\n": [{"sum": value} for value in ("1,5", "2,7", "3")],
+        "tags\na|b\nc|d\ne\nf\n": [{"tags": value} for value in ("a|b", "c|d", "e", "f")],
+        "Name:,Mail:\nAl,a\nBo,b\n": [{"Name:": "Al", "Mail:": "a"}, {"Name:": "Bo", "Mail:": "b"}],
+        "day;sum, EUR\nMon;1,5\n": [{"day": "Mon", "sum, EUR": "1,5"}],
+        f'id,body\n1,"{body}"\n': [{"id": "1", "body": body}],
+    }
+    for n, table in enumerate(tables):
+        local.write(f"in/{n}.csv", table)
+    from_source(local, "file: in/*")
+    local.run()
+    assert local.records("out.txt") == [record for some in tables.values() for record in some]
 
 
 @pytest.mark.parametrize("pack", [bytes, gzip.compress])
