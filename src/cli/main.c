@@ -5,6 +5,7 @@
 
 #include <errno.h>
 #include <stdio.h>
+#include <strings.h>
 
 static const struct command *const commands[] = {
     &init_command,  &validate_command, &try_command,     &test_command,   &run_command,
@@ -23,9 +24,10 @@ static void print_help(FILE *to)
                 to);
     for (size_t i = 0; i < COUNT_OF(commands); i++)
         (void)fprintf(to, "  %-9s %s\n", commands[i]->name, commands[i]->summary);
-    (void)fputs("\n'etlctl COMMAND --help' shows a command's arguments, and 'etlctl --version' the "
-                "version.\nThe manual is in etlctl(1), etl-topology(5), etl-stages(5) and etl-module(7).\n",
-                to);
+    (void)fputs(
+        "\n'etlctl COMMAND --help' shows a command's arguments, and 'etlctl --version' the "
+        "version.\nThe manual is in etlctl(1), etl-topology(5), etl-stages(5) and etl-module(7).\n",
+        to);
 }
 
 static void print_usage(FILE *to, const struct command *c)
@@ -53,7 +55,7 @@ static bool is_help(const char *word)
 static bool names_topology(const char *word)
 {
     const char *ending = strrchr(word, '.');
-    return ending && (strcmp(ending, ".yaml") == 0 || strcmp(ending, ".yml") == 0);
+    return ending && (strcasecmp(ending, ".yaml") == 0 || strcasecmp(ending, ".yml") == 0);
 }
 
 /* What follows the flag's name in `word`; NULL if the word is not this flag. */

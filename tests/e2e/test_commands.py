@@ -241,3 +241,8 @@ def test_kcat_reads_a_topic_as_plain_keys_and_values(kafka):
     command = ["kcat", "-C", "-e", "-q", "-b", brokers(), "-t", f"{kafka.name}.feed"]
     result = subprocess.run([*command, "-f", "%k|%h|%s\n"], capture_output=True, check=True)
     assert result.stdout == b'82||{"id": 82}\nx y||{"id": "x y"}\n'
+
+
+def test_a_topology_s_ending_may_be_in_capitals(local):
+    local.write("T.YAML", "name: t\nsources: {feed: {run: echo}}\n")
+    local.etl("validate", "T.YAML")
