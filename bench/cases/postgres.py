@@ -3,10 +3,12 @@
 import hashlib
 import importlib
 import json
+import os
 import subprocess
 import sys
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Protocol
 
 from harness import Bench, Command, Comparison, Side
 
@@ -15,6 +17,16 @@ COLUMNS = "id bigint, placed timestamp, customer text, amount numeric(10,2), pai
 CHECKSUM = """
 SELECT count(*), sum(('x' || left(md5(concat_ws(',', id, placed, customer, amount, paid::text,
                                                 note)), 8))::bit(32)::bigint) FROM orders"""
+
+
+class Database(Protocol):
+    """As tests/e2e/cluster.py has it."""
+
+    url: str
+
+    def sql(self, text: str) -> str: ...
+
+    def psql(self) -> list[str]: ...
 
 
 def order(n: int) -> dict[str, object]:
@@ -42,7 +54,7 @@ def comparisons(bench: Bench) -> Iterator[Comparison]:
         server.close()
 
 
-def compare_on(bench: Bench, database) -> Iterator[Comparison]:
+def compare_on(bench: Bench, database: Database) -> Iterator[Comparison]:
     source = bench.write_lines("orders.jsonl", (json.dumps(order(n)) for n in range(ROWS)))
     csv = bench.write_lines("orders.csv", map(as_csv, range(ROWS)))
     digests = (hashlib.md5(as_csv(n).encode()).hexdigest() for n in range(ROWS))
@@ -54,10 +66,10 @@ def compare_on(bench: Bench, database) -> Iterator[Comparison]:
         "sinks": {"load": {"from": "input", "postgres": {"url": database.url, "table": "orders"}}},
     }
 
-    def into_new_table(argv: list[str | Path], **more: Path) -> Command:
+    def into_new_table(argv: list[str | Path], stdin: Path = Path(os.devnull)) -> Command:
         database.sql(f"DROP TABLE IF EXISTS orders; CREATE TABLE orders ({COLUMNS}); CHECKPOINT")
         return Command(
-            argv, collect=lambda output: output.write_text(database.sql(CHECKSUM) + "\n"), **more
+            argv, stdin, collect=lambda output: output.write_text(database.sql(CHECKSUM) + "\n")
         )
 
     def whole(folder: Path) -> Command:

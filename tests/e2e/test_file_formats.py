@@ -112,7 +112,9 @@ def test_an_ambiguous_table_names_the_option_that_settles_it(local, content, opt
 def test_values_that_look_like_structure_mislead_nobody(local):
     body = "x,y,z\n" * 60_000
     tables = {
-        "IBAN;DE1\nBank;B\nSum;1;EUR\n\na;b;c;d\n1;2;3;4\n": [dict(zip("abcd", "1234", strict=True))],
+        "IBAN;DE1\nBank;B\nSum;1;EUR\n\na;b;c;d\n1;2;3;4\n": [
+            dict(zip("abcd", "1234", strict=True))
+        ],
         "sum\n1,5\n2,7\n3\n": [{"sum": value} for value in ("1,5", "2,7", "3")],
         "tags\na|b\nc|d\ne\nf\n": [{"tags": value} for value in ("a|b", "c|d", "e", "f")],
         "Name:,Mail:\nAl,a\nBo,b\n": [{"Name:": "Al", "Mail:": "a"}, {"Name:": "Bo", "Mail:": "b"}],
