@@ -102,7 +102,9 @@ def test_a_query_is_taken_as_people_write_it(local, database):
     [
         ("SELECT $1", "", "add 'cursor: COLUMN'"),
         ("SELECT '$1' -- $1", BY_ID, "does not use the cursor"),
-        ("SELECT $1", "cursor: id", "add 'cursor_start'"),
+        ("TABLE t WHERE id > $1::int - 9", "cursor: id", "add 'cursor_start'"),
+        ("TABLE t WHERE id <> $1 AND gone IS NULL", "cursor: id", "add 'cursor_start'"),
+        ("TABLE t WHERE coalesce(id, 0) = $1", "cursor: id", "add 'cursor_start'"),
         ("SELECT $1, $2", BY_ID, "no parameter but $1"),
         ("SELECT $$1", BY_ID, "the cursor is plain $1"),
         ("SELECT 1; SELECT 2", "", "must be one statement"),
@@ -124,6 +126,7 @@ def test_a_run_that_fails_names_the_cause(local, database):
         ("SELECT 1 AS a, 2 AS a", "", "two columns named 'a'"),
         ("SELECT 1 AS ids WHERE 1 > $1", BY_ID, "no column 'id' for 'cursor'; did you mean 'ids'"),
         ("SELECT 1 AS number", "key: id", "no column 'id' for 'key'"),
+        ("SELECT 1 AS id WHERE $1 IS NULL OR 1 > $1", "cursor: id", "such as $1::bigint"),
         ("SELECT nextval('s')", "", "read-only transaction"),
         ("SELECT 1 AS id WHERE 1 > $1", "cursor: id, cursor_start: 0 OR true", "' for $1: invalid"),
     ):
@@ -148,6 +151,31 @@ def test_a_cursor_takes_each_row_once_and_can_be_moved(project, database):
     project.etl("state", "forget", "feed", "--yes")
     project.run()
     assert column(project)[5:] == [11, 100, 2, 9, 10, 11, 100]
+
+
+@pytest.mark.parametrize(
+    "condition",
+    [
+        "id > $1",
+        "(id + 0>$1::int8/**/AND id > $1) ORDER BY id;",
+        "$1::bigint IS NULL OR id > $1",
+        "CAST($1 AS bigint) IS NULL OR $1 < id",
+        "id > coalesce($1, 0)",
+    ],
+)
+def test_a_cursor_needs_no_start(local, database, condition):
+    database.sql("CREATE TABLE t (id bigint)")
+    source(local, database, f"SELECT id FROM t WHERE {condition}", "cursor: id")
+    local.run()
+    for values in ("(2), (1)", f"({2**40})", f"({2**41})"):
+        database.sql(f"INSERT INTO t VALUES {values}")
+        local.run()
+    assert column(local) == [1, 2, 2**40, 2**41]
+
+
+def test_empty_text_is_a_cursor_too(project, database):
+    source(project, database, "SELECT * FROM (VALUES ('')) t (id) WHERE id > $1", "cursor: id")
+    assert [project.run()["feed"]["out"] for _ in range(2)] == [1, 0]
 
 
 @pytest.mark.parametrize(

@@ -282,8 +282,8 @@ const char *pg_state(const struct pg *pg)
 bool pg_start(struct pg *pg, const char *sql, struct pg_params params, struct error *err)
 {
     pg->state[0] = '\0';
-    if (!pg->conn ||
-        !pg->pq->sendQueryParams(pg->conn, sql, params.count, NULL, params.values, NULL, NULL, 0))
+    if (!pg->conn || !pg->pq->sendQueryParams(pg->conn, sql, params.count, params.types,
+                                              params.values, NULL, NULL, 0))
         return lose(pg, err);
     pg->pq->setSingleRowMode(pg->conn);
     return flush(pg, err);

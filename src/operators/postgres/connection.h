@@ -35,12 +35,13 @@ const char *pg_state(const struct pg *pg);
 struct pg_params {
     const char *const *values;
     int count;
+    const unsigned *types; /* OIDs; the server infers those that are 0, or all if this is NULL */
 };
 
-#define PG_NO_PARAMS ((struct pg_params){NULL, 0})
+#define PG_NO_PARAMS ((struct pg_params){0})
 #define PG_PARAMS(...)                                                                             \
     ((struct pg_params){(const char *const[]){__VA_ARGS__},                                        \
-                        (int)COUNT_OF(((const char *const[]){__VA_ARGS__}))})
+                        (int)COUNT_OF(((const char *const[]){__VA_ARGS__})), NULL})
 
 /* Runs a statement and passes over its rows. */
 MUST_CHECK bool pg_run(struct pg *pg, const char *sql, struct pg_params params, struct error *err);

@@ -76,10 +76,12 @@ static void check_parameter(struct draft *d, const char *query)
     if (has_cursor && !has_parameter)
         option_fail(d->checker, draft_place(d, "cursor"),
                     "the query does not use the cursor; add WHERE COLUMN > $1 to it");
-    if (has_cursor && !json_object_get(d->options, "cursor_start"))
+    struct buf first = {0};
+    if (has_cursor && !json_object_get(d->options, "cursor_start") && !sql_first_run(&first, query))
         option_fail(d->checker, draft_place(d, "cursor"),
-                    "$1 needs a value for the first run; add 'cursor_start' with one below every "
-                    "row's, such as 0, -infinity for a time, or \"\" for text");
+                    "$1 is null on the first run, so this query may never find a row; add "
+                    "'cursor_start' with a value below every row's, such as 0 or -infinity");
+    buf_free(&first);
 }
 
 static void source_check(struct draft *d)

@@ -11,7 +11,9 @@
 #include <stdlib.h>
 
 enum {
-    BATCH_SIZE = KIB(256)
+    BATCH_SIZE = KIB(256),
+    TYPE_INFERRED = 0,
+    TYPE_BIGINT = 20,
 };
 
 enum flaw {
@@ -41,11 +43,12 @@ static const char settings[] =
     "  AND current_setting('client_connection_check_interval', true) = '0')"
     ") AS settings (name, value, applies) WHERE applies";
 
-static bool start_query(struct pg *pg, struct rows *r)
+static bool send_query(struct pg *pg, struct rows *r, const char *text, unsigned cursor_type)
 {
-    const char *written = spec_string(json_object_get(r->options, "postgres"), "query");
-    struct slice query = sql_outline(written).statement;
-    struct pg_params params = {(const char *const[]){r->cursor}, r->cursor ? 1 : 0};
+    struct sql_outline outline = sql_outline(text);
+    struct slice query = outline.statement;
+    struct pg_params params = {(const char *const[]){r->cursor}, outline.has_parameter,
+                               &cursor_type};
     struct buf describe = {0};
     struct buf select = {0};
     statement_describe(&describe, query);
@@ -56,6 +59,22 @@ static bool start_query(struct pg *pg, struct rows *r)
               pg_next(pg, &r->err) == 0 && pg_start(pg, buf_string(&select), params, &r->err);
     buf_free(&describe);
     buf_free(&select);
+    return ok;
+}
+
+static bool start_query(struct pg *pg, struct rows *r)
+{
+    const char *query = spec_string(json_object_get(r->options, "postgres"), "query");
+    struct buf first = {0};
+    if (!r->cursor && sql_first_run(&first, query))
+        query = buf_string(&first);
+    bool ok = send_query(pg, r, query, TYPE_INFERRED);
+    /* coalesce($1, 0) makes $1 an integer of 32 bits, which ids outgrow. */
+    if (!ok && r->cursor && strcmp(pg_state(pg), "22003") == 0) { /* numeric_value_out_of_range */
+        pg_disconnect(pg);
+        ok = send_query(pg, r, query, TYPE_BIGINT);
+    }
+    buf_free(&first);
     return ok;
 }
 
@@ -105,6 +124,8 @@ static void explain(const struct pg *pg, struct rows *r)
 {
     if (r->cursor && strncmp(pg_state(pg), "22", 2) == 0)
         error_wrap(&r->err, "the query failed, with '%.100s' for $1", r->cursor);
+    else if (strcmp(pg_state(pg), "42P08") == 0 || strcmp(pg_state(pg), "42P18") == 0)
+        error_wrap(&r->err, "the query's first $1 needs a cast, such as $1::bigint");
     else if (*pg_state(pg))
         error_wrap(&r->err, "the query failed");
 }

@@ -20,7 +20,7 @@ enum rows_state {
 /* One run of the query. Zero it, and set the first two. */
 struct rows {
     const json_t *options; /* the stage's */
-    char *cursor;          /* for $1, or NULL; owned */
+    char *cursor;          /* for $1, or NULL while there is none; owned */
     enum rows_state state;
     struct error err;
     struct buf batch; /* what the last job read, even if it failed after that */

@@ -13,4 +13,9 @@ struct sql_outline {
 
 struct sql_outline sql_outline(const char *query);
 
+/* Appends a query that has no problem, as it is run while there is no cursor. One that deals with a
+ * null $1 itself stays as it is, and otherwise each plain `> $1` gives way to IS NOT NULL. False if
+ * that leaves a $1 whose null could keep every row out. */
+bool sql_first_run(struct buf *sql, const char *query);
+
 #endif
