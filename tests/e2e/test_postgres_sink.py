@@ -109,6 +109,37 @@ def test_upserts_and_deletes_keep_their_order(project, database):
     ]
 
 
+def test_a_cascade_takes_no_row_that_came_after_it(local, database):
+    database.sql("CREATE TABLE t (id int PRIMARY KEY, up int REFERENCES t ON DELETE CASCADE)")
+    root, leaf = {"id": 1, "up": None}, {"id": 2, "up": 1}
+    records = [root, {"id": 1, "gone": True}, root, leaf]
+    load_into(local, database, records, "upsert: id, delete_when: gone")
+    local.run()
+    assert database.rows("SELECT * FROM t ORDER BY id") == [root, leaf]
+
+
+@pytest.mark.parametrize(
+    ("kind", "value"),
+    [("pair", {"x": 1, "y": "a,b"}), ("pair[]", [{"x": 1, "y": None}]), ("list", ["s", {"a": 1}])],
+)
+def test_values_of_defined_types_go_in_as_the_source_gives_them(local, database, kind, value):
+    database.sql(f"""
+        CREATE TYPE pair AS (x int, y text); CREATE DOMAIN list AS jsonb[];
+        CREATE TABLE t (v {kind})""")
+    load_into(local, database, [{"v": value}])
+    local.run()
+    assert database.rows("TABLE t") == [{"v": value}]
+
+
+def test_a_deletion_may_be_spelled_as_csv_has_it(local, database):
+    database.sql("CREATE TABLE t (id int PRIMARY KEY); INSERT INTO t SELECT generate_series(0, 8)")
+    marks = [True, "TRUE", "t", 1, False, "false", "", 0, None]
+    records = [{"id": n, "gone": mark} for n, mark in enumerate(marks)]
+    load_into(local, database, records, "upsert: id, delete_when: gone")
+    local.run()
+    assert database.sql("SELECT id FROM t ORDER BY id").split() == list("45678")
+
+
 def test_a_view_takes_rows(local, database):
     database.sql("CREATE TABLE u (id int, n int DEFAULT 4); CREATE VIEW t AS SELECT * FROM u")
     load_into(local, database, [{"id": 1}, {"id": 1, "n": 2}])
@@ -164,6 +195,16 @@ def test_a_stop_cancels_a_load_that_waits(local, database):
     assert database.count("t") == 1
 
 
+def test_a_timeout_ends_a_load_that_waits_and_blames_no_row(local, database):
+    database.sql("CREATE TABLE t (id int)")
+    load_into(local, database, [{"id": 1}], stage="timeout: 200ms, retries: 0")
+    with database.holding("LOCK t"):
+        assert "within the timeout of 200ms" in local.etl("run", expect=1).stderr
+    load_into(local, database, [{"id": 1}])
+    local.run()
+    assert database.count("t") == 1
+
+
 def test_a_wrong_password_fails_the_run_and_is_not_shown(local, database):
     load_into(local, database, [{"id": 1}], url=database.url.replace(PASSWORD, "hunter22"))
     said = local.etl("run", expect=1)
@@ -179,6 +220,7 @@ def test_a_wrong_password_fails_the_run_and_is_not_shown(local, database):
         ("url: 'postgresql:///d', table: t, delete_when: gone", "add 'upsert: [COLUMNS]'"),
         ("url: 'postgresql:///d', table: t, columns: [a]", "{COLUMN: PATH}"),
         ("url: '${URL}', table: t", "%40 for @"),
+        ("url: 'postgresql://me:a@localhost/secret@127.0.0.1/d', table: t", "%2F for /"),
     ],
 )
 def test_wrong_options_are_refused(local, options, complaint):

@@ -7,6 +7,7 @@
 
 #include <ctype.h>
 #include <stdlib.h>
+#include <strings.h>
 
 enum {
     MOST_STRAYS = 20,
@@ -151,6 +152,17 @@ static uint64_t hash_key(struct encoder *e, const struct table *t)
     return hash;
 }
 
+/* CSV has only strings, and spreadsheets and databases each spell it their way. */
+static bool is_true(struct encoder *e, struct slice value)
+{
+    static const char *const words[] = {"true", "t", "yes", "y", "1"};
+    struct slice text = value.data && value.data[0] == '"' ? jwalk_text(value, &e->scratch) : value;
+    for (size_t i = 0; i < COUNT_OF(words); i++)
+        if (text.size == strlen(words[i]) && strncasecmp(text.data, words[i], text.size) == 0)
+            return true;
+    return false;
+}
+
 /* Fills `has`, or gives a refusal. */
 static char *find_shape(struct encoder *e, const struct table *t, bool deletes)
 {
@@ -181,8 +193,7 @@ void encode_row(struct encoder *e, const struct table *t, struct slice record, s
         return;
     }
     find_values(e, t, record);
-    bool deletes = t->delete_when &&
-                   slice_equal(field_find(record, slice_of(t->delete_when)), SLICE_LITERAL("true"));
+    bool deletes = t->delete_when && is_true(e, field_find(record, slice_of(t->delete_when)));
     row->refusal = find_shape(e, t, deletes);
     if (row->refusal)
         return;

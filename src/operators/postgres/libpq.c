@@ -48,7 +48,7 @@ const struct libpq *libpq_load(struct error *err)
 static bool has_stray_password(const PQconninfoOption *options)
 {
     bool has_user = false;
-    bool odd_database = false;
+    const char *after_at = NULL; /* in the name of the database */
     for (const PQconninfoOption *o = options; o->keyword; o++) {
         if (!o->val || !o->val[0])
             continue;
@@ -56,9 +56,10 @@ static bool has_stray_password(const PQconninfoOption *options)
             (strcmp(o->keyword, "port") == 0 && o->val[strspn(o->val, "0123456789, ")]))
             return true;
         has_user |= strcmp(o->keyword, "user") == 0;
-        odd_database |= strcmp(o->keyword, "dbname") == 0 && strchr(o->val, '@');
+        if (strcmp(o->keyword, "dbname") == 0)
+            after_at = strchr(o->val, '@');
     }
-    return odd_database && !has_user;
+    return after_at && (!has_user || strpbrk(after_at, ":/"));
 }
 
 bool pg_check(const char *url, struct error *err)

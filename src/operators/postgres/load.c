@@ -84,7 +84,7 @@ static bool write_rows(struct writer *w, const struct row *rows, size_t count, s
     for (const struct row *row = rows; row < rows + count; row++)
         if (!row->is_past && !row->refusal)
             *end++ = (struct turn){0, row};
-    if (w->batch->shapes.count > 1)
+    if (w->batch->shapes.count > 1 && !w->table->refers_to_itself)
         arrange(w->turns, (size_t)(end - w->turns), w->table->upserts);
     for (const struct turn *from = w->turns, *to = from; from < end; from = to) {
         while (to < end && same_statement(from, to))

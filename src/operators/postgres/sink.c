@@ -38,6 +38,8 @@ struct sink {
     struct load load;
     struct buf lane;
     size_t most_rows;
+    int64_t timeout;
+    int64_t sent_at;
     bool awaits_commit; /* of an epoch or of dead letters */
     int64_t stop_by;    /* 0 until it is asked to stop */
 };
@@ -78,6 +80,7 @@ static const struct option members[] = {
 
 static const struct option options[] = {
     {"postgres", option_group, .members = members},
+    {"timeout", option_duration, "none", .min = 1, .words = "none"},
     {0},
 };
 
@@ -127,6 +130,7 @@ static void *sink_open(struct host *host, const json_t *all, struct error *err)
         .encoder.stage = host_name(host),
         .next = s->parcels,
         .most_rows = MOST_ROWS,
+        .timeout = spec_int(all, "timeout"),
         .awaits_commit = true,
     };
     s->worker = pg_worker_open(host, spec_string(s->options, "url"), err);
@@ -197,6 +201,7 @@ static void send_next(struct sink *s)
     s->next = &s->parcels[s->sent == s->parcels];
     s->sent->round.gathering = false;
     s->load = (struct load){s->options, s->owner, s->table, .batch = &s->sent->batch};
+    s->sent_at = clock_steady();
     host_count_busy(s->host, 1);
     pg_worker_start(s->worker, load_batch, &s->load);
 }
@@ -260,9 +265,22 @@ static void take_outcome(struct sink *s)
     release(s, s->next);
 }
 
+/* A load that ends before the cancel reaches it stands. */
+static void time_out(struct sink *s)
+{
+    pg_worker_cancel(s->worker);
+    if (s->load.outcome == LOAD_DONE || s->load.outcome == LOAD_NEW_TABLE)
+        return;
+    s->load.outcome = LOAD_BLOCKED;
+    error_set(&s->load.error, "PostgreSQL did not finish a batch within the timeout of %s",
+              units_duration(s->timeout).text);
+}
+
 static void sink_work(void *self)
 {
     struct sink *s = self;
+    if (s->sent && pg_worker_is_busy(s->worker) && clock_steady() - s->sent_at >= s->timeout)
+        time_out(s);
     if (s->sent && !pg_worker_is_busy(s->worker))
         take_outcome(s);
     s->awaits_commit &= !host_is_committed(s->host);
@@ -271,6 +289,8 @@ static void sink_work(void *self)
     /* With no records yet, a job still finds out whether the table is there. */
     else if (gather(s) && may_send(s) && (s->next->round.count > 0 || !s->table))
         send_next(s);
+    if (s->sent)
+        host_wake(s->host, clock_after(s->sent_at, s->timeout));
 }
 
 static void give_all_back(struct sink *s)

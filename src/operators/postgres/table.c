@@ -12,14 +12,17 @@ static const char describe[] =
     "SELECT format('%I.%I', n.nspname, c.relname), quote_ident(n.nspname),"
     " c.relkind <> 'v' AND NOT c.relrowsecurity,"
     " EXISTS (SELECT FROM pg_class WHERE relnamespace = n.oid AND relname = '" LEDGER_TABLE "'),"
+    " EXISTS (SELECT FROM pg_constraint WHERE conrelid = c.oid AND confrelid = c.oid),"
     " a.attname, quote_ident(a.attname), format_type(a.atttypid, a.atttypmod),"
     " a.atthasdef OR a.attidentity <> '' OR t.typdefault IS NOT NULL OR c.relkind = 'v',"
     " a.attgenerated <> '', a.attidentity = 'a', t.typcategory = 'A',"
     " coalesce(e.typoutput, t.typoutput)::text IN ('json_out', 'jsonb_out'),"
-    " t.typcategory IN ('B', 'D', 'I', 'N', 'T') OR t.typoutput::text = 'uuid_out'"
+    " t.typcategory IN ('B', 'D', 'I', 'N', 'T') OR t.typoutput::text = 'uuid_out',"
+    " coalesce(e.typcategory, t.typcategory) = 'C'"
     " FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace"
     " JOIN pg_attribute a ON a.attrelid = c.oid AND a.attnum > 0 AND NOT a.attisdropped"
-    " JOIN pg_type t ON t.oid = a.atttypid LEFT JOIN pg_type e ON e.oid = t.typelem"
+    " JOIN pg_type t ON t.oid = a.atttypid LEFT JOIN pg_type b ON b.oid = t.typbasetype"
+    " LEFT JOIN pg_type e ON e.oid = coalesce(b.typelem, t.typelem)"
     " WHERE c.oid = (SELECT coalesce(to_regclass(quote_ident($1)),"
     " to_regclass(quote_ident(split_part($1, '.', 1)) || '.' ||"
     " quote_ident(substr($1, nullif(strpos($1, '.'), 0) + 1))), to_regclass($1))::oid)"
@@ -30,6 +33,7 @@ enum fact {
     FACT_SCHEMA,
     FACT_TAKES_COPY,
     FACT_HAS_LEDGER,
+    FACT_REFERS_TO_ITSELF,
     FACT_NAME,
     FACT_QUOTED,
     FACT_TYPE,
@@ -39,6 +43,7 @@ enum fact {
     FACT_IS_ARRAY,
     FACT_IS_JSON,
     FACT_HAS_NO_BLANK,
+    FACT_IS_COMPOSITE,
     FACT_COUNT,
 };
 
@@ -54,7 +59,10 @@ static void add_column(struct table *t, const struct pg *pg)
         t->schema = slice_string(pg_value(pg, FACT_SCHEMA));
         t->takes_copy = holds(pg, FACT_TAKES_COPY);
         t->has_ledger = holds(pg, FACT_HAS_LEDGER);
+        t->refers_to_itself = holds(pg, FACT_REFERS_TO_ITSELF);
     }
+    /* COPY cannot make a composite value of an object. */
+    t->takes_copy &= !holds(pg, FACT_IS_COMPOSITE);
     t->columns = mem_resize(t->columns, t->count + 1, sizeof *t->columns);
     t->columns[t->count++] = (struct column){
         .name = slice_string(pg_value(pg, FACT_NAME)),

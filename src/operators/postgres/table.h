@@ -29,6 +29,7 @@ struct table {
     bool upserts;
     bool takes_copy;
     bool has_ledger;
+    bool refers_to_itself;   /* by a foreign key, so that one row's change may affect others */
     const char *delete_when; /* or NULL */
     struct buf facts;        /* the same for two readings if nothing has changed */
 };
