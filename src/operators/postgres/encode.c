@@ -156,7 +156,9 @@ static uint64_t hash_key(struct encoder *e, const struct table *t)
 static bool is_true(struct encoder *e, struct slice value)
 {
     static const char *const words[] = {"true", "t", "yes", "y", "1"};
-    struct slice text = value.data && value.data[0] == '"' ? jwalk_text(value, &e->scratch) : value;
+    if (!value.data)
+        return false;
+    struct slice text = value.data[0] == '"' ? jwalk_text(value, &e->scratch) : value;
     for (size_t i = 0; i < COUNT_OF(words); i++)
         if (text.size == strlen(words[i]) && strncasecmp(text.data, words[i], text.size) == 0)
             return true;
