@@ -27,6 +27,7 @@ struct shape {
     bool numbers; /* other than years, which may name columns */
     bool label;   /* it begins like "Account:" or "# note" */
     bool padded;
+    uint64_t dates; /* a hash of where its years, dates and times are, and of their forms; or 0 */
 };
 
 struct row {
@@ -63,6 +64,17 @@ static bool is_number(struct slice cell)
     bool is_year = digits == 4 && cell.size == 4 &&
                    (memcmp(cell.data, "19", 2) == 0 || memcmp(cell.data, "20", 2) == 0);
     return digits > 0 && !is_year;
+}
+
+static uint64_t add_date(uint64_t hash, size_t index, struct slice cell)
+{
+    if (cell.size < 4 || !isdigit((unsigned char)cell.data[0]) || is_number(cell))
+        return hash;
+    hash = hash * 31 + index + 1;
+    for (size_t i = 0; i < cell.size; i++)
+        if (!isdigit((unsigned char)cell.data[i]))
+            hash = hash * 31 + (unsigned char)cell.data[i];
+    return hash;
 }
 
 static bool is_decimal(struct slice row)
@@ -107,8 +119,10 @@ static struct shape measure(struct cells *c, struct slice row, char delimiter)
     shape.label =
         (ends_in_colon(first) && (c->used == 1 || !ends_in_colon(cells_trimmed(c, c->used - 1)))) ||
         slice_starts_with(first, SLICE_LITERAL("# "));
-    for (size_t i = 0; i < c->used; i++)
+    for (size_t i = 0; i < c->used; i++) {
         shape.numbers |= is_number(cells_trimmed(c, i));
+        shape.dates = add_date(shape.dates, i, cells_trimmed(c, i));
+    }
     return shape;
 }
 
@@ -372,6 +386,15 @@ static struct choice find_header(struct survey *s, const char **problem)
     return find_lone_header(s, rival, problem);
 }
 
+/* Dates may name columns, but not columns of dates. */
+static bool is_data(struct survey *s, struct choice c)
+{
+    const struct shape *shape = shape_of(c);
+    const struct row *next = row_if_come(s, (size_t)(c.row - s->rows) + 1);
+    return shape->numbers ||
+           (shape->dates && next && next->shapes[c.delimiter].dates == shape->dates);
+}
+
 static enum piece_kind decide(struct survey *s, const struct csv_options *o, const char *start,
                               struct layout *l)
 {
@@ -392,8 +415,8 @@ static enum piece_kind decide(struct survey *s, const struct csv_options *o, con
         l->problem = "two delimiters fit equally well; name one, as in 'csv: {delimiter: \";\"}'";
     else if (shape_of(c)->count == 0)
         l->problem = "the first row has a stray quote; mend it, or set 'csv: {header: LINE}'";
-    else if (!is_told && shape_of(c)->numbers)
-        l->problem = "this row has numbers where a header has names; set 'csv: {header: false}' "
+    else if (!is_told && is_data(s, c))
+        l->problem = "this row has values where a header has names; set 'csv: {header: false}' "
                      "if there is no header, or else 'csv: {header: LINE}'";
     else if (!has_data && !l->problem)
         return PIECE_NONE;

@@ -212,6 +212,9 @@ static enum piece_kind read_row(struct splitter *s, struct piece *piece)
         return PIECE_NONE;
     if ((piece->problem = recode(s, &row)))
         return PIECE_BROKEN;
+    /* Files that were joined each bring a byte order mark. */
+    if (slice_starts_with(row, SLICE_LITERAL("\xEF\xBB\xBF")))
+        row = slice_from(row, 3);
     cells_split(&s->table->cells, &s->mark.dialect, row);
     if (s->table->cells.used == 0)
         return PIECE_NONE;

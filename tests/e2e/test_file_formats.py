@@ -77,7 +77,9 @@ def test_a_table_that_grows_goes_on_as_it_began(local, name):
 
 
 def test_a_bad_row_is_a_dead_letter_and_the_rest_goes_on(local):
-    local.write("in.csv", b'a,b\n1\n2,x\n3,"open\n4,"x"\n5,"x"y\n6,x,y\na,b\n7,"open\n8,x\n')
+    local.write(
+        "in.csv", b'a,b\n1\n2,x\n3,"open\n4,"x"\n5,"x"y\n6,x,y\n\xef\xbb\xbfa,b\n7,"open\n8,x\n'
+    )
     from_source(local, "file: in.csv, settle: 0")
     local.run(expect=4)
     assert local.records("out.txt") == [{"a": a, "b": "x"} for a in "248"]
@@ -96,6 +98,7 @@ def test_a_bad_row_is_a_dead_letter_and_the_rest_goes_on(local):
         (b"a\nb\nc\nx|y|z\n", "header", "4", None),
         (b"# a,b\nc,d\nx,y\n", "header", "2", {"c": "x", "d": "y"}),
         (b"t,u,v\n1,2,3\n\na,b,c,d\n", "header", "4", None),
+        (b"2026-01-31,x\n2026-02-01,y\n", "header", "1", {"2026-01-31": "2026-02-01", "x": "y"}),
         (b"a\nx, y\nz, w\n", "header", "3", None),
         ("город,b\nРига,x\n".encode("cp1251"), "encoding", "cp1251", {"город": "Рига", "b": "x"}),
     ],
