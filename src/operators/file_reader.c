@@ -88,6 +88,21 @@ static bool may_be_original(const struct file_reader *r, const struct bookmark *
            survey_is_rotation(r->visit.path, m->path);
 }
 
+/* Its size does not tell, as a busy log that was cut is soon as long as before. */
+static bool is_whole(const struct bookmark *m)
+{
+    struct file_facts facts;
+    if (!survey_is_present(m, &facts) || facts.size < m->print.size)
+        return false;
+    struct content c;
+    struct printer printer;
+    struct error ignored;
+    bool whole = !content_open(&c, m->path, &ignored) || c.inflater ||
+                 content_sample(&c, m->print, &printer, &ignored) != 0;
+    content_close(&c);
+    return whole;
+}
+
 /* Looks among files that are gone or were cut. `has_twin` tells of one that is still whole, or of
  * any if the file is still empty. */
 static bool find_original(struct file_reader *r, bool *has_twin, struct error *err)
@@ -100,12 +115,9 @@ static bool find_original(struct file_reader *r, bool *has_twin, struct error *e
             continue;
         if (r->chunk.size == 0 && !read_start(r, err))
             return false;
-        struct file_facts facts;
         bool fits = print_begins(m->print, buf_slice(&r->chunk));
-        if (r->chunk.size == 0)
+        if (r->chunk.size == 0 || (fits && is_whole(m)))
             *has_twin = true;
-        else if (survey_is_present(m, &facts) && facts.size >= m->print.size)
-            *has_twin |= fits;
         else if (fits && (!r->original || m->print.size > r->original->print.size))
             r->original = m;
     }
@@ -257,7 +269,9 @@ static enum file_step end_comparing(struct file_reader *r, const struct bookmark
         return begin_reading(r);
     }
     /* Lines may have been read between the copying and the cutting. */
-    if (!r->bookmark && (fits || (is_short && m->retired && !r->content.torn)))
+    struct file_facts facts;
+    if (!r->bookmark &&
+        (fits || (is_short && !r->content.torn && (m->retired || survey_is_present(m, &facts)))))
         return begin_new(r);
     /* The copy is under way, and its original only seems gone, as it has a new name. */
     if (!r->bookmark && r->content.torn && llabs(quiet_for(r)) < TIME_GRAIN_MS)

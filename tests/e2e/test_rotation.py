@@ -90,6 +90,20 @@ def test_a_copy_that_is_still_empty_is_not_taken_for_a_new_file(local):
     assert local.lines("out.txt") == numbers(2)
 
 
+def test_a_log_that_was_cut_and_has_grown_again_is_not_taken_for_intact(local):
+    """The copy is read first here, as it is when the cut comes in the middle of a run."""
+    local.write("app.log", "1\n")
+    from_source(local, "file: 'app.log*'")
+    local.run()
+    append(local, "app.log", "2\n")
+    shutil.copy(local.dir / "app.log", local.dir / "app.log.1")
+    local.write("app.log", "3\n4\n")
+    for pattern in ("app.log.*", "app.log*"):
+        from_source(local, f"file: '{pattern}'")
+        local.run()
+    assert local.lines("out.txt") == numbers(4)
+
+
 def test_a_file_like_one_that_is_gone_is_new_unless_its_name_is_a_rotation(local):
     from_source(local, "file: in/*")
     for name in ("in/day-1", "in/day-2"):
