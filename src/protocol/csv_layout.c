@@ -11,6 +11,7 @@ enum {
     MOST_ROWS = 32,
     /* One of this many rows below a header must fit it, so that a ragged one misleads nobody. */
     WITNESSES = 3,
+    SUPPORTERS = 8,
     MOST_PREAMBLE = 12,
     /* More lines of one cell than this, with no gap below, are a column rather than a title. */
     LONGEST_TITLE = 8,
@@ -184,15 +185,6 @@ static const struct row *row_at(struct survey *s, size_t index)
     return &s->rows[index];
 }
 
-/* For evidence that is not worth holding a stream up for. */
-static const struct row *row_if_come(struct survey *s, size_t index)
-{
-    bool starved = s->starved;
-    const struct row *row = row_at(s, index);
-    s->starved = starved;
-    return row;
-}
-
 /* A row as the header, and the delimiter that gives it most columns. */
 struct choice {
     const struct row *row; /* NULL if no delimiter will do */
@@ -257,7 +249,7 @@ static struct choice choose_first(struct survey *s)
     for (size_t d = 0; d < DELIMITERS; d++)
         c.delimiter = c.row->shapes[d].count > shape_of(c)->count ? d : c.delimiter;
     /* Where commas are decimal, the delimiter that a single column does not show is ';'. */
-    for (size_t i = 1; shape_of(c)->count == 1 && row_if_come(s, i); i++)
+    for (size_t i = 1; shape_of(c)->count == 1 && i < s->count; i++)
         if (s->rows[i].is_decimal)
             c.delimiter = strcspn(CSV_DELIMITERS, ";");
     return c;
@@ -290,11 +282,12 @@ static size_t singles_above(const struct survey *s, struct choice c)
 static int support(struct survey *s, struct choice c)
 {
     int sum = 0;
-    const struct row *row;
-    for (size_t i = (size_t)(c.row - s->rows) + 1; (row = row_if_come(s, i)) && !row->after_gap;
-         i++)
-        sum +=
-            row->shapes[c.delimiter].count <= 1 ? -1 : fits(&row->shapes[c.delimiter], shape_of(c));
+    size_t index = (size_t)(c.row - s->rows);
+    for (size_t i = index + 1; i <= index + SUPPORTERS && row_at(s, i) && !s->rows[i].after_gap;
+         i++) {
+        const struct shape *shape = &s->rows[i].shapes[c.delimiter];
+        sum += shape->count <= 1 ? -1 : fits(shape, shape_of(c));
+    }
     return sum;
 }
 
@@ -309,7 +302,7 @@ static bool is_in_column(struct survey *s, struct choice c)
     size_t singles = singles_above(s, c);
     if (singles == 0 || c.row->is_decimal)
         return singles > 0;
-    return support(s, c) < 0 && !heads_numbers(c) &&
+    return !heads_numbers(c) && support(s, c) < 0 &&
            (shape_of(c)->used == 2 || singles > WITNESSES);
 }
 
@@ -320,10 +313,10 @@ static bool is_doubtful(struct survey *s, struct choice c, struct choice rival)
         return false;
     const struct shape *header = shape_of(c);
     const struct shape *first = &s->rows[0].shapes[c.delimiter];
-    int singles = (int)singles_above(s, c);
+    size_t singles = singles_above(s, c);
     bool is_prose = header->padded && header->used == 2;
-    bool is_column = singles > 0 && support(s, c) <= (singles > WITNESSES ? singles : 0) &&
-                     !c.row[1].after_gap && !heads_numbers(c);
+    bool is_column = singles > 0 && !c.row[1].after_gap && !heads_numbers(c) &&
+                     support(s, c) <= (singles > WITNESSES ? WITNESSES : 0);
     bool is_rivalled =
         rival.row && !rival.row[1].after_gap && shape_of(rival)->used * 2 > header->used;
     /* Only its looks speak against a first row like "# name,city". */
@@ -335,7 +328,10 @@ static bool is_doubtful(struct survey *s, struct choice c, struct choice rival)
 /* Statements often begin with pairs such as "Account;123", then a gap, and then a wider table. */
 static struct choice find_wider(struct survey *s, struct choice c)
 {
-    if (s->patient && shape_of(c)->used <= 2)
+    if (!s->patient)
+        return (struct choice){0};
+    /* Only pairs are worth a wait. Below other tables, it looks at what has come. */
+    if (shape_of(c)->used <= 2)
         row_at(s, MOST_PREAMBLE);
     bool starved = s->starved;
     struct choice widest = {0};
@@ -390,7 +386,7 @@ static struct choice find_header(struct survey *s, const char **problem)
 static bool is_data(struct survey *s, struct choice c)
 {
     const struct shape *shape = shape_of(c);
-    const struct row *next = row_if_come(s, (size_t)(c.row - s->rows) + 1);
+    const struct row *next = row_at(s, (size_t)(c.row - s->rows) + 1);
     return shape->numbers ||
            (shape->dates && next && next->shapes[c.delimiter].dates == shape->dates);
 }
@@ -403,6 +399,8 @@ static enum piece_kind decide(struct survey *s, const struct csv_options *o, con
         l->problem = "no row ends in the first 256 KiB; if this is no table, change 'format'";
         return s->cut ? PIECE_FATAL : PIECE_NONE;
     }
+    if (!o->headless)
+        row_at(s, 1);
     bool is_told = o->headless || o->header_line > 0;
     struct choice c = is_told ? choose_first(s) : find_header(s, &l->problem);
     bool has_data = o->headless || s->cut || c.row == &s->rows[MOST_ROWS - 1] ||
