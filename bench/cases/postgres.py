@@ -6,7 +6,7 @@ import json
 import os
 import subprocess
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Protocol
 
@@ -66,7 +66,7 @@ def compare_on(bench: Bench, database: Database) -> Iterator[Comparison]:
         "sinks": {"load": {"from": "input", "postgres": {"url": database.url, "table": "orders"}}},
     }
 
-    def into_new_table(argv: list[str | Path], stdin: Path = Path(os.devnull)) -> Command:
+    def into_new_table(argv: Sequence[str | Path], stdin: Path = Path(os.devnull)) -> Command:
         database.sql(f"DROP TABLE IF EXISTS orders; CREATE TABLE orders ({COLUMNS}); CHECKPOINT")
         return Command(
             argv, stdin, collect=lambda output: output.write_text(database.sql(CHECKSUM) + "\n")
