@@ -26,9 +26,5 @@ def kafka(tmp_path):
     made.close()
 
 
-def pytest_configure(config):
-    config.addinivalue_line("markers", "twin: the Kafka run of a test that runs on both engines")
-
-
 def pytest_collection_modifyitems(items):
     items.sort(key=lambda item: item.get_closest_marker("early") is None)

@@ -34,11 +34,16 @@ def test_faults_change_nothing_on_kafka(tmp_path):
     assert "1  zombie host" in done.stdout
 
 
-@pytest.mark.parametrize(("how", "verdict"), [("lose", "loss"), ("double", "duplicates")])
+# Timing decides which stage a kill catches. A key filter that reads twice shows only in its counts.
+@pytest.mark.parametrize(
+    ("how", "verdict"),
+    [("lose", "loss: "), ("double", r"(duplicates: |wrong counts: (new|changed)\d+ has in )")],
+    ids=["lose", "double"],
+)
 def test_commits_that_are_not_atomic_are_caught(tmp_path, how, verdict):
     done = chaos(tmp_path, "--engine", "embedded", "--broken", how, "--seed", 1, "--faults", 30)
     assert done.returncode == 1, done.stdout
-    assert f"\n  {verdict}: " in done.stdout
+    assert re.search(f"\n  {verdict}", done.stdout), done.stdout
     seed, kept = re.search(r"seed (\d+):[^\n]*FAILED.*\nkept: ([^\n]+)", done.stdout, re.S).groups()
     assert (Path(kept) / "faults.log").exists()
     assert re.search(rf"\nreplay: .* --seed {seed} .* --broken {how}\n", done.stdout)
