@@ -1,4 +1,4 @@
-/* The engines' own threads, and how they wake one another. */
+/* Threads beside the event loop, and how they wake one another. */
 #ifndef ETL_TOPICS_THREAD_H
 #define ETL_TOPICS_THREAD_H
 

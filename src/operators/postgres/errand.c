@@ -1,4 +1,5 @@
 #include "operators/postgres/errand.h"
+#include "topics/thread.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -34,18 +35,6 @@ static void *travel(void *data)
     return NULL;
 }
 
-bool errand_thread(pthread_t *thread, void *(*body)(void *), void *data, struct error *err)
-{
-    sigset_t all;
-    sigset_t before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    int failure = pthread_create(thread, NULL, body, data);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    errno = failure;
-    return failure == 0 || error_system(err, "cannot start a thread");
-}
-
 bool errand_run(struct errand errand, int give_up, int patience, struct error *err)
 {
     struct trip *t = mem_zeroed(1, sizeof *t);
@@ -53,7 +42,7 @@ bool errand_run(struct errand errand, int give_up, int patience, struct error *e
     t->returned = eventfd(0, EFD_CLOEXEC);
     pthread_t thread = 0;
     if (t->returned < 0 ? !error_system(err, "cannot make an eventfd")
-                        : !errand_thread(&thread, travel, t, err)) {
+                        : !thread_start(&thread, travel, t, err)) {
         end_trip(t, true);
         return false;
     }

@@ -16,7 +16,4 @@ struct errand {
  * -1) have passed. On failure the data is no longer the caller's: it is discarded, now or later. */
 bool errand_run(struct errand errand, int give_up, int patience, struct error *err);
 
-/* Starts a thread that takes no signals, as those are the loop's. */
-bool errand_thread(pthread_t *thread, void *(*body)(void *), void *data, struct error *err);
-
 #endif

@@ -1,6 +1,7 @@
 #include "operators/postgres/worker.h"
 
 #include "operators/postgres/errand.h"
+#include "topics/thread.h"
 
 #include <ev.h>
 #include <stdatomic.h>
@@ -66,7 +67,7 @@ void pg_worker_start(struct pg_worker *w, pg_job *job, void *context)
     w->job = job;
     w->context = context;
     atomic_store(&w->ended, false);
-    w->has_thread = errand_thread(&w->thread, do_job, w, &err);
+    w->has_thread = thread_start(&w->thread, do_job, w, &err);
     w->broken = !w->has_thread;
     if (w->broken)
         host_abort(w->host, &err);
