@@ -4,25 +4,28 @@ import dataclasses
 import shutil
 from collections.abc import Iterator
 
-from harness import Bench, Comparison, record
+from harness import Bench
+from records import SIZES, orders
+from report import Row, at_least
 
 RECORDS = 500_000
+# The difference is smaller than the noise of one run.
+MORE_REPEATS = 15
 
 
-def comparisons(bench: Bench) -> Iterator[Comparison]:
-    source = bench.write_lines("input", map(record, range(RECORDS)))
-    stage = {"run": [str(bench.build / "bench/programs/echo")]}
+def rows(bench: Bench) -> Iterator[Row]:
+    count = bench.scaled(RECORDS)
+    source = bench.write_lines("input", orders(range(count)))
+    stage = {"run": [bench.program("echo")]}
     # etlctl starts the adapter that is beside it.
     unmetered = dataclasses.replace(bench, build=bench.scratch / "unmetered")
     unmetered.build.mkdir()
-    shutil.copy(bench.build / "etlctl", unmetered.build)
-    shutil.copy(bench.build / "bench/programs/unmetered", unmetered.build / "etl-adapter")
-    yield Comparison(
-        title=f"Measuring, with a trivial C module and {RECORDS:,} records",
-        records=RECORDS,
-        expected=source,
-        subject=bench.through_stage("as it is", source, stage),
-        peer=unmetered.through_stage("built without the meter", source, stage),
-        target=0.98,
-        fewest_repeats=61,
+    shutil.copy(bench.etlctl, unmetered.build)
+    shutil.copy(bench.program("unmetered"), unmetered.build / "etl-adapter")
+    metered, bare = dataclasses.replace(bench, repeats=bench.repeats * MORE_REPEATS).whole_rates(
+        count,
+        source,
+        bench.through_stage("etlctl", source, stage),
+        unmetered.through_stage("built without the meter", source, stage),
     )
+    yield Row("measuring, with the C module; embedded", SIZES[0], metered, bare, at_least(0.98))

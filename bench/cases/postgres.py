@@ -10,7 +10,9 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Protocol
 
-from harness import Bench, Command, Comparison, Side
+from harness import Bench, Command, Side, write_topology
+from processes import ROOT
+from report import Row, at_least
 
 ROWS = 1_000_000
 COLUMNS = "id bigint, placed timestamp, customer text, amount numeric(10,2), paid bool, note text"
@@ -44,8 +46,8 @@ def as_csv(n: int) -> str:
     return ",".join(str(value).lower() for value in order(n).values())
 
 
-def comparisons(bench: Bench) -> Iterator[Comparison]:
-    sys.path.append(str(Path(__file__).resolve().parents[2] / "tests/e2e"))
+def rows(bench: Bench) -> Iterator[Row]:
+    sys.path.append(str(ROOT / "tests/e2e"))
     # Not in /tmp, which may be memory; nor in the build, which the server's user may not reach.
     server = importlib.import_module("cluster").Server(settings={}, parent="/var/tmp")
     try:
@@ -54,14 +56,13 @@ def comparisons(bench: Bench) -> Iterator[Comparison]:
         server.close()
 
 
-def compare_on(bench: Bench, database: Database) -> Iterator[Comparison]:
-    source = bench.write_lines("orders.jsonl", (json.dumps(order(n)) for n in range(ROWS)))
-    csv = bench.write_lines("orders.csv", map(as_csv, range(ROWS)))
-    digests = (hashlib.md5(as_csv(n).encode()).hexdigest() for n in range(ROWS))
-    expected = bench.write_lines("expected", [f"{ROWS}|{sum(int(d[:8], 16) for d in digests)}"])
-    etlctl = bench.build / "etlctl"
+def compare_on(bench: Bench, database: Database) -> Iterator[Row]:
+    count = bench.scaled(ROWS)
+    source = bench.write_lines("orders.jsonl", (json.dumps(order(n)) for n in range(count)))
+    csv = bench.write_lines("orders.csv", map(as_csv, range(count)))
+    digests = (hashlib.md5(as_csv(n).encode()).hexdigest() for n in range(count))
+    expected = bench.write_lines("expected", [f"{count}|{sum(int(d[:8], 16) for d in digests)}"])
     topology = {
-        "name": "bench",
         "sources": {"input": {"file": str(source)}},
         "sinks": {"load": {"from": "input", "postgres": {"url": database.url, "table": "orders"}}},
     }
@@ -73,20 +74,22 @@ def compare_on(bench: Bench, database: Database) -> Iterator[Comparison]:
         )
 
     def whole(folder: Path) -> Command:
-        (folder / "topology.yaml").write_text(json.dumps(topology))
-        return into_new_table([etlctl, "run", "--quiet"])
+        write_topology(folder, topology)
+        return into_new_table([bench.etlctl, "run", "--quiet"])
 
     def sink_alone(folder: Path) -> Command:
         whole(folder)
         for step in (["pause", "load"], ["run"], ["resume", "load"]):
-            subprocess.run([etlctl, *step], cwd=folder, capture_output=True, check=True)
-        return into_new_table([etlctl, "run", "--quiet", "--no-poll"])
+            subprocess.run([bench.etlctl, *step], cwd=folder, capture_output=True, check=True)
+        return into_new_table([bench.etlctl, "run", "--quiet", "--no-poll"])
 
     copy = [*database.psql(), "-c", r"\copy orders FROM pstdin CSV"]
-    psql = Side(r"psql \copy, from CSV", lambda _: into_new_table(copy, stdin=csv))
-    for title, subject, target in [
-        ("that wait in the sink's input", Side("etlctl run --no-poll", sink_alone), 0.5),
-        ("from a JSON Lines file", Side("etlctl run", whole), None),
-    ]:
-        title = f"Into PostgreSQL, {ROWS:,} rows {title}"
-        yield Comparison(title, ROWS, expected, subject, psql, target)
+    waiting, from_file, psql = bench.whole_rates(
+        count,
+        expected,
+        Side("etlctl", sink_alone),
+        Side("etlctl", whole),
+        Side(r"`psql \copy` from CSV", lambda _: into_new_table(copy, stdin=csv)),
+    )
+    yield Row("rows that wait in a topic, PostgreSQL", None, waiting, psql, at_least(0.5))
+    yield Row("rows in a JSON Lines file, PostgreSQL", None, from_file, psql, None)

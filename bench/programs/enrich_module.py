@@ -1,0 +1,6 @@
+"""The transform as a module on the Python library."""
+
+import etl
+from enrich import enrich
+
+etl.processor(enrich)
