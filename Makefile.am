@@ -8,7 +8,8 @@ LDADD = libetl.a $(KAFKA_LIBS) $(YAML_LIBS) $(JANSSON_LIBS) $(SQLITE_LIBS) $(XXH
 
 ARFLAGS = cr
 
-bin_PROGRAMS = etlctl etl-adapter
+bin_PROGRAMS = etlctl
+pkglibexec_PROGRAMS = etl-adapter
 etlctl_SOURCES = src/cli/main.c
 etl_adapter_SOURCES = src/adapters/main.c
 check_PROGRAMS =
@@ -17,7 +18,8 @@ noinst_LIBRARIES = libetl.a
 libetl_a_SOURCES =
 # A folder is taken from the build tree too, so none is named that has objects there.
 EXTRA_DIST = .ci .clang-format .clang-tidy docs eslint.config.js examples pyproject.toml \
-	scripts $(srcdir)/tests/chaos/*.py tests/e2e tests/faults tests/fuzz/words.dict topologies
+	scripts $(srcdir)/tests/chaos/*.py tests/e2e tests/faults tests/fuzz/words.dict \
+	tests/install topologies
 EXTRA_DIST += CONTRIBUTING.md LICENSE
 
 include src/base/local.mk
@@ -31,6 +33,7 @@ include src/supervisor/local.mk
 include src/dashboard/local.mk
 include src/cli/local.mk
 include modules/local.mk
+include install.mk
 include man/local.mk
 include bench/local.mk
 include tests/chaos/local.mk
@@ -38,10 +41,6 @@ include tests/contract/local.mk
 include tests/faults/local.mk
 include tests/unit/local.mk
 include tests/fuzz/local.mk
-
-dist-hook:
-	find $(distdir) \( -name .etl -o -name __pycache__ \) -prune -exec rm -rf {} +
-	rm -rf $(distdir)/topologies/papers/out
 
 # The tests that need no broker and install nothing. scripts/test runs them all.
 check-local: $(check_PROGRAMS)

@@ -8,6 +8,7 @@ AM_SILENT_RULES([yes])
 AC_PROG_CC
 AM_PROG_AR
 AC_PROG_RANLIB
+AC_PROG_MKDIR_P
 PKG_PROG_PKG_CONFIG
 
 dnl NEED(VARIABLE, pkg-config module, Debian package)

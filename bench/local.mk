@@ -12,10 +12,12 @@ EXTRA_DIST += bench/cases bench/peers $(srcdir)/bench/*.py $(srcdir)/bench/progr
 
 # BENCH holds arguments for run.py, as in: make bench BENCH='--repeats 9 files'
 bench: $(bin_PROGRAMS) $(BENCH_PROGS)
+# BENCH holds arguments for run.py, as in: make bench BENCH='--repeats 9 overhead'
+bench: all $(BENCH_PROGS)
 	python3 -B $(srcdir)/bench/run.py --build $(builddir) $(BENCH)
 
 # On Kafka: make bench-memory BENCH=--brokers=HOST:PORT
-bench-memory: $(bin_PROGRAMS) $(BENCH_PROGS)
+bench-memory: all $(BENCH_PROGS)
 	python3 -B $(srcdir)/bench/memory.py --build $(builddir) $(BENCH)
 
 .PHONY: bench bench-memory

@@ -19,7 +19,11 @@ module_starters = \
 	modules/starters/shell/measure.sh \
 	modules/starters/common/words.jsonl
 
-nobase_dist_pkgdata_DATA = modules/README.md $(module_libraries)
+nobase_dist_pkgdata_DATA = modules/README.md $(module_libraries) \
+	modules/javascript/fallback/etlctl.js \
+	modules/javascript/package.json \
+	modules/python/fallback/etl.py \
+	modules/python/pyproject.toml
 dist_noinst_DATA = modules/embed.sh $(module_starters)
 
 nodist_etlctl_SOURCES = starter_files.c

@@ -67,7 +67,7 @@ extern const struct command run_command, start_command, stop_command, apply_comm
 extern const struct command status_command, top_command, graph_command, logs_command, tail_command;
 extern const struct command poll_command, restart_command, pause_command, resume_command;
 extern const struct command dlq_command, skip_command, replay_command, state_command, reset_command;
-extern const struct command migrate_command;
+extern const struct command migrate_command, paths_command;
 
 /* The flag's value; "" for one that takes none; NULL if it was not given. */
 const char *argument(const struct arguments *a, const char *flag);

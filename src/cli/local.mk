@@ -25,6 +25,7 @@ libetl_a_SOURCES += \
 	src/cli/migrate.c \
 	src/cli/output.c \
 	src/cli/output.h \
+	src/cli/paths.c \
 	src/cli/pause.c \
 	src/cli/progress.c \
 	src/cli/progress.h \

@@ -12,7 +12,7 @@ static const struct command *const commands[] = {
     &start_command, &stop_command,     &apply_command,   &status_command, &top_command,
     &graph_command, &logs_command,     &tail_command,    &poll_command,   &restart_command,
     &pause_command, &resume_command,   &dlq_command,     &skip_command,   &replay_command,
-    &state_command, &reset_command,    &migrate_command,
+    &state_command, &reset_command,    &migrate_command, &paths_command,
 };
 
 static void print_help(FILE *to)
@@ -26,7 +26,8 @@ static void print_help(FILE *to)
         (void)fprintf(to, "  %-9s %s\n", commands[i]->name, commands[i]->summary);
     (void)fputs(
         "\n'etlctl COMMAND --help' shows a command's arguments, and 'etlctl --version' the "
-        "version.\nThe manual is in etlctl(1), etl-topology(5), etl-stages(5) and etl-module(7).\n",
+        "version.\nThe manual is in etlctl(1), etl-topology(5), etl-stages(5) and etl-module(7).\n"
+"'etlctl paths' says where the guides and the examples are.\n",
         to);
 }
 

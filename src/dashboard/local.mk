@@ -23,7 +23,7 @@ dashboard_assets = \
 EXTRA_DIST += $(dashboard_assets)
 
 if DASHBOARD
-bin_PROGRAMS += etl-dashboard
+pkglibexec_PROGRAMS += etl-dashboard
 etl_dashboard_SOURCES = \
 	src/dashboard/assets.h \
 	src/dashboard/guard.c \

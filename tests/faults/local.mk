@@ -15,7 +15,7 @@ tests/faults/preload.so: $(FAULTS_FILES)
 test-programs: tests/faults/preload.so
 
 # A fault of each kind at every call of a small run. The other tests try a sample.
-faults: $(bin_PROGRAMS) tests/faults/preload.so
+faults: all tests/faults/preload.so
 	ETL_TEST_BUILD=$(abs_builddir) ETL_TEST_FAULTS=all /usr/bin/python3 -B -m pytest -s \
 		$(srcdir)/tests/e2e/test_faults.py
 

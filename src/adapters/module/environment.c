@@ -1,6 +1,7 @@
 #include "adapters/module/environment.h"
 
 #include "base/file.h"
+#include "base/sibling.h"
 #include "base/spec.h"
 #include "base/units.h"
 #include "config/expand.h"
@@ -144,6 +145,30 @@ bool environment_add_lines(struct environment *e, struct slice text, const char 
     return true;
 }
 
+static void add_to_search(struct environment *e, const char *name, const char *modules,
+                          const char *language)
+{
+    const char *before = environment_get(e, name);
+    bool has_any = before && *before;
+    put(e, index_of(e, name),
+        mem_format("%s=%s%s%s/%s/fallback", name, has_any ? before : "", has_any ? ":" : "",
+                   modules, language));
+}
+
+/* Most modules use no library, so it is no error if there is none. */
+static void offer_libraries(struct environment *e)
+{
+    struct error ignored;
+    char *modules = sibling_data("modules", &ignored);
+    if (modules)
+        environment_set(e, "ETL_MODULES", modules);
+    if (modules && !strchr(modules, ':')) {
+        add_to_search(e, "PYTHONPATH", modules, "python");
+        add_to_search(e, "NODE_PATH", modules, "javascript");
+    }
+    free(modules);
+}
+
 bool environment_add_options(struct environment *e, const json_t *options, const char *folder,
                              struct error *err)
 {
@@ -164,6 +189,7 @@ bool environment_add_options(struct environment *e, const json_t *options, const
         environment_set(e, name, buf_string(&text));
     }
     buf_free(&text);
+    offer_libraries(e);
     return ok;
 }
 

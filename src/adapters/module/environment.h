@@ -17,7 +17,8 @@ void environment_inherit(struct environment *e);
 void environment_set(struct environment *e, const char *name, const char *value);
 const char *environment_get(const struct environment *e, const char *name);
 
-/* Adds a stage's `env_file` and then its `env`, reading and expanding them now. */
+/* Adds a stage's `env_file` and then its `env`, reading and expanding them now; and last, where
+ * the module libraries are. */
 MUST_CHECK bool environment_add_options(struct environment *e, const json_t *options,
                                         const char *folder, struct error *err);
 /* Adds the NAME=VALUE lines of `text`. `path` is for the error. */
