@@ -113,7 +113,8 @@ bool cron_parse(struct cron *c, const char *text, struct error *err)
                              f->first + 1, f->first + 3);
     }
     if (count < CRON_FIELDS || at[strspn(at, " \t\n")])
-        return error_set(err, "it takes five fields: minute, hour, day, month and day of the week");
+        return error_set(err, "it takes five fields: minute, hour, day, month and day of the week, "
+                              "as in \"30 6 * * *\", and no command");
     c->allowed[CRON_WEEKDAY] |= c->allowed[CRON_WEEKDAY] >> 7;
     return cron_next(c, 0) != CLOCK_NEVER || error_set(err, "no such date ever comes");
 }

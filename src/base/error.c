@@ -5,10 +5,10 @@
 #include <stdio.h>
 #include <string.h>
 
-static void append_cause(struct error *err, const char *cause)
+static void append(struct error *err, const char *separator, const char *text)
 {
     size_t used = strlen(err->text);
-    int length = snprintf(err->text + used, sizeof err->text - used, ": %s", cause);
+    int length = snprintf(err->text + used, sizeof err->text - used, "%s%s", separator, text);
     if (length < 0 || (size_t)length >= sizeof err->text - used)
         memcpy(err->text + sizeof err->text - sizeof "...", "...", sizeof "...");
 }
@@ -31,7 +31,7 @@ bool error_system(struct error *err, const char *format, ...)
     (void)vsnprintf(err->text, sizeof err->text, format, args);
     va_end(args);
     char meaning[128];
-    append_cause(err, strerror_r(err->code, meaning, sizeof meaning));
+    append(err, ": ", strerror_r(err->code, meaning, sizeof meaning));
     return false;
 }
 
@@ -42,6 +42,12 @@ bool error_wrap(struct error *err, const char *format, ...)
     va_start(args, format);
     (void)vsnprintf(err->text, sizeof err->text, format, args);
     va_end(args);
-    append_cause(err, cause.text);
+    append(err, ": ", cause.text);
+    return false;
+}
+
+bool error_advise(struct error *err, const char *advice)
+{
+    append(err, "; ", advice);
     return false;
 }

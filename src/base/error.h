@@ -18,5 +18,7 @@ PRINTF_LIKE(2, 3) bool error_set(struct error *err, const char *format, ...);
 PRINTF_LIKE(2, 3) bool error_system(struct error *err, const char *format, ...);
 /* Puts context and ": " in front of the message. */
 PRINTF_LIKE(2, 3) bool error_wrap(struct error *err, const char *format, ...);
+/* Adds "; " and what to do about it. */
+bool error_advise(struct error *err, const char *advice);
 
 #endif

@@ -59,7 +59,9 @@ bool field_key(struct buf *key, struct slice record, const json_t *paths, struct
 {
     key->size = 0;
     if (!jscan_valid(record))
-        return error_set(err, "the record is not JSON, so it has no key field '%s'",
+        return error_set(err,
+                         "the record is not JSON, so it has no key field '%s'; print JSON, or set "
+                         "'format: csv' on a source of tables",
                          json_string_value(json_array_get(paths, 0)));
     size_t count = json_array_size(paths);
     for (size_t i = 0; i < count; i++) {

@@ -16,7 +16,11 @@ char *spawn_locate(const char *name, const char *search_path, const char *folder
 {
     bool is_path = strchr(name, '/');
     const char *rest = search_path ? search_path : "/usr/local/bin:/usr/bin:/bin";
-    error_set(err, is_path ? "%s does not exist" : "%s is not on the PATH", name);
+    error_set(err,
+              is_path ? "%s does not exist; correct the path, which starts at the topology's "
+                        "folder or at 'dir'"
+                      : "%s is not on the PATH; install it, or put ./ before a script of your own",
+              name);
     for (rest = is_path ? "" : rest;; rest++) {
         size_t length = strcspn(rest, ":");
         char *relative = mem_format("%.*s%s%s", (int)length, rest, length ? "/" : "", name);

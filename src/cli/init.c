@@ -144,7 +144,7 @@ static enum exit_status init(const struct arguments *a)
         return status;
     struct error err;
     if (!file_make_folders(folder, 0777, &err))
-        return complain_of(&err);
+        return complain(STATUS_FAILED, "%s; name a folder that this user can make", err.text);
     for (const struct starter_file *file = starter_files; file->name; file++) {
         if (is_for(file, language) && !write_file(folder, file, &err)) {
             take_back(folder, language, file);

@@ -122,6 +122,9 @@ static enum exit_status dispatch(char **argv)
         text_suggest(&nearest, commands[i]->name);
         a.command = strcmp(argv[0], commands[i]->name) == 0 ? commands[i] : a.command;
     }
+    if (argv[0][0] == '-')
+        return complain(STATUS_USAGE, "flags come after the command, as in 'etlctl COMMAND %s'",
+                        argv[0]);
     if (!a.command && nearest.best)
         return complain(STATUS_USAGE, "unknown command '%s'; did you mean '%s'?", argv[0],
                         nearest.best);

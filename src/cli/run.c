@@ -66,8 +66,8 @@ static enum exit_status judge(const json_t *rows, bool interrupted)
     json_object_foreach((json_t *)rows, name, row) {
         const char *error = spec_string(row, "error");
         if (spec_bool(row, "failed"))
-            status =
-                complain(STATUS_FAILED, "%s is failing: %s", name, error ? error : "see the log");
+            status = complain(STATUS_FAILED, "%s is failing%s%s; see 'etlctl logs %s'", name,
+                              error ? ": " : "", error ? error : "", name);
     }
     if (interrupted)
         return complain(STATUS_FAILED, "the run was stopped; the next one goes on from here");

@@ -35,9 +35,12 @@ static const char *choice(const struct site *site, const char *flag, const char 
 static enum exit_status complain_of_file(const struct site *site, const struct error *err)
 {
     return site->arguments->topology || err->code != ENOENT
-               ? complain(STATUS_USAGE, "%s", err->text)
-               : complain(STATUS_USAGE, "there is no topology.yaml here; name a topology file, "
-                                        "or make one with 'etlctl init'");
+               ? complain(STATUS_USAGE,
+                          "%s; check the topology file's path, and that this user may read it",
+                          err->text)
+               : complain(STATUS_USAGE,
+                          "there is no topology.yaml here; go to its folder, name a topology file, "
+                          "or make one with 'etlctl init'");
 }
 
 static enum exit_status judge_file(struct site *site, enum site_purpose purpose)
@@ -230,8 +233,11 @@ enum exit_status site_claim(const struct site *site, int *lock_fd)
     *lock_fd = state_dir_claim(site->storage_spec, &err);
     if (*lock_fd < 0 && err.code == EAGAIN)
         return complain(STATUS_ALREADY_RUNNING,
-                        "%s is already running; see 'etlctl status', or 'etlctl stop' it",
-                        site->storage.topology);
+                        "%s is already running; see 'etlctl status', or 'etlctl stop' it%s",
+                        site->storage.topology,
+                        site->storage.kafka
+                            ? ". Another host needs a state directory of its own: give --state-dir"
+                            : "");
     if (*lock_fd >= 0 && site->storage.kafka && !site->storage.host &&
         !host_name_find(site->storage_spec, true, &err))
         file_release(lock_fd);

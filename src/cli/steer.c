@@ -15,8 +15,10 @@ static enum exit_status poll_source(struct site *site)
     if (!spec)
         return STATUS_USAGE;
     if (!spec_is(spec, "role", "source"))
-        return complain(STATUS_USAGE, "%s is a %s; only sources are polled", name,
-                        spec_string(spec, "role"));
+        return complain(
+            STATUS_USAGE,
+            "%s is a %s; only sources are polled, so name one that 'etlctl graph' shows above it",
+            name, spec_string(spec, "role"));
     if (spec_is(spec, "kind", "consume") || spec_is(spec, "kind", "listen"))
         return complain(STATUS_USAGE, "%s reads records as they arrive, and is not polled", name);
     struct repairer repairer;

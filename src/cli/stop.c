@@ -29,7 +29,10 @@ static enum exit_status stop_site(struct site *site)
     struct error err;
     struct channel channel = {.fd = control_connect(site->storage_spec, &err)};
     if (channel.fd < 0)
-        return err.code == ESRCH ? complain(STATUS_OK, "%s is not running", site->storage.topology)
+        return err.code == ESRCH ? complain(STATUS_OK,
+                                            "%s is not running; if it was started with "
+                                            "--state-dir, give the same one here",
+                                            site->storage.topology)
                                  : complain_of(&err);
     struct pollfd supervisor = {.fd = watch_peer(channel.fd), .events = POLLIN};
     (void)channel_send(channel.fd, json_pack("{ss}", "op", "stop")); /* or it is ending anyway */

@@ -87,8 +87,9 @@ static const struct kind *choose_kind(struct draft *d, const struct catalog *cat
     for (const struct kind *const *k = catalog->kinds; *k; k++)
         if ((*k)->role == d->role)
             buf_format(&names, "%s'%s'", names.size ? ", " : "", (*k)->name);
-    option_fail(d->checker, d->entry->key->place, "%s '%s' has no kind; give it one of %s",
-                stage_role_name(d->role), d->entry->key->text.data, buf_string(&names));
+    option_fail(d->checker, d->entry->key->place, "%s '%s' has no kind; give it one of %s%s",
+                stage_role_name(d->role), d->entry->key->text.data, buf_string(&names),
+                stage->type == NODE_MAP ? "" : ", indented below its name");
     buf_free(&names);
     return NULL;
 }

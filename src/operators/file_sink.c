@@ -309,7 +309,8 @@ static bool write_lines(struct sink *s, struct error *err)
     if (fd < 0 && errno == ENOENT && file_make_folders(s->folder, 0777, err))
         fd = open(s->path, flags, 0666);
     if (fd < 0)
-        return error_system(err, "cannot write to %s", s->path);
+        return error_system(err, "cannot write to %s", s->path) ||
+               error_advise(err, "make it writable for this user, or change 'file'");
     struct file_facts facts;
     bool ok = is_stream ? (fcntl(fd, F_SETFL, O_APPEND) == 0 ||
                            error_system(err, "cannot set up %s", s->path)) &&

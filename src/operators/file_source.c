@@ -82,7 +82,8 @@ static void source_trigger(void *self)
         return;
     bool is_none = survey_begin(&s->survey, pattern, &s->trouble) == 0;
     if (is_none && !s->said_none)
-        log_say(LOG_WARN, host_name(s->host), "no file matches %s", pattern);
+        log_say(LOG_WARN, host_name(s->host),
+                "no file matches %s; if there should be one by now, correct 'file'", pattern);
     s->said_none = is_none;
 }
 

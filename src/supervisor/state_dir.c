@@ -47,7 +47,8 @@ static bool load_record(const json_t *storage, json_t **record, struct error *er
         else if (!spec_string(*record, "engine") || !spec_string(*record, "topology"))
             ok = error_set(err, "%s is damaged; restore it from a backup", path);
     } else {
-        ok = err->code == ENOENT;
+        ok = err->code == ENOENT ||
+             error_advise(err, "use the account that runs the topology, or another --state-dir");
     }
     buf_free(&text);
     free(path);
@@ -75,9 +76,9 @@ static bool check_record(const json_t *storage, const json_t *record, struct err
                          spec_string(storage, "topology"));
     if (!spec_is(record, "engine", spec_string(storage, "engine")))
         return error_set(err,
-                         "%s holds a topology on the %s engine, not on %s; use another state_dir "
-                         "to start afresh, or 'etlctl reset' it on its own engine (moving it takes "
-                         "'etlctl migrate')",
+                         "%s holds a topology on the %s engine, not on %s; 'etlctl migrate' moves "
+                         "it from embedded to Kafka. To start afresh, use another state_dir, or "
+                         "'etlctl reset' it on its own engine",
                          folder, spec_string(record, "engine"), spec_string(storage, "engine"));
     return true;
 }
@@ -209,8 +210,10 @@ static int take_lock(const json_t *storage, struct error *err)
 int state_dir_claim(const json_t *storage, struct error *err)
 {
     const char *folder = spec_string(storage, "state_dir");
-    if (!file_make_folders(folder, 0700, err) || !make_private(folder, err))
+    if (!file_make_folders(folder, 0700, err) || !make_private(folder, err)) {
+        error_advise(err, "give a --state-dir or 'state_dir' that this user can write to");
         return -1;
+    }
     int fd = take_lock(storage, err);
     if (fd >= 0 && !remember(storage, err))
         file_release(&fd);

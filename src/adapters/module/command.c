@@ -88,7 +88,9 @@ static bool find_program(char *const words[2], const struct environment *env, co
     if (ending && is_among(ending, " .py .sh .php .js .mjs .pl .rb ") &&
         is_among(words[0], " python python3 sh bash php node perl ruby ")) {
         char *script = file_join(folder, words[1]);
-        found = access(script, R_OK) == 0 || error_system(err, "cannot read %s", words[1]);
+        found =
+            access(script, R_OK) == 0 || error_system(err, "cannot read %s", words[1]) ||
+            error_advise(err, "check the path, which starts at the topology's folder or at 'dir'");
         free(script);
     }
     return found;

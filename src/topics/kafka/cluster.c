@@ -155,6 +155,8 @@ bool cluster_create_topic(struct client *c, const char *topic, int partitions, i
         code = create(c, request, attempts_time_left(&a), err);
     while (attempts_again(&a, code));
     rd_kafka_NewTopic_destroy(request);
+    if (code == RD_KAFKA_RESP_ERR_INVALID_REPLICATION_FACTOR)
+        error_advise(err, "lower kafka.replication, or start more brokers");
     return !code || code == RD_KAFKA_RESP_ERR_TOPIC_ALREADY_EXISTS ||
            error_wrap(err, "cannot create the topic %s", topic);
 }

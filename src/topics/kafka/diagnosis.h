@@ -9,7 +9,8 @@ enum finding {
     FINDING_REFUSAL, /* a broker was reached, and the same settings will fail again */
 };
 
-#define DIAGNOSIS_USUAL_ADVICE "check that it is running, and that kafka.brokers is right"
+#define DIAGNOSIS_USUAL_ADVICE                                                                     \
+    "check that it is running, and that kafka.brokers or --brokers is right"
 
 struct diagnosis {
     const char *advice; /* the likely cause, and the fix */
