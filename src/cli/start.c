@@ -6,6 +6,7 @@
 #include "dashboard/launcher.h"
 #include "supervisor/journal.h"
 #include "supervisor/supervisor.h"
+#include "supervisor/systemd.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -15,36 +16,18 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-/* Whether all went well; if not, says why. `on_up` is as in supervisor.h. */
-static bool supervise(struct site *site, struct launcher *dashboard, void (*on_up)(void *),
-                      void *context, struct error *err)
-{
-    const struct supervision supervision = {
-        .path = site->full_path,
-        .only = argument(site->arguments, "--only"),
-        .topology = &site->topology,
-        .companion = launcher_companion(dashboard),
-        .stages = site->topology.stages,
-        .storage = site->storage_spec,
-        .hidden = site->topology.hidden,
-        .mode = "start",
-        .adopt = argument(site->arguments, "--adopt"),
-        .shown_from = on_up ? JOURNAL_SILENT : LOG_DEBUG,
-        .on_up = on_up,
-        .context = context,
-    };
-    json_t *result = supervisor_run(&supervision, err);
-    bool ok = result != NULL;
-    const char *name = NULL;
-    json_t *stage = NULL;
-    json_object_foreach(json_object_get(result, "stages"), name, stage) {
-        const char *error = spec_string(stage, "error");
-        if (ok && spec_bool(stage, "failed"))
-            ok = error_set(err, "%s failed: %s", name, error ? error : "see the log");
-    }
-    json_decref(result);
-    return ok;
-}
+enum {
+    /* A service manager must be able to tell `on_error: stop` from what a restart may mend. */
+    STATUS_HALTED = 5
+};
+
+/* Whoever waits for the topology to come up: the parent of a daemon, a service manager, or none. */
+struct audience {
+    int parent_fd;
+    struct systemd manager;
+    const char *topology;
+    bool halted; /* by `on_error: stop` */
+};
 
 static void tell_parent(int *fd, const char *error)
 {
@@ -56,7 +39,65 @@ static void tell_parent(int *fd, const char *error)
 
 static void on_up(void *context)
 {
-    tell_parent(context, NULL);
+    struct audience *audience = context;
+    tell_parent(&audience->parent_fd, NULL);
+    char *status = mem_format("%s is running", audience->topology);
+    systemd_notify(&audience->manager, "READY=1", status);
+    free(status);
+}
+
+static void on_stopping(void *context)
+{
+    const struct audience *audience = context;
+    systemd_notify(&audience->manager, "STOPPING=1", "waiting for modules to finish");
+}
+
+/* Whether all went well; if not, says why. */
+static bool supervise(struct site *site, struct launcher *dashboard, struct audience *audience,
+                      struct error *err)
+{
+    bool detached = audience->parent_fd >= 0;
+    const struct supervision supervision = {
+        .path = site->full_path,
+        .only = argument(site->arguments, "--only"),
+        .topology = &site->topology,
+        .companion = launcher_companion(dashboard),
+        .stages = site->topology.stages,
+        .storage = site->storage_spec,
+        .hidden = site->topology.hidden,
+        .mode = "start",
+        .adopt = argument(site->arguments, "--adopt"),
+        .shown_from = detached ? JOURNAL_SILENT : LOG_DEBUG,
+        .on_up = detached || audience->manager.size > 0 ? on_up : NULL,
+        .on_stopping = on_stopping,
+        .context = audience,
+    };
+    json_t *result = supervisor_run(&supervision, err);
+    bool ok = result != NULL;
+    const char *name = NULL;
+    json_t *stage = NULL;
+    json_object_foreach(json_object_get(result, "stages"), name, stage) {
+        const char *error = spec_string(stage, "error");
+        audience->halted |= spec_bool(stage, "fatal");
+        if (ok && spec_bool(stage, "failed"))
+            ok = error_set(err, "%s failed: %s", name, error ? error : "see the log");
+    }
+    json_decref(result);
+    return ok;
+}
+
+static enum exit_status stay(struct site *site, struct launcher *dashboard, struct systemd manager)
+{
+    struct audience audience = {
+        .parent_fd = -1, .manager = manager, .topology = site->storage.topology};
+    struct error err;
+    systemd_notify(&manager, NULL, "waiting for every stage to come up");
+    bool ok = supervise(site, dashboard, &audience, &err);
+    systemd_notify(&manager, NULL, ok ? "stopped" : err.text);
+    if (ok)
+        return STATUS_OK;
+    complain_of(&err);
+    return audience.halted && manager.size > 0 ? (enum exit_status)STATUS_HALTED : STATUS_FAILED;
 }
 
 /* Whoever waits for the end of a pipe that it passed on must not wait for the daemon. */
@@ -104,10 +145,11 @@ static enum exit_status detach(struct site *site, struct launcher *dashboard, in
         file_release(&ends[1]);
         return await_daemon(site, dashboard->url, pid, ends[0]);
     }
+    struct audience audience = {.parent_fd = ends[1], .topology = site->storage.topology};
     struct error err;
     bool ok = leave_caller(*lock_fd, ends[1], dashboard->socket_fd, &err) &&
-              supervise(site, dashboard, on_up, &ends[1], &err);
-    tell_parent(&ends[1], ok ? "it was stopped before every stage was up" : err.text);
+              supervise(site, dashboard, &audience, &err);
+    tell_parent(&audience.parent_fd, ok ? "it was stopped before every stage was up" : err.text);
     return ok ? STATUS_OK : STATUS_FAILED;
 }
 
@@ -129,13 +171,17 @@ static bool check_only(const struct site *site)
 struct request {
     struct arguments arguments;
     struct launcher *dashboard;
+    struct systemd manager;
 };
 
 static enum exit_status start_site(struct site *site)
 {
-    struct launcher *dashboard = ((const struct request *)site->arguments)->dashboard;
+    const struct request *request = (const struct request *)site->arguments;
+    struct launcher *dashboard = request->dashboard;
     if (!check_only(site))
         return STATUS_USAGE;
+    if (request->manager.size > 0 && site->topology.absences.count > 0)
+        return complain(STATUS_USAGE, "a service does not start until that is mended");
     int lock_fd = -1;
     enum exit_status status = site_claim(site, &lock_fd);
     struct error err;
@@ -144,8 +190,8 @@ static enum exit_status start_site(struct site *site)
         status = complain_of(&err);
     if (status == STATUS_OK && argument(site->arguments, "--detach"))
         status = detach(site, dashboard, &lock_fd);
-    else if (status == STATUS_OK && !supervise(site, dashboard, NULL, NULL, &err))
-        status = complain_of(&err);
+    else if (status == STATUS_OK)
+        status = stay(site, dashboard, request->manager);
     file_release(&lock_fd);
     return status;
 }
@@ -156,7 +202,7 @@ static enum exit_status start(const struct arguments *a)
     struct launcher dashboard;
     const struct launcher_options options = {
         argument(a, "--http"), argument(a, "--http-token-file"), argument(a, "--http-host")};
-    const struct request request = {*a, &dashboard};
+    const struct request request = {*a, &dashboard, systemd_find()};
     struct error err;
     enum exit_status status = launcher_prepare(&dashboard, options, &err)
                                   ? site_with(&request.arguments, SITE_RUN, start_site)

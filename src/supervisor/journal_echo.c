@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "supervisor/systemd.h"
 
 #include <errno.h>
 #include <limits.h>
@@ -15,7 +16,7 @@ enum {
 };
 
 static struct {
-    bool known, stuck, mid_line;
+    bool known, to_systemd, stuck, mid_line;
     struct terminal terminal;
     volatile sig_atomic_t footer_lines;
     int64_t left_out;
@@ -75,6 +76,8 @@ static void draw_entry(struct canvas *c, const struct log_entry *entry)
     text_escape(&text, entry->text);
     if (c->terminal.colour)
         journal_draw(c, clock_wall(), entry->level, entry->stage, buf_string(&text));
+    else if (echo.to_systemd)
+        systemd_format(&c->text, entry);
     else
         log_format(&c->text, entry);
     buf_free(&text);
@@ -82,8 +85,10 @@ static void draw_entry(struct canvas *c, const struct log_entry *entry)
 
 void journal_echo(const struct log_entry *entry)
 {
-    if (!echo.known)
+    if (!echo.known) {
         echo.terminal = terminal_of(STDERR_FILENO);
+        echo.to_systemd = systemd_has_stderr();
+    }
     echo.known = true;
     journal_echo_footer(SLICE_LITERAL(""));
     struct canvas c = {.terminal = echo.terminal};

@@ -49,4 +49,6 @@ libetl_a_SOURCES += \
 	src/supervisor/state_dir.c \
 	src/supervisor/state_dir.h \
 	src/supervisor/supervisor.c \
-	src/supervisor/supervisor.h
+	src/supervisor/supervisor.h \
+	src/supervisor/systemd.c \
+	src/supervisor/systemd.h

@@ -31,6 +31,8 @@ struct supervisor {
 
 static void stop_members(struct supervisor *s)
 {
+    if (!s->stopping && s->asked->on_stopping)
+        s->asked->on_stopping(s->asked->context);
     s->stopping = true;
     errands_cancel(&s->errands);
     for (size_t i = 0; i < s->roster.count; i++)
@@ -250,7 +252,8 @@ static json_t *supervise(struct supervisor *s)
     for (size_t i = 0; i < s->roster.count; i++) {
         const struct member *m = s->roster.members[i];
         json_object_set_new(stages, m->name,
-                            json_pack("{sb so sO?}", "failed", m->failed, "error",
+                            json_pack("{sb sb so sO?}", "failed", m->failed, "fatal", m->fatal,
+                                      "error",
                                       text_json(m->error ? slice_of(m->error) : SLICE_NONE),
                                       "baseline", m->baseline));
     }

@@ -32,11 +32,13 @@ struct supervision {
     bool adopt;       /* stages that are pinned to another host */
     /* If set, it is called once every stage is up, and a stage that cannot come up ends it all. */
     void (*on_up)(void *context);
+    void (*on_stopping)(void *context); /* if set, it is called once, as the stages are told to */
     void *context;
 };
 
 /* Returns when all is down. The caller holds the state directory's lock. Gives
- * {interrupted, stages: {NAME: {failed, error, baseline}}}, or NULL if it could not begin. */
+ * {interrupted, stages: {NAME: {failed, fatal, error, baseline}}}, or NULL if it could not begin.
+ * `fatal` marks a stage whose `on_error` has stopped the topology. */
 json_t *supervisor_run(const struct supervision *s, struct error *err);
 
 /* {pid, started, stages: {NAME: member_status()}}, for the caller to release. `started` is a time
