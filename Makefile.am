@@ -17,7 +17,7 @@ CLEANFILES =
 noinst_LIBRARIES = libetl.a
 libetl_a_SOURCES =
 # A folder is taken from the build tree too, so none is named that has objects there.
-EXTRA_DIST = .ci .clang-format .clang-tidy docs eslint.config.js examples pyproject.toml \
+EXTRA_DIST = .ci .clang-format .clang-tidy .gitignore docs eslint.config.js examples pyproject.toml \
 	scripts $(srcdir)/tests/chaos/*.py tests/e2e tests/faults tests/fuzz/words.dict \
 	tests/install topologies
 EXTRA_DIST += CONTRIBUTING.md LICENSE
@@ -33,6 +33,7 @@ include src/supervisor/local.mk
 include src/dashboard/local.mk
 include src/cli/local.mk
 include modules/local.mk
+include completions/local.mk
 include install.mk
 include man/local.mk
 include bench/local.mk

@@ -47,6 +47,16 @@ AS_CASE([$with_postgres],
 AS_IF([test "$with_postgres" != no], [AC_SEARCH_LIBS([dlopen], [dl])
     LIBPQ_CFLAGS="$LIBPQ_CFLAGS -DHAVE_LIBPQ"])
 
+dnl COMPLETION_DIR(shell, default below DATADIR)
+AC_DEFUN([COMPLETION_DIR], [AC_ARG_WITH([$1-completion-dir],
+    [AS_HELP_STRING([--with-$1-completion-dir=DIR], [for $1's completion (DATADIR/$2)])])
+    AS_CASE([$with_$1_completion_dir], [''|yes], [with_$1_completion_dir='${datadir}/$2'],
+        [no], [with_$1_completion_dir=])
+    AC_SUBST([$1completiondir], [$with_$1_completion_dir])])
+COMPLETION_DIR([bash], [bash-completion/completions])
+COMPLETION_DIR([zsh], [zsh/site-functions])
+AM_CONDITIONAL([CROSS_COMPILING], [test "$cross_compiling" = yes])
+
 AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat warnings as errors])])
 AS_IF([test "$enable_werror" = yes], [EXTRA_CFLAGS="$EXTRA_CFLAGS -Werror"])
 AC_ARG_ENABLE([sanitizers], [AS_HELP_STRING([--enable-sanitizers], [build with ASan and UBSan])])

@@ -19,6 +19,13 @@ all-local:
 clean-local:
 	rm -rf share
 
+if !CROSS_COMPILING
+pkgdata_DATA = share/topology.schema.json
+endif
+share/topology.schema.json: etlctl$(EXEEXT)
+	@$(MKDIR_P) share
+	$(AM_V_GEN)./etlctl$(EXEEXT) schema >$@.new && mv $@.new $@
+
 # Whole folders are installed and distributed, but for what running and editing leave in them.
 litter = \( -name .etl -o -name __pycache__ -o -name out -o -name '*~' -o -name '.*.sw?' \
 	-o -name '.*_cache' -o -name .deps -o -name .dirstamp -o -name '*.o' -o -name '*.so' \)
@@ -62,3 +69,9 @@ uninstall-hook:
 dist-hook:
 	chmod -R u+w $(distdir)
 	find $(distdir) $(litter) -prune -exec rm -rf {} +
+
+# PARTS selects from those that tests/install/check names, as in: make check-install PARTS=clone
+check-install: dist
+	$(srcdir)/tests/install/check $(distdir).tar.gz $(PARTS)
+
+.PHONY: check-install

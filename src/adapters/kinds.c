@@ -22,24 +22,34 @@ static const struct kind *const kinds[] = {
 };
 
 static const struct option backoff_members[] = {
-    {"min", option_duration, "200ms", .min = 1},
-    {"max", option_duration, .min = 1},
+    {"min", option_duration, "200ms", .min = 1, .help = "The first wait"},
+    {"max", option_duration, .min = 1, .help = "The longest wait; by default 1m"},
     {0},
 };
 
 #define ON_ERROR "dead_letter|drop|retry|stop"
 
 static const struct option loop_options[] = {
-    {"retries", option_int, "3", .max = 1000000},
-    {"backoff", option_group, .members = backoff_members},
-    {"on_error", option_word, "dead_letter", .words = ON_ERROR, .roles = ROLE_PROCESSOR},
-    {"on_error", option_word, "retry", .words = ON_ERROR, .roles = ROLE_SINK | ROLE_SOURCE},
-    {"failure_streak", option_int, "5", .max = 1000, .roles = ROLE_PROCESSOR | ROLE_SINK},
-    {"stop_timeout", option_duration, .fallback = "10s"},
-    {"stale_after", option_duration, .min = 1, .words = "never"},
-    {"every", option_duration, .min = 1, .roles = ROLE_SOURCE},
-    {"cron", schedule_parse_cron, .roles = ROLE_SOURCE},
-    {"timezone", schedule_parse_timezone, .roles = ROLE_SOURCE},
+    {"retries", option_int, "3", .max = 1000000,
+     .help = "Further tries of a record, or of a source's run"},
+    {"backoff", option_group, .members = backoff_members,
+     .help = "The wait between tries, which doubles"},
+    {"on_error", option_word, "dead_letter", .words = ON_ERROR, .roles = ROLE_PROCESSOR,
+     .help = "What happens once the retries are used up"},
+    {"on_error", option_word, "retry", .words = ON_ERROR, .roles = ROLE_SINK | ROLE_SOURCE,
+     .help = "What happens once the retries are used up"},
+    {"failure_streak", option_int, "5", .max = 1000, .roles = ROLE_PROCESSOR | ROLE_SINK,
+     .help = "This many failures in a row are an outage, and blame no record"},
+    {"stop_timeout", option_duration, .fallback = "10s",
+     .help = "How long a module may take to end when asked"},
+    {"stale_after", option_duration, .min = 1, .words = "never",
+     .help = "The stage is unhealthy after this long with no success"},
+    {"every", option_duration, .min = 1, .roles = ROLE_SOURCE,
+     .help = "The time from the beginning of one run to that of the next"},
+    {"cron", schedule_parse_cron, .roles = ROLE_SOURCE,
+     .help = "When to run: the five fields of a crontab, or such as @daily"},
+    {"timezone", schedule_parse_timezone, .roles = ROLE_SOURCE,
+     .help = "For cron, such as Europe/Paris; by default the machine's"},
     {0},
 };
 

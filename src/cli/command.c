@@ -6,6 +6,37 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <strings.h>
+
+const struct command *command_find(const struct command *const *commands, const char *name)
+{
+    while (*commands && strcmp((*commands)->name, name) != 0)
+        commands++;
+    return *commands;
+}
+
+bool command_names_topology(const char *word)
+{
+    const char *ending = strrchr(word, '.');
+    return ending && (strcasecmp(ending, ".yaml") == 0 || strcasecmp(ending, ".yml") == 0);
+}
+
+/* What follows the flag's name in `word`; NULL if the word is not this flag. */
+static const char *match(const char *word, const char *name, bool takes_value)
+{
+    if (!name || strncmp(word, name, strlen(name)) != 0)
+        return NULL;
+    const char *rest = word + strlen(name);
+    return !*rest || (takes_value && (*rest == '=' || name[1] != '-')) ? rest : NULL;
+}
+
+const struct flag *command_find_flag(const struct command *c, const char *word, const char **rest)
+{
+    for (const struct flag *f = c->flags; f->name; f++)
+        if ((*rest = match(word, f->name, f->value)) || (*rest = match(word, f->alias, f->value)))
+            return f;
+    return NULL;
+}
 
 const char *argument(const struct arguments *a, const char *flag)
 {

@@ -58,6 +58,7 @@ struct command {
     const char *summary;
     int fewest_words, most_words;
     bool has_no_topology;
+    bool needs_input; /* its STAGE cannot be a source */
     struct flag flags[MOST_FLAGS + 1];
     enum exit_status (*run)(const struct arguments *a);
 };
@@ -67,7 +68,13 @@ extern const struct command run_command, start_command, stop_command, apply_comm
 extern const struct command status_command, top_command, graph_command, logs_command, tail_command;
 extern const struct command poll_command, restart_command, pause_command, resume_command;
 extern const struct command dlq_command, skip_command, replay_command, state_command, reset_command;
-extern const struct command migrate_command, paths_command;
+extern const struct command migrate_command, schema_command, paths_command;
+
+/* `commands` ends with NULL. Gives NULL if none has the name. */
+const struct command *command_find(const struct command *const *commands, const char *name);
+/* The flag that `word` begins with, or NULL. `*rest` is what follows its name in the word. */
+const struct flag *command_find_flag(const struct command *c, const char *word, const char **rest);
+bool command_names_topology(const char *word);
 
 /* The flag's value; "" for one that takes none; NULL if it was not given. */
 const char *argument(const struct arguments *a, const char *flag);

@@ -160,6 +160,6 @@ const struct command graph_command = {
     .name = "graph",
     .usage = "",
     .summary = "draw the stages, and what each reads",
-    .flags = {{"--format", "FORMAT", "text (the default), dot or mermaid", NULL}, FLAG_JSON},
+    .flags = {{"--format", "text|dot|mermaid", "what to draw it in (text)", NULL}, FLAG_JSON},
     .run = graph,
 };

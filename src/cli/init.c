@@ -10,7 +10,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define LANGUAGES "python, javascript, shell, php or c"
+#define LANGUAGES "python|javascript|shell|php|c"
 #define COMMON "common"
 /* Stands for the topology's name in the templates. */
 #define PLACEHOLDER SLICE_LITERAL("name: starter\n")
@@ -161,6 +161,6 @@ const struct command init_command = {
     .summary = "write a small topology and a module that run",
     .most_words = 1,
     .has_no_topology = true,
-    .flags = {{"--lang", "LANGUAGE", LANGUAGES " (python)", NULL}},
+    .flags = {{"--lang", LANGUAGES, "the module's language (python)", NULL}},
     .run = init,
 };

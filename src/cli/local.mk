@@ -6,6 +6,8 @@ libetl_a_SOURCES += \
 	src/cli/board.h \
 	src/cli/command.c \
 	src/cli/command.h \
+	src/cli/complete.c \
+	src/cli/complete.h \
 	src/cli/diagram.c \
 	src/cli/diagram.h \
 	src/cli/difference.c \
@@ -39,6 +41,7 @@ libetl_a_SOURCES += \
 	src/cli/running.h \
 	src/cli/sampler.c \
 	src/cli/sampler.h \
+	src/cli/schema.c \
 	src/cli/screen.c \
 	src/cli/screen.h \
 	src/cli/site.c \

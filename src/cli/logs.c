@@ -107,7 +107,7 @@ const struct command logs_command = {
     .most_words = 1,
     .flags = {{"-f", NULL, "wait for more", "--follow"},
               {"-n", "N", "the last N lines, or all (100; with --since, all)", "--lines"},
-              {"--level", "LEVEL", "only from this level up: debug, info, warn or error", NULL},
+              {"--level", "debug|info|warn|error", "only from this level up", NULL},
               {"--since", "TIME", "only since then: RFC 3339, or a duration such as 2h", NULL},
               FLAG_JSON,
               FLAG_STATE_DIR,

@@ -2,17 +2,22 @@
 #include "base/spawn.h"
 #include "base/text.h"
 #include "cli/command.h"
+#include "cli/complete.h"
 
 #include <errno.h>
 #include <stdio.h>
-#include <strings.h>
+
+enum {
+    HELP_COLUMN = 28
+};
 
 static const struct command *const commands[] = {
     &init_command,  &validate_command, &try_command,     &test_command,   &run_command,
     &start_command, &stop_command,     &apply_command,   &status_command, &top_command,
     &graph_command, &logs_command,     &tail_command,    &poll_command,   &restart_command,
     &pause_command, &resume_command,   &dlq_command,     &skip_command,   &replay_command,
-    &state_command, &reset_command,    &migrate_command, &paths_command,
+    &state_command, &reset_command,    &migrate_command, &schema_command, &paths_command,
+    NULL,
 };
 
 static void print_help(FILE *to)
@@ -22,12 +27,12 @@ static void print_help(FILE *to)
                 "TOPOLOGY is the argument that ends in .yaml or .yml; left out, it is "
                 "./topology.yaml.\n\nCommands:\n",
                 to);
-    for (size_t i = 0; i < COUNT_OF(commands); i++)
+    for (size_t i = 0; commands[i]; i++)
         (void)fprintf(to, "  %-9s %s\n", commands[i]->name, commands[i]->summary);
     (void)fputs(
         "\n'etlctl COMMAND --help' shows a command's arguments, and 'etlctl --version' the "
         "version.\nThe manual is in etlctl(1), etl-topology(5), etl-stages(5) and etl-module(7).\n"
-"'etlctl paths' says where the guides and the examples are.\n",
+        "'etlctl paths' says where the guides and the examples are.\n",
         to);
 }
 
@@ -44,7 +49,8 @@ static void print_command_help(const struct command *c)
     for (const struct flag *f = c->flags; f->name; f++) {
         int width = printf("  %s%s%s %s", f->name, f->alias ? ", " : "", f->alias ? f->alias : "",
                            f->value ? f->value : "");
-        printf("%*s%s\n", MAX(28 - width, 1), "", f->help);
+        printf("%s%*s%s\n", width < HELP_COLUMN ? "" : "\n",
+               width < HELP_COLUMN ? HELP_COLUMN - width : HELP_COLUMN, "", f->help);
     }
 }
 
@@ -53,37 +59,21 @@ static bool is_help(const char *word)
     return strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0;
 }
 
-static bool names_topology(const char *word)
-{
-    const char *ending = strrchr(word, '.');
-    return ending && (strcasecmp(ending, ".yaml") == 0 || strcasecmp(ending, ".yml") == 0);
-}
-
-/* What follows the flag's name in `word`; NULL if the word is not this flag. */
-static const char *match(const char *word, const char *name, bool takes_value)
-{
-    if (!name || strncmp(word, name, strlen(name)) != 0)
-        return NULL;
-    const char *rest = word + strlen(name);
-    return !*rest || (takes_value && (*rest == '=' || name[1] != '-')) ? rest : NULL;
-}
-
 /* Moves `*argv` past the flag's value, if that is a word of its own. */
 static bool read_flag(struct arguments *a, char ***argv, struct error *err)
 {
     const char *word = **argv;
-    struct suggestion nearest = {.word = word};
-    for (const struct flag *f = a->command->flags; f->name; f++) {
-        const char *rest = match(word, f->name, f->value);
-        rest = rest ? rest : match(word, f->alias, f->value);
-        text_suggest(&nearest, f->name);
-        if (!rest)
-            continue;
+    const char *rest = NULL;
+    const struct flag *f = command_find_flag(a->command, word, &rest);
+    if (f) {
         if (f->value && !*rest && !(rest = *++*argv))
             return error_set(err, "%s needs a value: %s %s", word, word, f->value);
         a->values[f - a->command->flags] = rest + (rest != **argv && *rest == '=');
         return true;
     }
+    struct suggestion nearest = {.word = word};
+    for (f = a->command->flags; f->name; f++)
+        text_suggest(&nearest, f->name);
     return nearest.best ? error_set(err, "unknown flag %s; did you mean %s?", word, nearest.best)
                         : error_set(err, "%s takes no flag %s", a->command->name, word);
 }
@@ -98,7 +88,7 @@ static bool read_arguments(struct arguments *a, char **argv, struct error *err)
         } else if (!flags_end && (*argv)[0] == '-' && (*argv)[1]) {
             if (!read_flag(a, &argv, err))
                 return false;
-        } else if (!a->topology && !c->has_no_topology && names_topology(*argv)) {
+        } else if (!a->topology && !c->has_no_topology && command_names_topology(*argv)) {
             a->topology = *argv;
         } else if (count == c->most_words) {
             return error_set(err, "unexpected argument '%s'%s", *argv,
@@ -116,12 +106,10 @@ static enum exit_status dispatch(char **argv)
 {
     bool wants_help = strcmp(argv[0], "help") == 0 && argv[1];
     argv += wants_help;
-    struct arguments a = {0};
+    struct arguments a = {.command = command_find(commands, argv[0])};
     struct suggestion nearest = {.word = argv[0]};
-    for (size_t i = 0; i < COUNT_OF(commands); i++) {
+    for (size_t i = 0; commands[i]; i++)
         text_suggest(&nearest, commands[i]->name);
-        a.command = strcmp(argv[0], commands[i]->name) == 0 ? commands[i] : a.command;
-    }
     if (argv[0][0] == '-')
         return complain(STATUS_USAGE, "flags come after the command, as in 'etlctl COMMAND %s'",
                         argv[0]);
@@ -156,6 +144,8 @@ int main(int argc, char **argv)
         print_help(stdout);
     } else if (strcmp(argv[1], "--version") == 0) {
         puts("etlctl " PACKAGE_VERSION);
+    } else if (strcmp(argv[1], "--complete") == 0) {
+        status = complete(commands, argv + 2);
     } else {
         status = dispatch(argv + 1);
     }

@@ -231,6 +231,7 @@ const struct command replay_command = {
     .name = "replay",
     .usage = "STAGE",
     .summary = "have a stage read its kept input again",
+    .needs_input = true,
     .fewest_words = 1,
     .most_words = 1,
     .flags = {{"--since", "TIME", "only from this time (RFC 3339), date, or duration ago", NULL},

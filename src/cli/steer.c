@@ -93,6 +93,7 @@ const struct command skip_command = {
     .name = "skip",
     .usage = "STAGE",
     .summary = "make a dead letter of the record that a stage is stuck on",
+    .needs_input = true,
     .fewest_words = 1,
     .most_words = 1,
     .flags = {FLAG_STATE_DIR, FLAG_BROKERS},

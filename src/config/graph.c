@@ -31,15 +31,22 @@ json_t *option_topic(struct checker *c, const struct option *option, const struc
 }
 
 const struct option stage_link_options[] = {
-    {"from", option_list, .item = option_text, .not_empty = true, .roles = READS,
-     .essential = true},
-    {"key", option_list, .item = option_field, .not_empty = true},
-    {"id", option_name, .essential = true},
-    {"topic", option_topic, .max = 180, .roles = EMITS, .essential = true},
-    {"partitions", option_int, .min = 1, .max = 10000, .roles = EMITS},
-    {"start_at", option_word, "earliest", .words = "earliest|latest", .roles = READS},
-    {"retention", option_duration, "7d", .min = 1, .words = "forever", .roles = EMITS},
-    {"max_record", option_size, "16MiB", .min = 16, .max = MIB(256)},
+    {"from", option_list, .item = option_text, .not_empty = true, .roles = READS, .essential = true,
+     .help = "What the stage reads: STAGE, STAGE.OUTPUT or STAGE.dead"},
+    {"key", option_list, .item = option_field, .not_empty = true,
+     .help = "The fields that give each record its key"},
+    {"id", option_name, .essential = true,
+     .help = "What the stage is stored under; to rename it, set this to the old name"},
+    {"topic", option_topic, .max = 180, .roles = EMITS, .essential = true,
+     .help = "The Kafka topic of its output; by default NAME.ID"},
+    {"partitions", option_int, .min = 1, .max = 10000, .roles = EMITS,
+     .help = "Partitions of its topics; by default kafka.partitions"},
+    {"start_at", option_word, "earliest", .words = "earliest|latest", .roles = READS,
+     .help = "Where to begin in an input that it has never read"},
+    {"retention", option_duration, "7d", .min = 1, .words = "forever", .roles = EMITS,
+     .help = "How long its output is kept"},
+    {"max_record", option_size, "16MiB", .min = 16, .max = MIB(256),
+     .help = "The longest record that it may emit"},
     {0},
 };
 

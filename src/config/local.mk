@@ -7,8 +7,13 @@ libetl_a_SOURCES += \
 	src/config/kind.h \
 	src/config/option.c \
 	src/config/option.h \
+	src/config/outline.c \
+	src/config/outline.h \
 	src/config/problems.c \
 	src/config/problems.h \
+	src/config/schema.c \
+	src/config/schema.h \
+	src/config/schema_values.c \
 	src/config/stage.c \
 	src/config/stage.h \
 	src/config/syntax.c \

@@ -27,6 +27,13 @@ struct option;
 typedef json_t *option_parser(struct checker *c, const struct option *option,
                               const struct node *node);
 
+/* What the schema says of a value whose parser is the option's own. */
+enum option_shape {
+    SHAPE_USUAL, /* text; or with `item`, one or a list */
+    SHAPE_MAP,   /* from any names to text */
+    SHAPE_ANY,
+};
+
 /* A table ends with an entry that has no name. */
 struct option {
     const char *name;
@@ -39,6 +46,8 @@ struct option {
     option_parser *item; /* for option_list */
     bool not_empty;      /* for option_list */
     bool essential;      /* every command needs its value */
+    enum option_shape shape;
+    const char *help; /* a line for editors */
 };
 
 option_parser option_bool, option_int, option_size, option_duration, option_word;
@@ -63,6 +72,7 @@ json_t *option_expected(struct checker *c, const struct option *option, const st
 json_t *option_expand(struct checker *c, const struct option *option, const struct node *node,
                       const char *what);
 
+#define OPTION_NAME_PATTERN "[A-Za-z][A-Za-z0-9_-]{0,63}"
 bool option_is_name(const char *text);
 const struct option *option_find(const struct option *table, const char *name, unsigned role);
 /* Sets `values[name]`: to JSON null if the value is wrong or unknown. A map adds to one that is

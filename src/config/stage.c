@@ -4,24 +4,15 @@
 
 #include <stdlib.h>
 
-enum {
-    ALL_TABLES = KIND_TABLES + 2
-};
-
-/* The tables that a stage of one kind draws on, ending with NULL. */
-struct tables {
-    const struct option *list[ALL_TABLES + 1];
-};
-
-static struct tables tables_of(const struct catalog *catalog, const struct kind *kind)
+struct stage_tables stage_tables_of(const struct catalog *catalog, const struct kind *kind)
 {
-    struct tables t = {{stage_link_options, catalog->options}};
+    struct stage_tables t = {{stage_link_options, catalog->options}};
     for (size_t i = 0; kind && i < KIND_TABLES; i++)
         t.list[i + 2] = kind->tables[i];
     return t;
 }
 
-static const struct option *find(const struct tables *t, const char *name, unsigned role)
+static const struct option *find(const struct stage_tables *t, const char *name, unsigned role)
 {
     const struct option *found = NULL;
     for (size_t i = 0; !found && t->list[i]; i++)
@@ -35,7 +26,7 @@ static const struct option *find_anywhere(const struct catalog *catalog, const c
 {
     const struct option *found = NULL;
     for (const struct kind *const *k = catalog->kinds; !found && *k; k++) {
-        struct tables t = tables_of(catalog, *k);
+        struct stage_tables t = stage_tables_of(catalog, *k);
         found = (*k)->role & roles ? find(&t, name, (*k)->role) : NULL;
     }
     return found;
@@ -45,7 +36,7 @@ static void report_unknown(struct checker *c, const struct catalog *catalog, con
 {
     struct suggestion nearest = {.word = key->text.data};
     for (const struct kind *const *k = catalog->kinds; *k; k++) {
-        struct tables t = tables_of(catalog, *k);
+        struct stage_tables t = stage_tables_of(catalog, *k);
         for (size_t i = 0; t.list[i]; i++)
             for (const struct option *o = t.list[i]; o->name; o++)
                 text_suggest(&nearest, o->name);
@@ -98,7 +89,7 @@ static void read_entry(struct draft *d, const struct catalog *catalog, const str
                        const struct pair *entry)
 {
     const char *name = entry->key->text.data;
-    struct tables tables = tables_of(catalog, kind);
+    struct stage_tables tables = stage_tables_of(catalog, kind);
     const struct option *option =
         kind ? find(&tables, name, d->role) : find_anywhere(catalog, name, d->role);
     if (option)
@@ -113,7 +104,7 @@ static void read_entry(struct draft *d, const struct catalog *catalog, const str
                     name, kind->name, stage_role_name(d->role));
 }
 
-static bool can_be_default(const struct catalog *catalog, const char *name)
+bool stage_can_default(const struct catalog *catalog, const char *name)
 {
     return !kind_named(catalog, name, ~0U) && strcmp(name, "id") != 0 && strcmp(name, "topic") != 0;
 }
@@ -121,11 +112,11 @@ static bool can_be_default(const struct catalog *catalog, const char *name)
 const struct kind *stage_check(struct draft *d, const struct catalog *catalog)
 {
     const struct kind *kind = choose_kind(d, catalog);
-    struct tables tables = tables_of(catalog, kind);
+    struct stage_tables tables = stage_tables_of(catalog, kind);
     for (size_t i = 0; d->defaults && i < d->defaults->count; i++) {
         const struct pair *entry = &d->defaults->items[i];
         const struct option *option = find(&tables, entry->key->text.data, d->role);
-        if (option && can_be_default(catalog, option->name))
+        if (option && stage_can_default(catalog, option->name))
             option_read(d->checker, option, entry->value, d->options);
     }
     const struct node *stage = d->entry->value;
@@ -148,7 +139,7 @@ void stage_check_defaults(struct checker *c, const struct node *defaults,
         const struct option *option = find_anywhere(catalog, name, ~0U);
         if (!option)
             report_unknown(c, catalog, entry->key);
-        else if (!can_be_default(catalog, name))
+        else if (!stage_can_default(catalog, name))
             option_fail(c, entry->key->place, "'%s' cannot have a default; set it on each stage",
                         name);
         else

@@ -7,6 +7,16 @@
 /* What says where a stage's records come from and are kept. */
 extern const struct option stage_link_options[];
 
+/* The tables that a stage of one kind draws on, ending with NULL. */
+struct stage_tables {
+    const struct option *list[KIND_TABLES + 3];
+};
+
+/* With no kind, only those of every stage. */
+struct stage_tables stage_tables_of(const struct catalog *catalog, const struct kind *kind);
+/* Whether the option may be in `defaults`. */
+bool stage_can_default(const struct catalog *catalog, const char *name);
+
 /* Fills in `d->options`, and gives the stage's kind, or NULL if it has none. */
 const struct kind *stage_check(struct draft *d, const struct catalog *catalog);
 /* Finds the mistakes in `defaults`, also where no stage takes an option. */

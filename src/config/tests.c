@@ -186,10 +186,25 @@ static void read_outputs(struct reader *r, const struct pair *entry, json_t *tes
 static const struct {
     const char *name;
     void (*read)(struct reader *r, const struct pair *entry, json_t *test);
+    const char *help;
 } fields[] = {
-    {"name", read_name},     {"input", read_input},     {"from", read_from}, {"key", read_key},
-    {"expect", read_expect}, {"outputs", read_outputs}, {"dead", read_dead},
+    {"name", read_name, "What to call the case"},
+    {"input", read_input, "The records that the stage gets"},
+    {"from", read_from, "Which of its inputs they come by; by default the first"},
+    {"key", read_key, "The fields that are their key; by default as upstream"},
+    {"expect", read_expect, "The main output, or [] for none"},
+    {"outputs", read_outputs, "The records of each named output"},
+    {"dead", read_dead, "The records that become dead letters"},
 };
+
+json_t *tests_describe(void)
+{
+    json_t *properties = json_object();
+    for (size_t i = 0; i < COUNT_OF(fields); i++)
+        json_object_set_new(properties, fields[i].name,
+                            json_pack("{ss}", "description", fields[i].help));
+    return properties;
+}
 
 static bool read_field(struct reader *r, const struct pair *entry, json_t *test)
 {

@@ -15,4 +15,7 @@ json_t *tests_read(struct checker *c, const struct node *tests, const json_t *st
 /* The entry of the stage's `inputs` that reads `from`, or the first if that is NULL; lent. */
 json_t *tests_find_input(const json_t *stage, const char *from, struct error *err);
 
+/* The fields of a case, as the "properties" of a JSON Schema. */
+json_t *tests_describe(void);
+
 #endif

@@ -4,7 +4,6 @@
 #include "base/log.h"
 #include "base/spec.h"
 #include "base/text.h"
-#include "base/units.h"
 #include "config/stage.h"
 #include "config/tests.h"
 
@@ -12,11 +11,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <xxhash.h>
-
-enum {
-    LARGEST_FILE = MIB(4),
-    MOST_STAGES = 1000,
-};
 
 static json_t *parse_properties(struct checker *c, const struct option *option,
                                 const struct node *node)
@@ -46,49 +40,54 @@ static json_t *parse_brokers(struct checker *c, const struct option *option,
 }
 
 static const struct option kafka_options[] = {
-    {"brokers", parse_brokers, .item = option_bytes, .not_empty = true},
-    {"partitions", option_int, "1", .min = 1, .max = 10000},
-    {"replication", option_int, .min = 1, .max = 100},
-    {"properties", .parse = parse_properties},
+    {"brokers", parse_brokers, .item = option_bytes, .not_empty = true,
+     .help = "Kafka's brokers, as HOST:PORT; with none, the embedded engine is used"},
+    {"partitions", option_int, "1", .min = 1, .max = 10000,
+     .help = "Partitions of the topics that etlctl creates"},
+    {"replication", option_int, .min = 1, .max = 100,
+     .help = "Replicas of the topics that etlctl creates; by default as the broker says"},
+    {"properties", .parse = parse_properties, .shape = SHAPE_MAP,
+     .help = "Properties for librdkafka, as for TLS, SASL and compression"},
     {0},
 };
 
-static const struct option top_options[] = {
-    {"name", option_name, .essential = true},
-    {"state_dir", option_path, .essential = true},
-    {"kafka", option_group, .members = kafka_options},
-    {"alert", .parse = option_command},
+const struct option topology_options[] = {
+    {"name", option_name, .essential = true,
+     .help = "The topology's name, which begins those of its Kafka topics and groups"},
+    {"state_dir", option_path, .essential = true,
+     .help = "Where the topology is stored; by default .etl/NAME"},
+    {"kafka", option_group, .members = kafka_options, .help = "How to reach and use Kafka"},
+    {"alert", .parse = option_command,
+     .help = "A command that is told when a stage fails, goes stale or recovers"},
     {0},
 };
 
-static const struct {
-    const char *name;
-    enum role role;
-} sections[] = {
-    {"sources", ROLE_SOURCE},
-    {"processors", ROLE_PROCESSOR},
-    {"sinks", ROLE_SINK},
-    {"defaults", 0},
-    {"tests", 0},
+const struct topology_section topology_sections[] = {
+    {"sources", ROLE_SOURCE, "The stages that make records, by name"},
+    {"processors", ROLE_PROCESSOR, "The stages that turn records into others, by name"},
+    {"sinks", ROLE_SINK, "The stages that store records, by name"},
+    {"defaults", 0, "Options for every stage that can take them and does not set them"},
+    {"tests", 0, "Cases for 'etlctl test', by the name of their stage"},
+    {0},
 };
 
 static void read_top_entry(struct checker *c, const struct pair *entry, json_t *top)
 {
     const char *name = entry->key->text.data;
     struct suggestion nearest = {.word = name};
-    for (size_t i = 0; i < COUNT_OF(sections); i++) {
-        text_suggest(&nearest, sections[i].name);
-        if (strcmp(name, sections[i].name) != 0)
+    for (const struct topology_section *s = topology_sections; s->name; s++) {
+        text_suggest(&nearest, s->name);
+        if (strcmp(name, s->name) != 0)
             continue;
         if (entry->value->type != NODE_MAP && entry->value->type != NODE_NULL)
             option_expected(c, &(struct option){.name = name}, entry->value, "a map from %s",
-                            sections[i].role             ? "names to stages"
+                            s->role                      ? "names to stages"
                             : strcmp(name, "tests") == 0 ? "stages to cases"
                                                          : "options to values");
         return;
     }
-    const struct option *option = option_find(top_options, name, 0);
-    for (const struct option *o = top_options; o->name; o++)
+    const struct option *option = option_find(topology_options, name, 0);
+    for (const struct option *o = topology_options; o->name; o++)
         text_suggest(&nearest, o->name);
     if (option)
         option_read(c, option, entry->value, top);
@@ -168,20 +167,18 @@ static void read_stages(struct topology *t, struct checker *c, const struct node
     const struct node *defaults = map_at(root, "defaults");
     if (defaults)
         stage_check_defaults(c, defaults, catalog);
-    struct draft *drafts = mem_zeroed(MOST_STAGES, sizeof *drafts);
+    struct draft *drafts = mem_zeroed(TOPOLOGY_MOST_STAGES, sizeof *drafts);
     size_t count = 0;
-    for (size_t s = 0; sections[s].role; s++) {
-        const struct node *section = map_at(root, sections[s].name);
+    for (const struct topology_section *s = topology_sections; s->role; s++) {
+        const struct node *section = map_at(root, s->name);
         for (size_t i = 0; section && i < section->count; i++) {
-            if (count == MOST_STAGES) {
+            if (count == TOPOLOGY_MOST_STAGES) {
                 option_fail(c, section->items[i].key->place,
-                            "a topology has at most %d stages; split it", MOST_STAGES);
+                            "a topology has at most %d stages; split it", TOPOLOGY_MOST_STAGES);
                 break;
             }
-            drafts[count] = (struct draft){.checker = c,
-                                           .role = sections[s].role,
-                                           .entry = &section->items[i],
-                                           .defaults = defaults};
+            drafts[count] = (struct draft){
+                .checker = c, .role = s->role, .entry = &section->items[i], .defaults = defaults};
             count += add_stage(t, &drafts[count], catalog);
         }
     }
@@ -214,7 +211,7 @@ static void read_root(struct topology *t, const struct node *root, const struct 
     }
     for (size_t i = 0; i < root->count; i++)
         read_top_entry(&c, &root->items[i], t->top);
-    option_fill(&c, top_options, 0, t->top);
+    option_fill(&c, topology_options, 0, t->top);
     t->name_at = place_of(root, "name");
     t->state_dir_at = place_of(root, "state_dir");
     t->kafka_at = place_of(root, "kafka");
@@ -244,7 +241,7 @@ static bool read_file(struct topology *t, const char *path, struct buf *text, st
     if (!(t->folder = realpath(folder, NULL)))
         error_system(err, "cannot find %s", folder);
     free(folder);
-    if (!file_load(path, LARGEST_FILE, text, err) || !t->folder)
+    if (!file_load(path, TOPOLOGY_LARGEST_FILE, text, err) || !t->folder)
         return false;
     (void)snprintf(t->digest, sizeof t->digest, "%016" PRIx64,
                    (uint64_t)XXH3_64bits(text->data, text->size));

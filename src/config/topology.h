@@ -15,10 +15,26 @@
 #ifndef ETL_CONFIG_TOPOLOGY_H
 #define ETL_CONFIG_TOPOLOGY_H
 
+#include "base/units.h"
 #include "config/kind.h"
 
 #define TOPOLOGY_MAIN "_out"
 #define TOPOLOGY_DEAD "dead"
+
+enum {
+    TOPOLOGY_LARGEST_FILE = MIB(4),
+    TOPOLOGY_MOST_STAGES = 1000,
+};
+
+struct topology_section {
+    const char *name;
+    enum role role; /* of its stages; those that hold none come last */
+    const char *help;
+};
+
+/* What the top level of the file may have. Each ends with an entry that has no name. */
+extern const struct topology_section topology_sections[];
+extern const struct option topology_options[];
 
 enum topology_use {
     TOPOLOGY_INSPECT, /* variables may be unset, unless they say where things are stored */

@@ -26,10 +26,14 @@ struct consumer {
 };
 
 static const struct option options[] = {
-    {"consume", option_topic, .max = LONGEST_TOPIC_NAME, .essential = true},
-    {"start_at", option_word, "earliest", .words = "earliest|latest"},
-    {"envelope", option_bool, .fallback = "false"},
-    {"tombstones", option_word, "mark", .words = "mark|drop"},
+    {"consume", option_topic, .max = LONGEST_TOPIC_NAME, .essential = true,
+     .help = "Reads a Kafka topic that others write"},
+    {"start_at", option_word, "earliest", .words = "earliest|latest",
+     .help = "Where to begin in a topic that it has never read"},
+    {"envelope", option_bool, .fallback = "false",
+     .help = "Put each record in an object with its key, offset and headers"},
+    {"tombstones", option_word, "mark", .words = "mark|drop",
+     .help = "Mark a record with a null value as deleted, or drop it"},
     {0},
 };
 

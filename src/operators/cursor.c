@@ -14,8 +14,9 @@ enum {
 };
 
 const struct option cursor_options[] = {
-    {"cursor", .parse = option_field},
-    {"cursor_start", .parse = option_bytes},
+    {"cursor", .parse = option_field,
+     .help = "A field that ascends; the next run gets its last value"},
+    {"cursor_start", .parse = option_bytes, .help = "The cursor until a value has been committed"},
     {0},
 };
 

@@ -31,8 +31,10 @@ static json_t *parse_limit(struct checker *c, const struct option *option, const
 }
 
 const struct option deletes_options[] = {
-    {"deletes", .parse = option_bool},
-    {"max_deletes", parse_limit, .fallback = "50%"},
+    {"deletes", .parse = option_bool,
+     .help = "Emit a record for each key that has vanished since the last run"},
+    {"max_deletes", parse_limit, .fallback = "50%",
+     .help = "Fail the run if more keys than this have vanished: a count or a share"},
     {0},
 };
 

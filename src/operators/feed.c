@@ -46,16 +46,21 @@ static json_t *parse_encoding(struct checker *c, const struct option *option,
 }
 
 static const struct option csv_members[] = {
-    {"delimiter", .parse = parse_delimiter},
-    {"header", parse_header, .min = 1, .max = 10000, .item = option_text, .not_empty = true},
-    {"encoding", .parse = parse_encoding},
+    {"delimiter", .parse = parse_delimiter,
+     .help = "One character, or tab; by default it is detected"},
+    {"header", parse_header, .min = 1, .max = 10000, .item = option_text, .not_empty = true,
+     .shape = SHAPE_ANY, .help = "The header's line; true or false; or the names of the columns"},
+    {"encoding", .parse = parse_encoding,
+     .help = "Such as utf-8 or windows-1252; by default it is detected"},
     {0},
 };
 
 const struct option feed_options[] = {
-    {"format", option_word, .words = "lines|json|csv"},
-    {"csv", option_group, .members = csv_members},
-    {"origin", .parse = option_text},
+    {"format", option_word, .words = "lines|json|csv",
+     .help = "How the input is cut into records; by default lines, or by a file's name"},
+    {"csv", option_group, .members = csv_members, .help = "Overrides what is detected of a table"},
+    {"origin", .parse = option_text,
+     .help = "Adds a field of this name, with the record's file and line"},
     {0},
 };
 

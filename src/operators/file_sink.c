@@ -51,7 +51,7 @@ struct sink {
 };
 
 static const struct option options[] = {
-    {"file", .parse = option_path},
+    {"file", .parse = option_path, .help = "Appends each record and a newline to this file"},
     {0},
 };
 

@@ -26,8 +26,9 @@ struct source {
 };
 
 static const struct option options[] = {
-    {"file", .parse = option_path},
-    {"settle", option_duration, .fallback = "2s"},
+    {"file", .parse = option_path, .help = "Reads the files that match this pattern"},
+    {"settle", option_duration, .fallback = "2s",
+     .help = "Take a last line with no line end once the file has rested this long"},
     {0},
 };
 

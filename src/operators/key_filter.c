@@ -31,15 +31,19 @@ struct filter {
 };
 
 static const struct option members[] = {
-    {"pass", option_word, "new", .words = "new|changed"},
-    {"by", option_list, .item = option_field, .not_empty = true},
-    {"ignore", option_list, .item = option_field},
-    {"ttl", option_duration, "forever", .min = 1, .words = "forever"},
+    {"pass", option_word, "new", .words = "new|changed",
+     .help = "Pass the first record of each key, or also each that differs"},
+    {"by", option_list, .item = option_field, .not_empty = true,
+     .help = "Fields to use in place of the record's key"},
+    {"ignore", option_list, .item = option_field, .help = "Fields to leave out of the comparison"},
+    {"ttl", option_duration, "forever", .min = 1, .words = "forever",
+     .help = "Forget a key this long after it last passed"},
     {0},
 };
 
 static const struct option options[] = {
-    {"key_filter", option_group, .members = members, .words = "short"},
+    {"key_filter", option_group, .members = members, .words = "short",
+     .help = "Passes new or changed records, and drops the rest"},
     {0},
 };
 

@@ -64,8 +64,9 @@ static json_t *parse_address(struct checker *c, const struct option *option,
 }
 
 static const struct option options[] = {
-    {"listen", .parse = parse_address},
-    {"max_connections", option_int, "256", .min = 1, .max = 10000},
+    {"listen", .parse = parse_address, .help = "Takes records over TCP, at [HOST:]PORT"},
+    {"max_connections", option_int, "256", .min = 1, .max = 10000,
+     .help = "The most connections at once"},
     {0},
 };
 

@@ -1,5 +1,6 @@
 """The manual is complete, and its examples work as printed."""
 
+import json
 import re
 import subprocess
 
@@ -14,6 +15,10 @@ def page(name):
     """The mdoc source, with each list item's head on one line."""
     text = (ROOT / "man" / name).read_text()
     return re.sub(r"Xo\n(.*?)\n\.Xc", lambda m: re.sub(r"(^|\n)\.", " ", m[1]), text, flags=re.S)
+
+
+def section(name, title):
+    return page(name).split(f"\n.Sh {title}\n")[1].split("\n.Sh ")[0]
 
 
 def literal(text):
@@ -62,18 +67,46 @@ def test_every_command_and_flag_is_described(local):
         assert flags_in(heads) - common == taken - common, command
 
 
-def test_every_option_is_described():
-    code = "".join(path.read_text() for path in SOURCES)
-    tables = re.findall(r"struct option \w+\[\] = \{(.*?)\{0\},?\s*\};", code, re.S)
-    options = {
-        name for table in tables for name in re.findall(r'\{\s*(?:\.name = )?"(\w+)"', table)
-    }
-    assert {"name", "from", "run", "ttl"} <= options
-    heads = "\n".join(
-        re.findall(r"^\.It +Ic .*", page("etl-topology.5") + page("etl-stages.5"), re.M)
-    )
-    described = " ".join(re.findall(r"\bIc (\w+(?: , \w+)*)", heads)).split()
-    assert options - set(described) == set()
+def options_in(schema, path=()):
+    """The path of each option, at any depth."""
+    if isinstance(schema, list):
+        return {found for item in schema for found in options_in(item, path)}
+    if not isinstance(schema, dict):
+        return set()
+    found = options_in([value for key, value in schema.items() if key != "properties"], path)
+    for name, member in schema.get("properties", {}).items():
+        found |= {(*path, name)} | options_in(member, (*path, name))
+    return found
+
+
+def described(mdoc):
+    """The path of each option that heads a list item. A member is in its option's head or list."""
+    found, above = set(), []
+    for line in mdoc.splitlines():
+        if line.startswith(".Bl"):
+            above.append(None)
+        elif line.startswith(".El"):
+            above.pop()
+        elif head := re.match(r"\.It +Ic (\w+(?: , \w+)*)(.*)", line):
+            names = head[1].split(" , ")
+            above[-1] = names[0]
+            found |= {(*filter(None, above[:-1]), name) for name in names}
+            found |= {(names[0], name) for name in re.findall(r"\bIc (\w+)", head[2])}
+    return found
+
+
+def test_every_option_is_described_and_no_other(local):
+    schema = json.loads(local.etl("schema").stdout)["properties"]
+    cases = options_in(schema["tests"])
+    stages = options_in([schema[name] for name in ("sources", "processors", "sinks")])
+    top = {(name,) for name in schema} | options_in(schema["kafka"], ("kafka",))
+    assert {("from",), ("key_filter", "ttl"), ("postgres", "query")} <= stages
+    assert described(section("etl-topology.5", "TOP LEVEL")) - {("x",)} == top
+    assert described(section("etl-topology.5", "TESTS")) == cases
+    rest = page("etl-topology.5") + page("etl-stages.5")
+    for title in ("TOP LEVEL", "TESTS"):
+        rest = rest.replace(section("etl-topology.5", title), "")
+    assert described(rest) == stages
 
 
 @pytest.mark.parametrize("ending", LANGUAGES)

@@ -34,16 +34,23 @@ static json_t *parse_env(struct checker *c, const struct option *option, const s
 }
 
 const struct option command_options[] = {
-    {"dir", .parse = option_path},
-    {"env", .parse = parse_env},
-    {"env_file", option_list, .item = option_path},
-    {"timeout", option_duration, "none", .min = 1, .words = "none"},
-    {"ok_exit", option_list, "0", .item = option_int, .max = 255, .not_empty = true},
+    {"dir", .parse = option_path,
+     .help = "The command's working directory; by default the topology file's"},
+    {"env", .parse = parse_env, .shape = SHAPE_MAP,
+     .help = "Variables for the command, which win over env_file"},
+    {"env_file", option_list, .item = option_path,
+     .help = "Files of NAME=VALUE lines for the command's environment"},
+    {"timeout", option_duration, "none", .min = 1, .words = "none",
+     .help = "The limit on an answer, a batch or a source's run"},
+    {"ok_exit", option_list, "0", .item = option_int, .max = 255, .not_empty = true,
+     .help = "The exit statuses that mean success"},
     {0},
 };
 
-const struct option run_option[] = {{"run", .parse = option_command}, {0}};
-const struct option pipe_option[] = {{"pipe", .parse = option_command}, {0}};
+const struct option run_option[] = {
+    {"run", .parse = option_command, .help = "A source's program, or a module that stays up"}, {0}};
+const struct option pipe_option[] = {
+    {"pipe", .parse = option_command, .help = "An ordinary filter, started for each batch"}, {0}};
 
 static bool is_among(const char *word, const char *list)
 {

@@ -43,28 +43,38 @@ static json_t *parse_rate(struct checker *c, const struct option *option, const 
 }
 
 static const struct option batch_members[] = {
-    {"records", option_int, .min = 1, .max = 1000000},
-    {"wait", .parse = option_duration},
+    {"records", option_int, .min = 1, .max = 1000000, .help = "The most records in a batch"},
+    {"wait", .parse = option_duration, .help = "How long a batch may wait to fill"},
     {0},
 };
 
 static const struct option pool_options[] = {
-    {"workers", option_int, "1", .min = 1, .max = 128},
-    {"ordered", option_bool, .fallback = "true"},
-    {"in_flight", option_int, .min = 1, .max = 1000000},
-    {"batch", option_group, .members = batch_members, .words = "short"},
-    {"rate", .parse = parse_rate},
+    {"workers", option_int, "1", .min = 1, .max = 128, .help = "Copies of the module on each host"},
+    {"ordered", option_bool, .fallback = "true",
+     .help = "With false, an answer does not wait for those of other keys"},
+    {"in_flight", option_int, .min = 1, .max = 1000000,
+     .help = "The most records that a worker has at once; by default this adapts"},
+    {"batch", option_group, .members = batch_members, .words = "short",
+     .help = "The size of a batch, for a sink or a pipe"},
+    {"rate", .parse = parse_rate,
+     .help = "The most records for all workers on a host, such as 10/s or 3/10m"},
     {0},
 };
 
 static const struct option protocol_options[] = {
-    {"protocol", option_word, "stream", .words = "stream|line|json|singer"},
-    {"stream", option_text, .roles = ROLE_SINK},
-    {"idle_stop", option_duration, "never", .words = "never"},
-    {"eom", option_bytes, .fallback = "\n"},
-    {"eop", option_bytes, .roles = ROLE_PROCESSOR},
-    {"state", .parse = option_bool},
-    {"outputs", option_list, .item = option_name, .roles = ROLE_PROCESSOR},
+    {"protocol", option_word, "stream", .words = "stream|line|json|singer",
+     .help = "How the module reads and answers; see etl-module(7)"},
+    {"stream", option_text, .roles = ROLE_SINK,
+     .help = "For a Singer target, the stream of all its records"},
+    {"idle_stop", option_duration, "never", .words = "never",
+     .help = "Stop a module that has had no work for this long"},
+    {"eom", option_bytes, .fallback = "\n", .help = "The marker that ends a record"},
+    {"eop", option_bytes, .roles = ROLE_PROCESSOR,
+     .help = "The marker that ends an answer; by default NUL"},
+    {"state", .parse = option_bool,
+     .help = "Keep a JSON value for each key on behalf of a json module"},
+    {"outputs", option_list, .item = option_name, .roles = ROLE_PROCESSOR,
+     .help = "The named outputs of a json processor"},
     {0},
 };
 

@@ -29,9 +29,11 @@ struct source {
 };
 
 static const struct option options[] = {
-    {"on_stop", option_word, "term", .words = "term|finish"},
+    {"on_stop", option_word, "term", .words = "term|finish",
+     .help = "Whether a stop ends a run, or waits for it"},
     /* `defaults` may name one that is meant for other stages. */
-    {"protocol", option_word, .words = "stream|line|json|singer"},
+    {"protocol", option_word, .words = "stream|line|json|singer",
+     .help = "singer for a Singer tap; a source takes no other"},
     {0},
 };
 

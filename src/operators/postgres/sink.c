@@ -70,17 +70,21 @@ static json_t *parse_url(struct checker *c, const struct option *option, const s
 }
 
 static const struct option members[] = {
-    {"url", .parse = parse_url},
-    {"table", .parse = option_text},
-    {"columns", .parse = parse_columns},
-    {"upsert", option_list, .item = option_text, .not_empty = true},
-    {"delete_when", .parse = option_field},
+    {"url", .parse = parse_url, .help = "A libpq URL or connection string"},
+    {"table", .parse = option_text, .help = "A table or view that exists, as [SCHEMA.]NAME"},
+    {"columns", .parse = parse_columns, .shape = SHAPE_MAP,
+     .help = "The field for each column, or . for the whole record"},
+    {"upsert", option_list, .item = option_text, .not_empty = true,
+     .help = "The columns of a unique index, by which rows are updated"},
+    {"delete_when", .parse = option_field,
+     .help = "A field that, if true, deletes the row with the record's key"},
     {0},
 };
 
 static const struct option options[] = {
-    {"postgres", option_group, .members = members},
-    {"timeout", option_duration, "none", .min = 1, .words = "none"},
+    {"postgres", option_group, .members = members,
+     .help = "Writes a row to PostgreSQL for each record"},
+    {"timeout", option_duration, "none", .min = 1, .words = "none", .help = "The limit on a batch"},
     {0},
 };
 

@@ -54,15 +54,16 @@ static json_t *parse_query(struct checker *c, const struct option *option, const
 }
 
 static const struct option members[] = {
-    {"url", .parse = option_text},
-    {"query", .parse = parse_query},
+    {"url", .parse = option_text, .help = "A libpq URL or connection string"},
+    {"query", .parse = parse_query, .help = "One SELECT, in which $1 is the cursor"},
     {0},
 };
 
 static const struct option options[] = {
-    {"postgres", option_group, .members = members},
-    {"timeout", option_duration, "none", .min = 1, .words = "none"},
-    {"on_stop", option_word, "term", .words = "term|finish"},
+    {"postgres", option_group, .members = members, .help = "Reads the rows of a PostgreSQL query"},
+    {"timeout", option_duration, "none", .min = 1, .words = "none", .help = "The limit on a run"},
+    {"on_stop", option_word, "term", .words = "term|finish",
+     .help = "Whether a stop ends a run, or waits for it"},
     {0},
 };
 
