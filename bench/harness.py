@@ -7,7 +7,7 @@ import os
 import subprocess
 import tempfile
 import time
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -56,6 +56,8 @@ class Bench:
     scratch: Path
     repeats: int
     scale: float
+    sizes: Sequence[int]
+    brokers: str | None
 
     @property
     def etlctl(self) -> Path:

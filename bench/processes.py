@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import select
 import signal
 import subprocess
 import time
@@ -36,6 +37,18 @@ def output_of(argv: Argv, **options: Any) -> str:
     return str(result.stdout)
 
 
+def kill(process: Process) -> None:
+    """Returns when its descendants have ended too, so that none writes to what is deleted next."""
+    handles: list[int] = []
+    for pid in family(process.pid):
+        with contextlib.suppress(ProcessLookupError):
+            handles.append(os.pidfd_open(pid))
+    os.killpg(process.pid, signal.SIGKILL)
+    for handle in handles:
+        select.select([handle], [], [], PATIENCE)
+        os.close(handle)
+
+
 @contextlib.contextmanager
 def running(argv: Argv, **options: Any) -> Iterator[Process]:
     """Kills the process and its group at the end. What etlctl has started dies with it."""
@@ -44,7 +57,7 @@ def running(argv: Argv, **options: Any) -> Iterator[Process]:
             yield process
         finally:
             if process.poll() is None:
-                os.killpg(process.pid, signal.SIGKILL)
+                kill(process)
 
 
 @contextlib.contextmanager

@@ -65,3 +65,7 @@ def orders(
     """The records of these numbers, or what `transform` makes of them. It must leave `id` alone."""
     rest = bodies(size, transform)
     return (f'{{"id":{FIRST_ID + number}{rest[number % BODIES]}' for number in numbers)
+
+
+def key_of(record: str) -> str:
+    return record[len('{"id":') : record.index(",")]

@@ -19,6 +19,7 @@ from pathlib import Path
 
 from harness import Bench
 from processes import BenchmarkError
+from records import SIZES
 from report import Row, describe, markdown
 
 HERE = Path(__file__).resolve().parent
@@ -33,6 +34,8 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument(
         "--scale", type=float, default=1, metavar="X", help="shrinks the work, to try a case out"
     )
+    parser.add_argument("--size", type=int, choices=SIZES, help="only records of this many bytes")
+    parser.add_argument("--brokers", metavar="HOST:PORT", help="use these, and start no broker")
     arguments = parser.parse_args()
     if unknown := set(arguments.cases) - set(CASES):
         parser.error(f"there is no case {min(unknown)}; there are {', '.join(CASES)}")
@@ -54,9 +57,12 @@ def describe_machine() -> str:
 
 def run_case(name: str, arguments: argparse.Namespace) -> Iterator[Row]:
     build = arguments.build.resolve()
+    sizes = [arguments.size] if arguments.size else SIZES
     # Not in /tmp, which may be memory, where a sync costs nothing.
     with tempfile.TemporaryDirectory(prefix="bench-", dir=build) as scratch:
-        bench = Bench(build, Path(scratch), arguments.repeats, arguments.scale)
+        bench = Bench(
+            build, Path(scratch), arguments.repeats, arguments.scale, sizes, arguments.brokers
+        )
         yield from importlib.import_module(f"cases.{name}").rows(bench)
 
 

@@ -94,5 +94,5 @@ def c_rows(bench: Bench, size: int, count: int) -> Iterator[Row]:
 
 def rows(bench: Bench) -> Iterator[Row]:
     for measure, counts in ((python_rows, FOR_PYTHON), (jq_rows, FOR_JQ), (c_rows, FOR_C)):
-        for size, count in counts.items():
-            yield from measure(bench, size, count)
+        for size in bench.sizes:
+            yield from measure(bench, size, counts[size])
