@@ -59,8 +59,10 @@ static bool check_size(struct host *h, int output, size_t size, size_t beside, s
 {
     const struct topic *topic = &h->plan.outputs[output];
     if (size > h->max_record)
-        return error_set(err, "the record is %zu bytes long, and 'max_record' is %s", size,
-                         units_size((int64_t)h->max_record).text);
+        return error_set(err,
+                         "the record is %zu bytes long, and 'max_record' is %s; raise that, or "
+                         "check 'format' if it should be several records",
+                         size, units_size((int64_t)h->max_record).text);
     size_t limit = engine_record_limit(h->engine, output);
     return size + beside <= limit ||
            error_set(

@@ -36,6 +36,8 @@ libetl_a_SOURCES += \
 	src/base/pack.h \
 	src/base/random.c \
 	src/base/random.h \
+	src/base/shebang.c \
+	src/base/shebang.h \
 	src/base/sibling.c \
 	src/base/sibling.h \
 	src/base/spawn.c \

@@ -27,6 +27,9 @@ int member_spawn(struct process *p, const json_t *spec, struct error *err)
                                                   spec_string(spec, "folder"),
                                                   {nothing, STDOUT_FILENO, STDERR_FILENO, ends[1]}},
                           err);
+    if (!ok && access(program, F_OK) < 0)
+        error_advise(err,
+                     "etlctl does not work if it is copied alone, so link to it or install it");
     file_release(&nothing);
     file_release(&ends[1]);
     if (!ok)

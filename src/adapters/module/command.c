@@ -3,6 +3,7 @@
 #include "adapters/module/environment.h"
 #include "base/file.h"
 #include "base/log.h"
+#include "base/shebang.h"
 #include "base/spec.h"
 #include "config/expand.h"
 
@@ -88,8 +89,10 @@ static void split_words(const char *command, char *words[2])
 static bool find_program(char *const words[2], const struct environment *env, const char *folder,
                          struct error *err)
 {
-    char *program = spawn_locate(words[0], environment_get(env, "PATH"), folder, err);
-    bool found = program != NULL;
+    const char *path = environment_get(env, "PATH");
+    char *program = spawn_locate(words[0], path, folder, err);
+    bool found =
+        program && shebang_check(&(struct shebang_subject){words[0], program, path, folder}, err);
     free(program);
     const char *ending = found && words[1] ? strrchr(words[1], '.') : NULL;
     if (ending && is_among(ending, " .py .sh .php .js .mjs .pl .rb ") &&
