@@ -11,7 +11,6 @@ processors:
   invert:
     from: numbers
     run: [python3, -c, "import etl; etl.processor(lambda n: 1 / n)"]
-    env: {PYTHONPATH: ../../modules/python}
     retries: 0
 
 sinks:

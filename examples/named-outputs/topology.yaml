@@ -10,7 +10,6 @@ processors:
   triage:
     from: orders
     run: python3 triage.py
-    env: {PYTHONPATH: ../../modules/python}
     protocol: json
     outputs: [large]
 

@@ -11,7 +11,6 @@ processors:
   balances:
     from: payments
     run: python3 balance.py
-    env: {PYTHONPATH: ../../modules/python}
     protocol: json
     state: true
     workers: 2

@@ -10,7 +10,6 @@ processors:
   check:
     from: readings
     run: python3 check.py
-    env: {PYTHONPATH: ../../modules/python}
     protocol: json
     outputs: [alarms]
 

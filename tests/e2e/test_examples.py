@@ -15,10 +15,8 @@ def test_example(local, name):
     check = globals().get(f"check_{name.replace('-', '_')}")
     assert check, f"examples/{name} has no check in this file"
     assert f"({name}/topology.yaml)" in (ROOT / "examples/README.md").read_text()
-    for folder in (f"examples/{name}", "modules/python"):
-        leftovers = shutil.ignore_patterns(".etl", "out")
-        shutil.copytree(ROOT / folder, local.dir / folder, ignore=leftovers)
-    local.dir = local.dir / "examples" / name
+    leftovers = shutil.ignore_patterns(".etl", "out")
+    shutil.copytree(ROOT / "examples" / name, local.dir, ignore=leftovers, dirs_exist_ok=True)
     local.etl("validate")
     check(local)
 

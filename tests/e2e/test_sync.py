@@ -6,7 +6,7 @@ import shutil
 import subprocess
 from pathlib import Path
 
-from harness import ETLCTL, PATIENCE, ROOT
+from harness import PATIENCE, ROOT
 
 SYNC = ROOT / "topologies/sync"
 
@@ -24,7 +24,7 @@ def install(project, database):
 
 def follow(project, commands):
     result = subprocess.run(
-        ["sh", "-ec", commands.replace("../../build/etlctl", ETLCTL)],
+        ["sh", "-ec", commands],
         cwd=project.dir,
         env=project.env,
         stdin=subprocess.DEVNULL,
