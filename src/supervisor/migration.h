@@ -1,4 +1,4 @@
-/* Moves a stopped topology from the embedded engine to Kafka; docs/migration.md gives the steps.
+/* Moves a stopped topology from the embedded engine to Kafka; docs/kafka.md gives the steps.
  * It may be killed at any moment, and run again. */
 #ifndef ETL_SUPERVISOR_MIGRATION_H
 #define ETL_SUPERVISOR_MIGRATION_H

@@ -5,12 +5,12 @@ import fcntl
 import json
 import re
 import signal
-import subprocess
 
 import faulty
 import pytest
-from harness import QUICK, ROOT, Project, kill, wait_for
+from harness import QUICK, Project, kill, wait_for
 from kit import append, chain, from_source, into_sink, json_module, numbers, script, stream_module
+from transcript import follow
 
 COUNTS = 'n = (request["state"] or 0) + 1\nreply(out=[{"value": [value["k"], n]}], state=n)'
 COUNTING = "protocol: json, state: true"
@@ -36,25 +36,7 @@ def keyed(keys):
 
 
 def test_the_story_as_printed(project):
-    page = (ROOT / "docs/reprocessing.md").read_text()
-    for name, text in re.findall(r"^```\w+\n# (\S+)\n(.*?)^```", page, re.S | re.M):
-        project.write(name, text.replace("name: shop", f"name: {project.name}"))
-    session = "".join(re.findall(r"^```console\n(.*?)^```", page, re.S | re.M))
-    steps = re.findall(r"^\$ (.*)\n((?:[^$].*\n)*)", session, re.M)
-    assert len(steps) > 10
-
-    def prints(command, printed):
-        result = subprocess.run(
-            command, shell=True, cwd=project.dir, env=project.env, capture_output=True, text=True
-        )
-        got, wanted = (re.sub(r"\S+T\S+Z", "TIME", text) for text in (result.stdout, printed))
-        matches = result.returncode == 0 and wanted in (got, "...\n")
-        only_looks = command.startswith(("grep", "etlctl dlq list"))
-        assert matches or only_looks, f"{command}\n{result.stdout}{result.stderr}"
-        return matches
-
-    for step in steps:
-        wait_for(lambda step=step: prints(*step), step[0])
+    assert len(follow(project, "docs/reprocessing.md")) > 10
     project.wait_stage("price", dead=0)
 
 

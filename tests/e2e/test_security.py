@@ -21,8 +21,8 @@ PROMPTLY = 40
 
 
 def documented_rights():
-    """The rows of the table in docs/security.md: resource, pattern and operations."""
-    text = (ROOT / "docs/security.md").read_text()
+    """The rows of the table in docs/kafka.md: resource, pattern and operations."""
+    text = (ROOT / "docs/kafka.md").read_text()
     rows = re.findall(r"^\| ([\w ]+) \| (prefixed|literal) .*? \| ([\w, ]+) \|", text, re.M)
     assert len(rows) == 4
     return [(kind, pattern, operations.split(", ")) for kind, pattern, operations in rows]
