@@ -2,14 +2,57 @@
 
 import contextlib
 import os
+import statistics
 import time
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
 
 from broker import Commit, Expected, Sink, counting, new_space
 from contenders import Contender, Job
 from harness import Bench
-from processes import BenchmarkError, Process, serving
+from processes import BenchmarkError, Process, serving, wait_until
+from report import Figure
+
+# A JVM counts as warm while its compilers take less than this share of its CPU time.
+WARM_SHARE = 0.1
+
+
+@dataclass(frozen=True)
+class Usage:
+    """The CPU time of a process so far, in ticks."""
+
+    time: float
+    whole: int
+    compiling: int
+
+
+def usage_of(pid: int) -> Usage:
+    def ticks(stat: str) -> int:
+        return sum(map(int, stat.rpartition(")")[2].split()[11:13]))
+
+    compiling = 0
+    for task in Path(f"/proc/{pid}/task").iterdir():
+        with contextlib.suppress(FileNotFoundError, ProcessLookupError):
+            stat = (task / "stat").read_text()
+            compiling += ticks(stat) if " CompilerThre" in stat else 0
+    return Usage(time.monotonic(), ticks(Path(f"/proc/{pid}/stat").read_text()), compiling)
+
+
+@dataclass(frozen=True)
+class Rate:
+    per_second: float
+    compiling: float  # the share of the CPU time
+
+    @property
+    def is_warm(self) -> bool:
+        return self.compiling <= WARM_SHARE
+
+
+def figure(name: str, rates: Sequence[Rate]) -> Figure:
+    share = statistics.median(rate.compiling for rate in rates)
+    note = f" (NOT WARM: {share:.0%} of its CPU time went to the JIT)" if share > WARM_SHARE else ""
+    return Figure(name + note, [rate.per_second for rate in rates], "records/s")
 
 
 @dataclass(frozen=True)
@@ -17,6 +60,29 @@ class Trial:
     process: Process
     began: float
     sink: Sink
+    usage: list[Usage] = field(default_factory=list)
+
+    def watch(self, is_enough: Callable[[], bool] = lambda: False) -> None:
+        """Returns then, or when the whole output has arrived."""
+
+        def look() -> bool:
+            self.usage.append(usage_of(self.process.pid))
+            return self.sink.has_all() or is_enough()
+
+        wait_until(look, self.process, step=0.2)
+
+    def rate(self, commits: Sequence[Commit], inputs_each: int = 1) -> Rate:
+        """Both ends are commits, so it does not matter how large those are."""
+        if len(commits) < 2:
+            raise BenchmarkError("there were too few commits to tell a rate; use a larger --scale")
+        first, last = commits[0], commits[-1]
+        before, after = (
+            min(self.usage, key=lambda each: abs(each.time - end.time)) for end in (first, last)
+        )
+        return Rate(
+            (last.count - first.count) * inputs_each / (last.time - first.time),
+            (after.compiling - before.compiling) / max(after.whole - before.whole, 1),
+        )
 
 
 @contextlib.contextmanager
@@ -30,10 +96,3 @@ def trial(bench: Bench, contender: Contender, source: str, expected: Expected) -
             began = time.monotonic()
             with serving(argv, folder) as process:
                 yield Trial(process, began, sink)
-
-
-def slope(commits: Sequence[Commit]) -> float:
-    """Outputs a second. Both ends are commits, so it does not matter how large those are."""
-    if len(commits) < 2:
-        raise BenchmarkError("there were too few commits to tell a rate; use a larger --scale")
-    return (commits[-1].count - commits[0].count) / (commits[-1].time - commits[0].time)

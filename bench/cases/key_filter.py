@@ -11,14 +11,13 @@ from itertools import chain
 from broker import Expected, new_space
 from contenders import FOR_THROUGHPUT, Contender, etlctl, streams
 from harness import Bench
-from processes import wait_until
 from records import orders
-from report import Figure, Row, at_least
-from trial import slope, trial
+from report import Row, at_least
+from trial import Rate, figure, trial
 
 KEYS = 1_000_000
-WARM_KEYS = 250_000
-WARM_COPIES = 3
+WARM_KEYS = 200_000
+WARM_COPIES = 6
 NEW_EVERY = 100
 # A prime. Keys in ascending order would be too kind to a B-tree.
 STRIDE = 618_041
@@ -37,14 +36,12 @@ def rows_of_size(bench: Bench, size: int) -> Iterator[Row]:
     warm_up = orders(key for key in warm for _ in range(WARM_COPIES))
     loaded = len(warm) + keys
 
-    def rates(contender: Contender, source: str) -> tuple[float, float]:
+    def rates(contender: Contender, source: str) -> tuple[Rate, Rate]:
         with trial(bench, contender, source, expected) as run:
-            wait_until(run.sink.has_all, run.process, step=0.2)
-        return (
-            slope([each for each in run.sink.seen if len(warm) <= each.count < loaded]),
-            slope([each for each in run.sink.seen if loaded < each.count < expected.count])
-            * NEW_EVERY,
-        )
+            run.watch()
+        load = [each for each in run.sink.seen if len(warm) <= each.count < loaded]
+        poll = [each for each in run.sink.seen if loaded < each.count < expected.count]
+        return run.rate(load), run.rate(poll, inputs_each=NEW_EVERY)
 
     with new_space(bench) as space:
         source = space.create("input", chain(warm_up, orders(first + second, size)))
@@ -56,8 +53,8 @@ def rows_of_size(bench: Bench, size: int) -> Iterator[Row]:
         yield Row(
             f"key filter, {keys:,} keys, {phase}; Kafka",
             size,
-            Figure("etlctl", [each[index] for each in ours], "records/s"),
-            Figure("Kafka Streams", [each[index] for each in peer], "records/s"),
+            figure("etlctl", [each[index] for each in ours]),
+            figure("Kafka Streams", [each[index] for each in peer]),
             at_least(1),
         )
 
