@@ -106,13 +106,19 @@ int cluster_await_partitions(struct client *c, const char *topic, struct error *
 
 rd_kafka_topic_t *cluster_open_topic(struct client *c, const char *topic, struct error *err)
 {
+    int partitions = 0;
+    return cluster_open_counted(c, topic, &partitions, err);
+}
+
+rd_kafka_topic_t *cluster_open_counted(struct client *c, const char *topic, int *partitions,
+                                       struct error *err)
+{
     rd_kafka_topic_t *handle = rd_kafka_topic_new(client_handle(c), topic, NULL);
     rd_kafka_resp_err_t code = rd_kafka_last_error();
     if (handle) {
         struct attempts a = attempts_begin();
-        int partitions = 0;
         do
-            code = look_up(c, handle, &partitions, attempts_time_left(&a));
+            code = look_up(c, handle, partitions, attempts_time_left(&a));
         while (attempts_again(&a, code));
         if (!code)
             return handle;

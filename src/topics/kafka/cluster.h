@@ -26,6 +26,9 @@ int cluster_await_partitions(struct client *c, const char *topic, struct error *
 /* Waits until the client knows the leader of every partition, so that the topic's first use does
  * not wait for librdkafka's once-a-second scan. The caller destroys the result. */
 rd_kafka_topic_t *cluster_open_topic(struct client *c, const char *topic, struct error *err);
+/* The same, and it tells how many partitions there are. */
+rd_kafka_topic_t *cluster_open_counted(struct client *c, const char *topic, int *partitions,
+                                       struct error *err);
 
 /* That someone else has just created the topic is no failure. `replication` may be 0. */
 MUST_CHECK bool cluster_create_topic(struct client *c, const char *topic, int partitions,

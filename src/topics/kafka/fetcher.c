@@ -35,9 +35,14 @@ struct fetcher {
 };
 
 static const struct setting defaults[] = {
-    {"queued.min.messages", "50000"}, {"queued.max.messages.kbytes", "8192"},
-    {"fetch.max.bytes", "8388608"},   {"fetch.error.backoff.ms", "100"},
-    {"check.crcs", "true"},           {NULL, NULL},
+    /* Room for two answers, so that one is fetched while the other is read. */
+    {"queued.min.messages", "15000"},
+    {"queued.max.messages.kbytes", "1500"},
+    {"max.partition.fetch.bytes", "1000000"},
+    {"fetch.max.bytes", "1000000"},
+    {"fetch.error.backoff.ms", "100"},
+    {"check.crcs", "true"},
+    {NULL, NULL},
 };
 
 static bool connect_client(struct fetcher *f, const struct storage *storage, const char *stage,

@@ -28,6 +28,8 @@ libetl_a_SOURCES += \
 	src/topics/kafka/mailbox.h \
 	src/topics/kafka/mirror.c \
 	src/topics/kafka/mirror.h \
+	src/topics/kafka/outlet.c \
+	src/topics/kafka/outlet.h \
 	src/topics/kafka/producer.c \
 	src/topics/kafka/producer.h \
 	src/topics/kafka/properties.c \

@@ -5,24 +5,28 @@
 #include "base/units.h"
 #include "topics/kafka/changelog.h"
 #include "topics/kafka/mail.h"
+#include "topics/kafka/outlet.h"
 
 #include <stdlib.h>
+#include <unistd.h>
 
 enum {
     QUEUE_BYTES = MIB(16), /* beyond the largest record */
     QUEUE_WAIT_MS = 100,
     ABORT_WAIT_MS = 3000,
+    LONGEST_REST_US = 10000,
 };
 
 struct producer {
     const struct layout *layout;
     struct client *client;
     rd_kafka_t *handle;
-    rd_kafka_topic_t **outputs;
-    rd_kafka_topic_t *changelog;
-    rd_kafka_topic_t *control; /* NULL until the first reply */
-    int64_t *last_offsets;     /* of each shard */
+    struct load batch;
+    struct outlet *outputs;
+    struct outlet control; /* closed until the first reply */
+    struct outlet changelog;
     int64_t timeout;
+    int64_t rested_at; /* in microseconds */
     struct buf key;
 
     /* Of the present transaction. */
@@ -35,9 +39,7 @@ static void on_delivery(rd_kafka_t *handle, const rd_kafka_message_t *message, v
 {
     (void)handle, (void)opaque;
     /* A failed delivery needs no handling here: librdkafka fails the transaction. */
-    int64_t *last_offset = message->_private;
-    if (last_offset && !message->err)
-        *last_offset = message->offset;
+    outlet_note_report(message);
 }
 
 static rd_kafka_conf_t *configure(const struct layout *layout, const char *id, struct error *err)
@@ -46,6 +48,8 @@ static rd_kafka_conf_t *configure(const struct layout *layout, const char *id, s
         /* A dead host's open transaction holds up all readers for this long. */
         {"transaction.timeout.ms", "30000"},
         {"retry.backoff.ms", "20"},
+        {"batch.size", "500000"},
+        {"linger.ms", "100"}, /* a batch leaves when it is full, or at the flush */
         {NULL, NULL},
     };
     const struct storage *storage = layout->plan->storage;
@@ -70,13 +74,12 @@ static rd_kafka_conf_t *configure(const struct layout *layout, const char *id, s
 static bool open_topics(struct producer *p, struct error *err)
 {
     const struct stage_plan *plan = p->layout->plan;
-    for (size_t i = 0; i < plan->output_count; i++) {
-        p->outputs[i] = cluster_open_topic(p->client, plan->outputs[i].name, err);
-        if (!p->outputs[i])
+    for (size_t i = 0; i < plan->output_count; i++)
+        if (!outlet_open(&p->outputs[i], p->client, plan->outputs[i].name,
+                         p->layout->record_limits[i], p->batch, err))
             return false;
-    }
-    p->changelog = cluster_open_topic(p->client, p->layout->changelog, err);
-    return p->changelog != NULL;
+    return outlet_open(&p->changelog, p->client, p->layout->changelog, p->layout->state_limit,
+                       p->batch, err);
 }
 
 static void fail(struct producer *p, rd_kafka_resp_err_t code, const char *detail)
@@ -119,8 +122,9 @@ struct producer *producer_open(const struct layout *layout, const char *id, stru
     const struct stage_plan *plan = layout->plan;
     struct producer *p = mem_zeroed(1, sizeof *p);
     p->layout = layout;
-    p->outputs = mem_zeroed(plan->output_count, sizeof(rd_kafka_topic_t *));
-    p->last_offsets = mem_zeroed((size_t)layout->shards, sizeof *p->last_offsets);
+    p->outputs = mem_zeroed(plan->output_count, sizeof *p->outputs);
+    p->changelog.last_offsets = mem_zeroed((size_t)layout->shards, sizeof(int64_t));
+    p->batch = outlet_batch(conf);
     p->timeout = client_get_number(conf, "transaction.timeout.ms");
     p->client = client_open(plan->storage, plan->id, RD_KAFKA_PRODUCER, conf, err);
     p->handle = p->client ? client_handle(p->client) : NULL;
@@ -144,15 +148,11 @@ void producer_close(struct producer *p)
         watch_end(&watch);
     }
     for (size_t i = 0; i < p->layout->plan->output_count; i++)
-        if (p->outputs[i])
-            rd_kafka_topic_destroy(p->outputs[i]);
-    if (p->changelog)
-        rd_kafka_topic_destroy(p->changelog);
-    if (p->control)
-        rd_kafka_topic_destroy(p->control);
+        outlet_close(&p->outputs[i]);
+    outlet_close(&p->changelog);
+    outlet_close(&p->control);
     client_close(p->client);
     buf_free(&p->key);
-    free(p->last_offsets);
     free(p->outputs);
     free(p);
 }
@@ -167,8 +167,20 @@ static int time_left(const struct producer *p)
     return (int)MAX(p->deadline - clock_steady(), 0);
 }
 
+/* Brokers answer a commit before they have written its markers, and turn down a transaction that
+ * begins meanwhile, upon which librdkafka sleeps for 20 ms. The markers take fewer writes than the
+ * commit did, so its duration is a fair guess at theirs. */
+static void plan_rest(struct producer *p, int64_t commit_began)
+{
+    int64_t now = clock_steady_us();
+    p->rested_at = now + MIN(now - commit_began, LONGEST_REST_US);
+}
+
 void producer_begin(struct producer *p)
 {
+    int64_t rest = p->rested_at - clock_steady_us();
+    if (rest > 0)
+        (void)usleep((useconds_t)rest);
     p->deadline = clock_steady() + p->timeout;
     p->failure = RD_KAFKA_RESP_ERR_NO_ERROR;
     struct watch watch;
@@ -177,81 +189,49 @@ void producer_begin(struct producer *p)
     watch_end(&watch);
 }
 
-struct destination {
-    rd_kafka_topic_t *topic;
-    int partition;
-    size_t limit;
-    int64_t *last_offset;
-    struct slice origin; /* the value of CLIENT_ORIGIN_HEADER, if the record is to have it */
-    struct slice label;  /* and of CLIENT_LABEL_HEADER */
-};
-
-static void add_header(rd_kafka_headers_t *headers, const char *name, struct slice value)
+static void fail_to_write(struct producer *p, const struct outlet *to, rd_kafka_resp_err_t code)
 {
-    if (value.data) /* it fails only for headers that are read-only */
-        (void)rd_kafka_header_add(headers, name, -1, value.data, (ssize_t)value.size);
+    fail(p, code, NULL);
+    error_wrap(&p->error, "cannot write to %s", rd_kafka_topic_name(to->topic));
 }
 
-static rd_kafka_resp_err_t enqueue_with_headers(struct producer *p, struct destination to,
-                                                struct slice key, struct slice value)
+static void await_reports(struct producer *p, const struct outlet *from)
 {
-    rd_kafka_headers_t *headers = rd_kafka_headers_new(2);
-    add_header(headers, CLIENT_ORIGIN_HEADER, to.origin);
-    add_header(headers, CLIENT_LABEL_HEADER, to.label);
-    rd_kafka_resp_err_t code = rd_kafka_producev(
-        p->handle, RD_KAFKA_V_RKT(to.topic), RD_KAFKA_V_MSGFLAGS(RD_KAFKA_MSG_F_COPY),
-        RD_KAFKA_V_KEY(key.data, key.size), RD_KAFKA_V_VALUE((void *)value.data, value.size),
-        RD_KAFKA_V_HEADERS(headers), RD_KAFKA_V_END);
-    if (code) /* otherwise the message owns them */
-        rd_kafka_headers_destroy(headers);
-    return code;
+    if (time_left(p) == 0)
+        fail_to_write(p, from, RD_KAFKA_RESP_ERR__TIMED_OUT);
+    else
+        rd_kafka_poll(p->handle, QUEUE_WAIT_MS);
 }
 
-/* The value is copied, because after a failure librdkafka may hold it for longer than the caller
- * does. */
-static rd_kafka_resp_err_t enqueue(struct producer *p, struct destination to, struct slice key,
-                                   struct slice value)
+static void send_record(struct producer *p, struct outlet *to, int partition, struct slice key,
+                        struct slice value, const struct own_headers *headers)
 {
-    if (to.origin.data || to.label.data)
-        return enqueue_with_headers(p, to, key, value);
-    if (rd_kafka_produce(to.topic, to.partition, RD_KAFKA_MSG_F_COPY, (void *)value.data,
-                         value.size, key.data, key.size, to.last_offset) != 0)
-        return rd_kafka_last_error();
-    return RD_KAFKA_RESP_ERR_NO_ERROR;
-}
-
-static void send_record(struct producer *p, struct destination to, struct slice key,
-                        struct slice value)
-{
-    if (p->failure)
-        return;
-    size_t size = key.size + value.size + to.label.size;
-    if (size > to.limit) {
+    size_t size = key.size + value.size + headers->label.size;
+    if (!p->failure && size > to->limit) {
         p->failure = RD_KAFKA_RESP_ERR_MSG_SIZE_TOO_LARGE;
         error_set(&p->error,
                   "a record of %zu bytes is over the limit of %zu for %s; raise the topic's "
                   "max.message.bytes",
-                  size, to.limit, rd_kafka_topic_name(to.topic));
-        return;
+                  size, to->limit, rd_kafka_topic_name(to->topic));
     }
-    for (rd_kafka_resp_err_t code; (code = enqueue(p, to, key, value));) {
-        if (code == RD_KAFKA_RESP_ERR__STATE) /* it has failed, and the next step will say why */
+    while (!p->failure) {
+        rd_kafka_resp_err_t code =
+            outlet_is_crowded(to) ? RD_KAFKA_RESP_ERR__QUEUE_FULL
+                                  : outlet_enqueue(to, p->handle, partition, key, value, headers);
+        /* In the wrong state it has failed, and the next step will say why. */
+        if (!code || code == RD_KAFKA_RESP_ERR__STATE)
             return;
-        if (code != RD_KAFKA_RESP_ERR__QUEUE_FULL || time_left(p) == 0) {
-            fail(p, code == RD_KAFKA_RESP_ERR__QUEUE_FULL ? RD_KAFKA_RESP_ERR__TIMED_OUT : code,
-                 NULL);
-            error_wrap(&p->error, "cannot write to %s", rd_kafka_topic_name(to.topic));
-            return;
-        }
-        rd_kafka_poll(p->handle, QUEUE_WAIT_MS);
+        if (code == RD_KAFKA_RESP_ERR__QUEUE_FULL)
+            await_reports(p, to);
+        else
+            fail_to_write(p, to, code);
     }
 }
 
 void producer_emit(struct producer *p, int output, const struct record *record)
 {
-    struct destination to = {p->outputs[output], RD_KAFKA_PARTITION_UA,
-                             p->layout->record_limits[output], .label = record->label};
-    send_record(p, to, record->key, record->value);
+    send_record(p, &p->outputs[output], RD_KAFKA_PARTITION_UA, record->key, record->value,
+                &(struct own_headers){.label = record->label});
 }
 
 /* Its timestamp on Kafka is the present, or retention could delete an old backlog at once. */
@@ -260,33 +240,33 @@ void producer_emit_moved(struct producer *p, int output, const struct record *re
     p->key.size = 0;
     pack_u64(&p->key, (uint64_t)record->offset);
     pack_u64(&p->key, (uint64_t)record->time);
-    struct destination to = {p->outputs[output], RD_KAFKA_PARTITION_UA,
-                             p->layout->record_limits[output], .origin = buf_slice(&p->key),
-                             .label = record->label};
-    send_record(p, to, record->key, record->value);
+    send_record(p, &p->outputs[output], RD_KAFKA_PARTITION_UA, record->key, record->value,
+                &(struct own_headers){buf_slice(&p->key), record->label});
 }
 
 void producer_put(struct producer *p, const struct state_change *change)
 {
-    struct destination to = {p->changelog, change->shard, p->layout->state_limit,
-                             .last_offset = &p->last_offsets[change->shard]};
     changelog_pack_key(&p->key, change);
-    send_record(p, to, buf_slice(&p->key), change->value);
+    send_record(p, &p->changelog, change->shard, buf_slice(&p->key), change->value,
+                &(struct own_headers){0});
 }
 
 void producer_reply(struct producer *p, struct slice reply)
 {
-    if (!p->failure && !p->control &&
-        !(p->control = cluster_open_topic(p->client, p->layout->control, &p->error)))
+    if (!p->failure && !p->control.topic &&
+        !outlet_open(&p->control, p->client, p->layout->control, SIZE_MAX, p->batch, &p->error))
         p->failure = RD_KAFKA_RESP_ERR__UNKNOWN_TOPIC;
-    struct destination to = {p->control, MAIL_REPLIES, .limit = SIZE_MAX};
-    send_record(p, to, SLICE_NONE, reply);
+    send_record(p, &p->control, MAIL_REPLIES, SLICE_NONE, reply, &(struct own_headers){0});
 }
 
 void producer_flush(struct producer *p)
 {
     struct watch watch;
     client_guard(p->client, &watch, "sending records", time_left(p));
+    /* See outlet.h for why the flush is left only the last batches. */
+    for (size_t i = 0; i < p->layout->plan->output_count; i++)
+        while (!p->failure && outlet_is_sending(&p->outputs[i]))
+            await_reports(p, &p->outputs[i]);
     if (!p->failure && rd_kafka_flush(p->handle, time_left(p)))
         fail(p, RD_KAFKA_RESP_ERR__TIMED_OUT, NULL);
     watch_end(&watch);
@@ -294,7 +274,7 @@ void producer_flush(struct producer *p)
 
 int64_t producer_last_offset(const struct producer *p, int shard)
 {
-    return p->last_offsets[shard];
+    return p->changelog.last_offsets[shard];
 }
 
 static bool is_fencing(rd_kafka_resp_err_t code)
@@ -311,11 +291,13 @@ enum outcome producer_commit(struct producer *p, const rd_kafka_topic_partition_
      * init_transactions() settles that one. */
     struct watch watch;
     client_guard(p->client, &watch, "committing a transaction", time_left(p));
+    int64_t began = clock_steady_us();
     bool committed = !p->failure &&
                      (!offsets || check(p, rd_kafka_send_offsets_to_transaction(
                                                p->handle, offsets, member, time_left(p)))) &&
                      check(p, rd_kafka_commit_transaction(p->handle, time_left(p)));
     watch_end(&watch);
+    plan_rest(p, began);
     if (committed)
         return OUTCOME_COMMITTED;
 

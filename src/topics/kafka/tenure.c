@@ -75,7 +75,7 @@ static struct state_change position_change(struct commit *c, const struct positi
     return changelog_position(&c->scratch, p->shard, topic_of(c, p), p->partition, p->offset);
 }
 
-static void send_records(struct commit *c)
+static void send_outputs(const struct commit *c)
 {
     const struct equipment *e = c->tenure->equipment;
     const struct changes *changes = c->changes;
@@ -89,6 +89,12 @@ static void send_records(struct commit *c)
     }
     for (struct unpacker u = {.rest = buf_slice(&changes->replies)}; u.rest.size > 0;)
         producer_reply(e->producer, unpack_slice(&u));
+}
+
+static void send_changelog(struct commit *c)
+{
+    const struct equipment *e = c->tenure->equipment;
+    const struct changes *changes = c->changes;
     for (size_t i = 0; i < c->state_count; i++)
         producer_put(e->producer, &c->state[i]);
     for (size_t i = 0; i < changes->position_count; i++) {
@@ -124,7 +130,10 @@ static enum outcome commit_to_kafka(struct commit *c, struct error *err)
 {
     struct producer *producer = c->tenure->equipment->producer;
     producer_begin(producer);
-    send_records(c);
+    /* This mostly small part comes first, so that one request adds all partitions to the
+     * transaction. */
+    send_changelog(c);
+    send_outputs(c);
     /* The checkpoints must be in the changelog before the group vouches for this process. Whoever
      * gets the shards after that will find them, and wait for the transaction to end. */
     producer_flush(producer);
