@@ -1,7 +1,6 @@
 # Where things are installed, and how the programs find them. See src/base/sibling.h.
 
 # The file is left alone unless it differs, so that running configure again rebuilds nothing.
-BUILT_SOURCES = layout.h
 CLEANFILES += layout.h layout.stamp
 layout.h: layout.stamp ;
 layout.stamp: Makefile
@@ -39,7 +38,7 @@ copy_files = copy() { \
 remove_files = remove() { while IFS= read -r file; do rm -f "$$1/$$file" || return; done; }; remove
 
 samples = examples topologies
-documents = README.md CONTRIBUTING.md docs
+documents = README.md LICENSE CONTRIBUTING.md docs
 # With these, the links between the documents work as they do in the source.
 linked = $(samples) modules
 
