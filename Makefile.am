@@ -36,6 +36,7 @@ include modules/local.mk
 include completions/local.mk
 include install.mk
 include man/local.mk
+include packaging/local.mk
 include bench/local.mk
 include tests/chaos/local.mk
 include tests/contract/local.mk
