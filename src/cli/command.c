@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <strings.h>
+#include <unistd.h>
 
 const struct command *command_find(const struct command *const *commands, const char *name)
 {
@@ -19,6 +20,14 @@ bool command_names_topology(const char *word)
 {
     const char *ending = strrchr(word, '.');
     return ending && (strcasecmp(ending, ".yaml") == 0 || strcasecmp(ending, ".yml") == 0);
+}
+
+const char *command_topology(const char *given)
+{
+    if (given)
+        return given;
+    bool is_yml = access("topology.yaml", F_OK) < 0 && access("topology.yml", F_OK) == 0;
+    return is_yml ? "topology.yml" : "topology.yaml";
 }
 
 /* What follows the flag's name in `word`; NULL if the word is not this flag. */

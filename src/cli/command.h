@@ -75,6 +75,8 @@ const struct command *command_find(const struct command *const *commands, const 
 /* The flag that `word` begins with, or NULL. `*rest` is what follows its name in the word. */
 const struct flag *command_find_flag(const struct command *c, const char *word, const char **rest);
 bool command_names_topology(const char *word);
+/* `given`; or if that is NULL, the topology file of the working directory. */
+const char *command_topology(const char *given);
 
 /* The flag's value; "" for one that takes none; NULL if it was not given. */
 const char *argument(const struct arguments *a, const char *flag);

@@ -46,7 +46,7 @@ static void add_stages(struct offer *o, const struct line *l, unsigned roles, bo
 {
     if (l->command->needs_input)
         roles &= ~(unsigned)ROLE_SOURCE;
-    json_t *names = outline_read(l->topology ? l->topology : "topology.yaml", roles, outputs);
+    json_t *names = outline_read(command_topology(l->topology), roles, outputs);
     const char *name = NULL;
     json_t *what = NULL;
     json_object_foreach(names, name, what) {

@@ -29,11 +29,10 @@ static void print_help(FILE *to)
                 to);
     for (size_t i = 0; commands[i]; i++)
         (void)fprintf(to, "  %-9s %s\n", commands[i]->name, commands[i]->summary);
-    (void)fputs(
-        "\n'etlctl COMMAND --help' shows a command's arguments, and 'etlctl --version' the "
-        "version.\nThe manual is in etlctl(1), etl-topology(5), etl-stages(5) and etl-module(7).\n"
-        "'etlctl paths' says where the guides and the examples are.\n",
-        to);
+    (void)fputs("\n'etlctl COMMAND --help' shows a command's arguments, and 'etlctl --version' the "
+                "version.\nThe manual begins with etlctl(1), etl-topology(5) and etl-module(7).\n"
+                "'etlctl paths' says where the guides and the examples are.\n",
+                to);
 }
 
 static void print_usage(FILE *to, const struct command *c)

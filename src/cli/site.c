@@ -158,9 +158,7 @@ static enum exit_status load(struct site *site, enum site_purpose purpose)
 
 enum exit_status site_with(const struct arguments *a, enum site_purpose purpose, site_action *act)
 {
-    struct site site = {.arguments = a, .path = a->topology ? a->topology : "topology.yaml"};
-    if (!a->topology && access(site.path, F_OK) < 0 && access("topology.yml", F_OK) == 0)
-        site.path = "topology.yml";
+    struct site site = {.arguments = a, .path = command_topology(a->topology)};
     enum exit_status status = load(&site, purpose);
     /* Paths in `kafka.properties` are relative to it, like all others. */
     if (status == STATUS_OK && chdir(site.topology.folder) < 0)

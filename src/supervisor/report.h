@@ -1,6 +1,6 @@
 /* The status document: all that is known of a topology at one moment, as `status --json` prints it.
  *
- *   name, engine, running, pid, host, hosts   as in etlctl(1)
+ *   name, engine, running, pid, host, hosts   as in etlctl-watch(1)
  *   time, started   of the report, and of the supervisor's start (or null), in RFC 3339
  *   healthy         no stage is failing or stale
  *   bottleneck      null, or {stage, reason, advice}; the last two are sentences
@@ -10,7 +10,7 @@
  *     role, kind, workers (null unless it takes the option), from: [{stage, output}]
  *                   `output` is null for the main one; a foreign topic is not listed
  *     state, pid, module_pids, in, out, dropped, dead, lag, restarts, last_success, last_error,
- *     hosts         as in etlctl(1)
+ *     hosts         as in etlctl-watch(1)
  *     stale         it is past its `stale_after`
  *     lag_seconds   the age of the oldest input that it has yet to commit; 0 with no lag
  *

@@ -87,7 +87,7 @@ def test_stages_fit_the_command(desk):
 
 @pytest.mark.parametrize("mistake", ["run: a: b", "run: [a", 'run: "a', "run", "\trun: a", "]"])
 def test_stages_of_a_broken_file(local, mistake):
-    local.write("topology.yaml", f"sources:\n  a:\n    key: id\n    {mistake}\nsinks:\n  b:\n")
+    local.write("topology.yml", f"sources:\n  a:\n    key: id\n    {mistake}\nsinks:\n  b:\n")
     assert offered(local, "pause", "") == ["a", "b"]
 
 

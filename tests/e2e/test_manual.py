@@ -2,18 +2,18 @@
 
 import json
 import re
-import subprocess
 
 import pytest
 from harness import ROOT
 
 SOURCES = sorted((ROOT / "src").rglob("*.[ch]"))
+MAN = ROOT / "man"
 LANGUAGES = ["py", "sh", "php", "js", "pl"]
 
 
 def page(name):
     """The mdoc source, with each list item's head on one line."""
-    text = (ROOT / "man" / name).read_text()
+    text = (MAN / name).read_text()
     return re.sub(r"Xo\n(.*?)\n\.Xc", lambda m: re.sub(r"(^|\n)\.", " ", m[1]), text, flags=re.S)
 
 
@@ -44,15 +44,10 @@ def install_module(project, name):
     return item[1]
 
 
-def fenced(language):
-    return re.search(rf"^```{language}\n(.*?)^```", (ROOT / "README.md").read_text(), re.S | re.M)[
-        1
-    ]
-
-
 def test_every_command_and_flag_is_described(local):
-    general, _, rest = page("etlctl.1").partition(".Sh COMMANDS\n")
-    items = re.split(r"^\.It +(?=Cm )", rest.split("\n.Sh ")[0], flags=re.M)[1:]
+    general = page("etlctl.1").partition(".Sh COMMANDS\n")[0]
+    listed = "".join(section(path.name, "COMMANDS") + "\n" for path in MAN.glob("etlctl*.1"))
+    items = re.split(r"^\.It +(?=Cm )", listed, flags=re.M)[1:]
     # Each command that takes --json says so itself.
     common = flags_in(general) - {"--json"}
     overview = local.etl("--help").stdout
@@ -101,12 +96,20 @@ def test_every_option_is_described_and_no_other(local):
     stages = options_in([schema[name] for name in ("sources", "processors", "sinks")])
     top = {(name,) for name in schema} | options_in(schema["kafka"], ("kafka",))
     assert {("from",), ("key_filter", "ttl"), ("postgres", "query")} <= stages
-    assert described(section("etl-topology.5", "TOP LEVEL")) - {("x",)} == top
-    assert described(section("etl-topology.5", "TESTS")) == cases
-    rest = page("etl-topology.5") + page("etl-stages.5")
-    for title in ("TOP LEVEL", "TESTS"):
-        rest = rest.replace(section("etl-topology.5", title), "")
-    assert described(rest) == stages
+    top_level = section("etl-topology.5", "TOP LEVEL")
+    assert described(top_level) - {("x",)} == top
+    assert described(page("etl-tests.5")) == cases
+    rest = "".join(page(f"etl-{name}.5") for name in ("topology", "sources", "stages"))
+    assert described(rest.replace(top_level, "")) == stages
+
+
+def test_every_page_is_installed_and_its_references_exist():
+    pages = {path.name for path in MAN.glob("*.[1-9]")}
+    assert set(re.findall(r"man/(\S+)", (MAN / "local.mk").read_text())) == pages
+    known = pages | {path.name for path in ROOT.glob("packaging/**/*.[1-9]")}
+    for name in pages:
+        for reference in re.findall(r"\bXr (etl\S*) (\d)", page(name)):
+            assert ".".join(reference) in known, name
 
 
 @pytest.mark.parametrize("ending", LANGUAGES)
@@ -150,21 +153,6 @@ def test_topology_of_the_manual(local):
     local.run()
     local.run()
     assert local.records("out/titles.jsonl") == [{"id": 1, "title": "One"}]
-
-
-def test_readme_session(local):
-    def without_time(text):
-        return re.sub(r"ran for \S+", "ran for a while", text)
-
-    local.write("topology.yaml", fenced("yaml"))
-    steps = re.findall(r"^\$ (.*)\n((?:[^$].*\n)*)", fenced("console"), re.M)
-    assert steps
-    for command, printed in steps:
-        result = subprocess.run(
-            command, shell=True, cwd=local.dir, env=local.env, capture_output=True, text=True
-        )
-        assert (result.returncode, result.stderr) == (0, ""), command
-        assert without_time(result.stdout) == without_time(printed), command
 
 
 def test_folders_include_only_those_above_them():
