@@ -93,12 +93,15 @@ class Host:
             return None
         if self.supervisor and pid == self.supervisor.pid:
             return Process(pid, "supervisor", "", self.mark)
+        # The leak checker of a sanitized adapter looks like one, and killing it hangs the adapter.
+        leads = os.getpgid(pid) == pid
         for entry in environment:
             if entry.startswith(b"ETL_STAGE="):
-                role = "module" if os.getpgid(pid) == pid else "child"
+                role = "module" if leads else "child"
                 return Process(pid, role, entry.partition(b"=")[2].decode(), self.mark)
         program, stage, *_ = Path(f"/proc/{pid}/cmdline").read_text().split("\0") + [""]
-        return Process(pid, "adapter" if "etl-adapter" in program else "child", stage, self.mark)
+        role = "adapter" if leads and "etl-adapter" in program else "child"
+        return Process(pid, role, stage, self.mark)
 
     def processes(self):
         found = []

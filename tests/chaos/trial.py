@@ -1,5 +1,6 @@
 """One topology, from its first record through a storm of faults to the verdict."""
 
+import contextlib
 import os
 import random
 import re
@@ -7,6 +8,7 @@ import threading
 import time
 import uuid
 from collections import Counter
+from pathlib import Path
 
 import checker
 import faults
@@ -175,6 +177,16 @@ class Trial:
                 if line := re.search(f"^.*({pattern}).*$", text, re.MULTILINE):
                     yield f"{kind}: {path.name} has: {line[0]}"
 
+    def describe_processes(self):
+        """They are gone by the time that someone looks into a failure."""
+        for host in self.hosts:
+            for process in host.processes():
+                with contextlib.suppress(OSError):
+                    folder = Path(f"/proc/{process.pid}")
+                    state = (folder / "stat").read_text().rpartition(") ")[2][0]
+                    place = (folder / "wchan").read_text()
+                    yield f"on {host.name}: {process.role} {process.stage}, state {state} {place}"
+
     def run(self, count):
         """Gives the problems."""
         problems = []
@@ -188,7 +200,7 @@ class Trial:
             self.stop()
             problems += self.judge()
         except Failure as failure:
-            problems.append(str(failure))
+            problems += [str(failure), *self.describe_processes()]
         finally:
             self.feeder.finish()
             for host in self.hosts:
