@@ -4,6 +4,9 @@
 
 #include <ctype.h>
 #include <endian.h>
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
 
 enum expect {
     VALUE,
@@ -20,6 +23,7 @@ enum expect {
 struct cursor {
     struct jscan *scan;
     const char *at, *end;
+    enum expect expect; /* the scan's, kept here so that it can stay in a register */
     bool at_end;
 };
 
@@ -29,9 +33,21 @@ static enum jscan_result bad(struct cursor *c, const char *problem)
     return JSCAN_BAD;
 }
 
-/* Skips ASCII that stands for itself in a string, eight bytes at a time. */
+/* Skips ASCII that stands for itself in a string, many bytes at a time. */
 static const char *skip_plain(const char *at, const char *end)
 {
+#ifdef __SSE2__
+    for (; end - at >= 16; at += 16) {
+        __m128i bytes = _mm_loadu_si128((const void *)at);
+        /* The comparison is signed, so it takes bytes beyond ASCII too. */
+        __m128i special = _mm_cmplt_epi8(bytes, _mm_set1_epi8(' ')) |
+                          _mm_cmpeq_epi8(bytes, _mm_set1_epi8('"')) |
+                          _mm_cmpeq_epi8(bytes, _mm_set1_epi8('\\'));
+        unsigned mask = (unsigned)_mm_movemask_epi8(special);
+        if (mask)
+            return at + __builtin_ctz(mask);
+    }
+#endif
     const uint64_t ones = 0x0101010101010101;
     for (uint64_t word = 0; end - at >= 8; at += 8) {
         memcpy(&word, at, sizeof word);
@@ -84,7 +100,7 @@ static enum jscan_result scan_string(struct cursor *c)
             return JSCAN_MORE;
         if (*c->at == '"') {
             c->at++;
-            c->scan->expect = c->scan->expect == REST_OF_NAME ? COLON : COMMA_OR_CLOSE;
+            c->expect = c->expect == REST_OF_NAME ? COLON : COMMA_OR_CLOSE;
             return JSCAN_DONE;
         }
         if ((unsigned char)*c->at < ' ')
@@ -125,7 +141,7 @@ static enum jscan_result scan_number(struct cursor *c)
     if (!ok)
         return bad(c, "a malformed number");
     c->at = at;
-    c->scan->expect = COMMA_OR_CLOSE;
+    c->expect = COMMA_OR_CLOSE;
     return JSCAN_DONE;
 }
 
@@ -137,14 +153,14 @@ static enum jscan_result scan_word(struct cursor *c, struct slice word)
     if (have < word.size)
         return JSCAN_MORE;
     c->at += have;
-    c->scan->expect = COMMA_OR_CLOSE;
+    c->expect = COMMA_OR_CLOSE;
     return JSCAN_DONE;
 }
 
 static enum jscan_result take(struct cursor *c, enum expect next)
 {
     c->at++;
-    c->scan->expect = (int)next;
+    c->expect = next;
     return JSCAN_DONE;
 }
 
@@ -185,7 +201,9 @@ static enum jscan_result scan_value(struct cursor *c)
     case 'I':
         return bad(c, "a word that JSON lacks, such as NaN or Infinity");
     case ']':
-        return bad(c, "a ']' where a value should be, as after a last ','");
+        return c->expect == VALUE_OR_CLOSE
+                   ? leave(c)
+                   : bad(c, "a ']' where a value should be, as after a last ','");
     default:
         return *c->at == '-' || (*c->at >= '0' && *c->at <= '9') ? scan_number(c)
                                                                  : bad(c, "no JSON value");
@@ -194,10 +212,17 @@ static enum jscan_result scan_value(struct cursor *c)
 
 static enum jscan_result scan_name(struct cursor *c)
 {
+    if (*c->at == '}' && c->expect == NAME_OR_CLOSE)
+        return leave(c);
     if (*c->at != '"')
         return bad(c, *c->at == '}' ? "a '}' after a last ','" : "no field name in double quotes");
     take(c, REST_OF_NAME);
     return scan_string(c);
+}
+
+static enum jscan_result scan_colon(struct cursor *c)
+{
+    return *c->at == ':' ? take(c, VALUE) : bad(c, "no ':' after a field name");
 }
 
 static enum jscan_result scan_separator(struct cursor *c)
@@ -211,40 +236,45 @@ static enum jscan_result scan_separator(struct cursor *c)
     return bad(c, object ? "no ',' or '}'" : "no ',' or ']'");
 }
 
-static enum jscan_result step(struct cursor *c)
+/* Whether a token follows. */
+static bool skip_space(struct cursor *c)
 {
-    enum expect expect = (enum expect)c->scan->expect;
-    if (expect >= REST_OF_NAME)
-        return scan_string(c);
-    for (; c->at < c->end && jscan_is_space(*c->at); c->at++)
+    for (; c->at < c->end && (unsigned char)*c->at <= ' ' && jscan_is_space(*c->at); c->at++)
         c->scan->newlines += *c->at == '\n';
-    if (c->at == c->end)
-        return JSCAN_MORE;
-    switch (expect) {
-    case VALUE_OR_CLOSE:
-        return *c->at == ']' ? leave(c) : scan_value(c);
-    case NAME_OR_CLOSE:
-        return *c->at == '}' ? leave(c) : scan_name(c);
-    case NAME:
-        return scan_name(c);
-    case COLON:
-        return *c->at == ':' ? take(c, VALUE) : bad(c, "no ':' after a field name");
-    case COMMA_OR_CLOSE:
-        return scan_separator(c);
-    default:
-        return scan_value(c);
-    }
+    return c->at < c->end;
 }
 
-enum jscan_result jscan_resume(struct jscan *s, struct slice text, bool at_end)
+static bool is_whole(const struct cursor *c)
 {
-    struct cursor c = {s, text.data + s->offset, text.data + text.size, at_end};
+    return c->expect == COMMA_OR_CLOSE && c->scan->depth == 0;
+}
+
+/* Goes from wherever the cursor is in a member or an element to the start of the next. The parts
+ * stand in the order in which they come, which a processor predicts far better than a switch. */
+static enum jscan_result scan_item(struct cursor *c)
+{
+    enum jscan_result result = c->expect >= REST_OF_NAME ? scan_string(c) : JSCAN_DONE;
+    if (result == JSCAN_DONE && (c->expect == NAME || c->expect == NAME_OR_CLOSE))
+        result = skip_space(c) ? scan_name(c) : JSCAN_MORE;
+    if (result == JSCAN_DONE && c->expect == COLON)
+        result = skip_space(c) ? scan_colon(c) : JSCAN_MORE;
+    if (result == JSCAN_DONE && (c->expect == VALUE || c->expect == VALUE_OR_CLOSE))
+        result = skip_space(c) ? scan_value(c) : JSCAN_MORE;
+    if (result == JSCAN_DONE && c->expect == COMMA_OR_CLOSE && !is_whole(c))
+        result = skip_space(c) ? scan_separator(c) : JSCAN_MORE;
+    return result;
+}
+
+FLATTEN enum jscan_result jscan_resume(struct jscan *s, struct slice text, bool at_end)
+{
+    struct cursor c = {s, text.data + s->offset, text.data + text.size, s->expect, at_end};
     enum jscan_result result = JSCAN_DONE;
-    while (result == JSCAN_DONE && (s->depth > 0 || s->expect != COMMA_OR_CLOSE))
-        result = step(&c);
+    while (result == JSCAN_DONE && !is_whole(&c))
+        result = scan_item(&c);
     if (result == JSCAN_MORE && at_end)
         result = bad(&c, "an end in the middle of a value");
     s->offset = (size_t)(c.at - text.data);
+    s->expect = (int)c.expect;
     return result;
 }
 

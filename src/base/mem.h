@@ -10,6 +10,8 @@
 #define MAX(a, b) ((a) > (b) ? (a) : (b))
 #define PRINTF_LIKE(text, first) __attribute__((format(printf, text, first)))
 #define MUST_CHECK __attribute__((warn_unused_result))
+/* For the few functions that see every byte or record: what they call is inlined. */
+#define FLATTEN __attribute__((flatten))
 #define NEVER_NULL __attribute__((returns_nonnull))
 
 /* The caller frees each result with free(). */
