@@ -36,6 +36,12 @@ struct backend {
     const struct mail *(*mail)(void *self);
     void (*answer)(void *self, struct slice reply, struct changes *changes);
 
+    /* Both are NULL, or the engine can store records before they count, so that they need not
+     * wait in memory. It is then handed them in pieces, even during a commit, and `seal` says
+     * that the commit which follows covers all so far. That commit reports any failure. */
+    void (*append)(void *self, int output, const struct output_changes *records);
+    void (*seal)(void *self);
+
     /* Runs on the commit thread, beside the functions above, and may block. Makes the changes
      * durable, in the store too, and gives ENGINE_COMMITTED or ENGINE_FAILED; or ENGINE_QUIET if
      * the shards were lost, in which case `poll` goes on to give ENGINE_REVOKED. */

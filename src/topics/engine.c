@@ -1,6 +1,7 @@
 #include "topics/engine.h"
 
 #include "base/file.h"
+#include "base/units.h"
 #include "topics/committer.h"
 
 #include <assert.h>
@@ -8,9 +9,11 @@
 #include <stdlib.h>
 #include <sys/epoll.h>
 
-/* How long the stage's last owner may take to finish dying. */
 enum {
-    LOCK_WAIT_MS = 15000
+    /* How long the stage's last owner may take to finish dying. */
+    LOCK_WAIT_MS = 15000,
+    /* A piece is written while it is still in the processor's cache, and read back whole. */
+    PIECE_SIZE = KIB(128),
 };
 
 struct engine {
@@ -134,6 +137,15 @@ void engine_rest(struct engine *e)
     store_refresh(e->reader);
 }
 
+void engine_shrink(struct engine *e)
+{
+    assert(!e->committing && e->pending.size == 0);
+    for (size_t i = 0; i < e->plan->output_count; i++) {
+        buf_free(&e->pending.outputs[i].records);
+        buf_free(&e->submitted.outputs[i].records);
+    }
+}
+
 size_t engine_shards(const struct engine *e, const int **shards)
 {
     return e->backend->shards(e->self, shards);
@@ -178,9 +190,20 @@ size_t engine_record_limit(const struct engine *e, int output)
     return e->backend->record_limit(e->self, output);
 }
 
+static void hand_over_piece(struct engine *e, int output)
+{
+    struct output_changes *piece = &e->pending.outputs[output];
+    e->backend->append(e->self, output, piece);
+    buf_reset(&piece->records, 4 * PIECE_SIZE);
+    piece->count = 0;
+    piece->has_labels = false;
+}
+
 void engine_emit(struct engine *e, int output, struct slice key, struct slice value)
 {
     changes_emit(&e->pending, output, key, value);
+    if (e->pending.outputs[output].records.size >= PIECE_SIZE && e->backend->append)
+        hand_over_piece(e, output);
 }
 
 void engine_label(struct engine *e, int output, struct slice label)
@@ -292,6 +315,12 @@ size_t engine_pending(const struct engine *e)
     return e->pending.size;
 }
 
+/* Records that are not appended at once wait in memory, two commits of them. */
+size_t engine_commit_size(const struct engine *e)
+{
+    return e->backend->append ? MIB(8) : MIB(4);
+}
+
 bool engine_committing(const struct engine *e)
 {
     return e->committing || e->doomed;
@@ -300,6 +329,11 @@ bool engine_committing(const struct engine *e)
 void engine_commit(struct engine *e)
 {
     assert(!engine_committing(e));
+    for (size_t i = 0; e->backend->append && i < e->pending.output_count; i++)
+        if (e->pending.outputs[i].count > 0)
+            hand_over_piece(e, (int)i);
+    if (e->backend->seal)
+        e->backend->seal(e->self);
     struct changes empty = e->submitted;
     e->submitted = e->pending;
     e->pending = empty;

@@ -1,12 +1,13 @@
 /* A stage's view of its topics and state, the same on every engine.
  *
- * Outputs, state changes and input positions gather in memory, and engine_commit() makes them
- * durable together or not at all. That is the only write. After any failure but a gap (see
+ * Outputs, state changes and input positions gather, and engine_commit() makes them durable
+ * together or not at all. Nothing else makes them count. After any failure but a gap (see
  * engine_read) the engine is good only for engine_close(), and opening it again resumes from the
  * last commit.
  *
  * One thread uses an engine, and nothing but opening and closing waits on a network or a sync,
- * except that engine_poll() now and then frees expired records on the embedded engine. */
+ * except that the embedded engine makes a topic's folder, and now and then frees expired records.
+ */
 #ifndef ETL_TOPICS_ENGINE_H
 #define ETL_TOPICS_ENGINE_H
 
@@ -36,6 +37,8 @@ enum engine_event engine_poll(struct engine *e, struct error *err);
 
 /* Call it before waiting for anything. */
 void engine_rest(struct engine *e);
+/* Frees buffers and caches. Nothing may be pending, nor a commit under way. */
+void engine_shrink(struct engine *e);
 
 /* The shard that reads a partition of an input, on whichever host. */
 int engine_shard_of(const struct engine *e, int input, int partition);
@@ -93,6 +96,8 @@ void engine_answer(struct engine *e, struct slice reply);
 
 /* About how many bytes wait for the next commit; 0 if there is nothing to commit. */
 size_t engine_pending(const struct engine *e);
+/* How many it is worth gathering at most. */
+size_t engine_commit_size(const struct engine *e);
 bool engine_committing(const struct engine *e);
 /* Begins a commit of all that is pending, when none is under way. It ends in ENGINE_COMMITTED,
  * ENGINE_FAILED, or ENGINE_REVOKED with its outcome unknown. Work may go on meanwhile. */

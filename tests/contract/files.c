@@ -1,5 +1,6 @@
 /* The embedded engine's files: torn, damaged, missing, or from a later version. The byte offsets
  * here are those of docs/formats.md. */
+#include "base/clock.h"
 #include "base/file.h"
 #include "base/units.h"
 #include "harness.h"
@@ -129,6 +130,13 @@ START_TEST(a_lost_database_does_not_cost_the_segments)
 }
 END_TEST
 
+static void emit_zeros(struct stage *s, size_t size)
+{
+    struct slice zeros = {mem_zeroed(size, 1), size};
+    engine_emit(s->engine, MAIN, SLICE_NONE, zeros);
+    free((void *)zeros.data);
+}
+
 START_TEST(segments_roll_over)
 {
     struct world *w = world_open(_i);
@@ -143,10 +151,8 @@ START_TEST(segments_roll_over)
     stage_commit(late);
     stage_close(late);
 
-    struct slice large = {mem_zeroed(MIB(16), 1), MIB(16)};
     for (int i = 0; i < 4; i++)
-        engine_emit(source->engine, MAIN, SLICE_NONE, large);
-    free((void *)large.data);
+        emit_zeros(source, MIB(16));
     stage_commit(source);
     for (int i = 0; i < 5; i++)
         ck_assert_int_eq(stage_next(early).offset, i);
@@ -166,6 +172,69 @@ START_TEST(segments_roll_over)
     struct stage *fresh = stage_after(source, "fresh");
     stage_start(fresh);
     ck_assert_str_eq(stage_drain(fresh), "a b c");
+    world_close(w);
+}
+END_TEST
+
+START_TEST(records_written_during_a_commit_are_not_part_of_it)
+{
+    struct world *w = world_open(_i);
+    struct stage *source = three_small_frames(w);
+    struct stage *reader = stage_after(source, "reader");
+    stage_start(source);
+    stage_start(reader);
+    stage_emit(source, MAIN, "d");
+    engine_commit(source->engine);
+    emit_zeros(source, MIB(1));
+    while (engine_committing(source->engine))
+        stage_wait(source);
+    ck_assert_int_gt(size_of(segment(source, 0)), MIB(1));
+    ck_assert_str_eq(stage_drain(reader), "a b c d");
+    stage_restart(source);
+    ck_assert_int_eq(size_of(segment(source, 0)), COMMITTED_LENGTH + SMALL_FRAME);
+    stage_publish(source, "e");
+    ck_assert_str_eq(stage_drain(reader), "e");
+    world_close(w);
+}
+END_TEST
+
+START_TEST(a_segment_begun_during_a_commit_counts_only_with_its_own)
+{
+    struct world *w = world_open(_i);
+    struct stage *source = stage_new(w, "source");
+    stage_start(source);
+    for (int i = 0; i < 4; i++)
+        emit_zeros(source, MIB(16));
+    engine_commit(source->engine);
+    emit_zeros(source, MIB(1));
+    const char *draft = stage_path(source, "topics/_out/draft.1");
+    ck_assert_int_gt(size_of(draft), MIB(1));
+    stage_restart(source);
+    ck_assert_int_ne(access(draft, F_OK), 0);
+    ck_assert_int_ne(access(segment(source, 4), F_OK), 0);
+    stage_publish(source, "a");
+    ck_assert_int_eq(size_of(segment(source, 4)), SECOND_FRAME);
+    ck_assert_str_eq(stage_tail(source, MAIN, 1), "a");
+    world_close(w);
+}
+END_TEST
+
+START_TEST(retention_commits_nothing_that_was_written_ahead)
+{
+    struct world *w = world_open(_i);
+    struct stage *source = stage_new(w, "source");
+    source->outputs[MAIN].retention = 0;
+    stage_start(source);
+    stage_emit(source, MAIN, "a");
+    engine_commit(source->engine);
+    emit_zeros(source, MIB(1));
+    /* The first poll after the commit finds the segment expired. */
+    while (engine_committing(source->engine))
+        stage_wait(source);
+    ck_assert(stage_poll(source));
+    source->outputs[MAIN].retention = CLOCK_NEVER;
+    stage_restart(source);
+    ck_assert_int_eq(size_of(segment(source, 0)), SECOND_FRAME);
     world_close(w);
 }
 END_TEST
@@ -208,6 +277,9 @@ Suite *files_suite(void)
         a_file_cut_short_is_reported,
         a_lost_database_does_not_cost_the_segments,
         segments_roll_over,
+        records_written_during_a_commit_are_not_part_of_it,
+        a_segment_begun_during_a_commit_counts_only_with_its_own,
+        retention_commits_nothing_that_was_written_ahead,
         a_newer_segment_is_refused,
         a_newer_database_is_refused,
         NULL,

@@ -1,6 +1,6 @@
-/* The embedded engine: a commit appends to segment files and syncs them, and then one SQLite
- * transaction records the new heads, positions and state. There is one shard, and each topic has
- * one partition. */
+/* The embedded engine: records are appended to segment files as they come; a commit syncs those,
+ * and then one SQLite transaction records the new heads, positions and state. There is one shard,
+ * and each topic has one partition. */
 #include "base/clock.h"
 #include "base/file.h"
 #include "topics/backend.h"
@@ -37,6 +37,9 @@ struct embedded {
     int poll_fd, timer_fd;
     int64_t expiry_due; /* by the wall clock; it is the commit thread's while that runs */
     int64_t timer_set_for;
+    /* A write that fails ahead of its commit is reported by that commit. */
+    bool has_failed, commit_fails;
+    struct error failure;
 };
 
 /* A gap is left for the first read to report, so that the stage can still be repaired. */
@@ -163,7 +166,8 @@ static enum engine_event embedded_poll(void *self, bool committing, struct error
     uint64_t rings = 0;
     if (read(e->timer_fd, &rings, sizeof rings) > 0)
         e->timer_set_for = 0;
-    bool ok = (committing || expire(e, err)) && (!bell_take(e->bell) || refresh_inputs(e, err));
+    bool ok = (committing || e->has_failed || expire(e, err)) &&
+              (!bell_take(e->bell) || refresh_inputs(e, err));
     return ok ? ENGINE_QUIET : ENGINE_FAILED;
 }
 
@@ -241,22 +245,47 @@ static size_t embedded_record_limit(const void *self, int output)
     return e->plan->outputs[output].max_record;
 }
 
+static void embedded_append(void *self, int output, const struct output_changes *records)
+{
+    struct embedded *e = self;
+    e->has_failed =
+        e->has_failed || !writer_append(e->writers[output], records, clock_wall(), &e->failure);
+}
+
+static void embedded_seal(void *self)
+{
+    struct embedded *e = self;
+    for (size_t i = 0; !e->has_failed && i < e->plan->output_count; i++)
+        e->has_failed = !writer_seal(e->writers[i], &e->failure);
+    e->commit_fails = e->has_failed;
+}
+
+static bool commit_outputs(struct embedded *e, bool *any_grown, struct error *err)
+{
+    for (size_t i = 0; i < e->plan->output_count; i++) {
+        bool grown = false;
+        if (!writer_commit(e->writers[i], &grown, err))
+            return false;
+        if (grown)
+            e->expiry_due =
+                MIN(e->expiry_due, clock_after(clock_wall(), e->plan->outputs[i].retention));
+        *any_grown |= grown;
+    }
+    return true;
+}
+
 static enum engine_event embedded_commit(void *self, const struct changes *changes,
                                          struct error *err)
 {
     struct embedded *e = self;
-    int64_t now = clock_wall();
-    bool appended = false;
-    bool ok = store_begin(e->store, err);
-    for (size_t i = 0; ok && i < changes->output_count; i++) {
-        if (changes->outputs[i].count > 0) {
-            ok = writer_append(e->writers[i], &changes->outputs[i], now, err);
-            appended = true;
-            e->expiry_due = MIN(e->expiry_due, clock_after(now, e->plan->outputs[i].retention));
-        }
+    if (e->commit_fails) {
+        *err = e->failure;
+        return ENGINE_FAILED;
     }
-    ok = ok && store_apply(e->store, e->plan, changes, err) && store_commit(e->store, err) &&
-         (!appended || bell_ring(e->plan->storage, e->plan->id, err));
+    bool grown = false;
+    bool ok = store_begin(e->store, err) && commit_outputs(e, &grown, err) &&
+              store_apply(e->store, e->plan, changes, err) && store_commit(e->store, err) &&
+              (!grown || bell_ring(e->plan->storage, e->plan->id, err));
     return ok ? ENGINE_COMMITTED : ENGINE_FAILED;
 }
 
@@ -274,5 +303,7 @@ const struct backend embedded_backend = {
     .mark_end = embedded_mark_end,
     .at_end = embedded_at_end,
     .record_limit = embedded_record_limit,
+    .append = embedded_append,
+    .seal = embedded_seal,
     .commit = embedded_commit,
 };

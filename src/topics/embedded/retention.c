@@ -76,7 +76,7 @@ bool retention_apply(const struct stage_plan *plan, size_t output, struct topic_
             needed = lowest_needed(plan, topic);
         if (expiry > now)
             *due = MIN(expiry, CLOCK_NEVER - 1);
-        else if (needed < end)
+        else if (needed < end || (is_last && writer_is_ahead(writer)))
             *due = now + MIN(segment_span(topic), LONGEST_RECHECK_MS);
         else
             ok = (!is_last || writer_roll(writer, err)) && remove_oldest(folder, path, err);

@@ -4,28 +4,55 @@
 #include "base/pack.h"
 #include "base/units.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 enum {
     SEGMENT_SIZE = MIB(64),
-    /* A reader holds a whole frame, so frames stay small however large a commit is. */
-    FRAME_SIZE = KIB(128),
+};
+
+struct segment_file {
+    int fd;
+    char *path;
+    /* Its name until its first commit. The commit before that may still be under way when it is
+     * begun, and recovery takes a segment past the stored head for a sign of a bad backup. */
+    const char *draft;
 };
 
 struct topic_writer {
     const struct topic *topic;
     struct store *store;
     char *folder;
-    struct head head;
-    char *path; /* of the last segment */
-    int fd;
-    int64_t began; /* the time of its first record, if it has one */
-    bool marked;   /* this writer has marked it as having labels */
+    char *drafts[2]; /* used in turn, as the last may be waiting for its commit */
+    int drafts_used;
+    struct head head; /* after all that has been appended */
+    struct segment_file last;
+    struct segment_file previous; /* a commit that is under way may need it */
+    int64_t began;                /* the time of the last segment's first record, if it has one */
+    bool marked;                  /* this writer has marked it as having labels */
+    bool is_ahead;
+    int64_t sealed_length; /* of the last segment */
     struct buf header;
+
+    /* The commit thread's, from a seal to the end of the commit. The file is borrowed. */
+    struct {
+        bool grown;
+        struct head head;
+        struct segment_file file;
+    } sealed;
 };
+
+static bool remove_drafts(const struct topic_writer *w, struct error *err)
+{
+    for (size_t i = 0; i < COUNT_OF(w->drafts); i++)
+        if (unlink(w->drafts[i]) != 0 && errno != ENOENT)
+            return error_system(err, "cannot remove %s", w->drafts[i]);
+    return true;
+}
 
 static bool remove_uncommitted_segments(const struct topic_writer *w, struct error *err)
 {
@@ -52,9 +79,9 @@ static bool remove_uncommitted_segments(const struct topic_writer *w, struct err
 
 static bool read_start(struct topic_writer *w, struct error *err)
 {
-    if (!file_read_at(w->fd, &w->header, SEGMENT_HEADER_SIZE + FRAME_HEADER_SIZE, 0, w->path,
-                      err) ||
-        !segment_check_header(buf_slice(&w->header), w->path, err))
+    if (!file_read_at(w->last.fd, &w->header, SEGMENT_HEADER_SIZE + FRAME_HEADER_SIZE, 0,
+                      w->last.path, err) ||
+        !segment_check_header(buf_slice(&w->header), w->last.path, err))
         return false;
     w->began = frame_unpack(slice_from(buf_slice(&w->header), SEGMENT_HEADER_SIZE)).time;
     return true;
@@ -62,21 +89,22 @@ static bool read_start(struct topic_writer *w, struct error *err)
 
 static bool open_last_segment(struct topic_writer *w, struct error *err)
 {
-    w->path = segment_path(w->folder, w->head.segment);
-    w->fd = open(w->path, O_RDWR | O_CLOEXEC);
-    if (w->fd < 0)
-        return error_system(err, "cannot open %s", w->path);
+    w->last.path = segment_path(w->folder, w->head.segment);
+    w->last.fd = open(w->last.path, O_RDWR | O_CLOEXEC);
+    if (w->last.fd < 0)
+        return error_system(err, "cannot open %s", w->last.path);
+    w->sealed_length = w->head.length;
     struct file_facts facts;
-    if (!file_describe(w->fd, w->path, &facts, err))
+    if (!file_describe(w->last.fd, w->last.path, &facts, err))
         return false;
     if (facts.size < w->head.length)
         return error_set(err,
                          "%s is damaged: it ends at byte %" PRId64 " of %" PRId64
                          " committed; restore it from a backup",
-                         w->path, facts.size, w->head.length);
-    return read_start(w, err) &&
-           (facts.size == w->head.length ||
-            (file_truncate(w->fd, w->head.length, w->path, err) && file_sync(w->fd, w->path, err)));
+                         w->last.path, facts.size, w->head.length);
+    return read_start(w, err) && (facts.size == w->head.length ||
+                                  (file_truncate(w->last.fd, w->head.length, w->last.path, err) &&
+                                   file_sync(w->last.fd, w->last.path, err)));
 }
 
 struct topic_writer *writer_open(const struct storage *storage, const struct topic *topic,
@@ -86,8 +114,11 @@ struct topic_writer *writer_open(const struct storage *storage, const struct top
     w->topic = topic;
     w->store = store;
     w->folder = segment_folder(storage, topic);
-    w->fd = -1;
-    if (head_load(store, topic, &w->head, err) && remove_uncommitted_segments(w, err) &&
+    w->drafts[0] = file_join(w->folder, "draft.0");
+    w->drafts[1] = file_join(w->folder, "draft.1");
+    w->last.fd = w->previous.fd = -1;
+    if (head_load(store, topic, &w->head, err) && remove_drafts(w, err) &&
+        remove_uncommitted_segments(w, err) &&
         (w->head.stored || head_save(store, topic, w->head, err)) &&
         (w->head.length == 0 || open_last_segment(w, err)))
         return w;
@@ -99,9 +130,13 @@ void writer_close(struct topic_writer *w)
 {
     if (!w)
         return;
-    file_release(&w->fd);
+    file_release(&w->last.fd);
+    file_release(&w->previous.fd);
     buf_free(&w->header);
-    free(w->path);
+    free(w->last.path);
+    free(w->previous.path);
+    free(w->drafts[0]);
+    free(w->drafts[1]);
     free(w->folder);
     free(w);
 }
@@ -110,24 +145,25 @@ static bool write_bytes(struct topic_writer *w, struct slice bytes, struct error
 {
     int64_t at = w->head.length;
     w->head.length += (int64_t)bytes.size;
-    return file_write_at(w->fd, bytes, at, w->path, err);
+    return file_write_at(w->last.fd, bytes, at, w->last.path, err);
 }
 
 static bool start_segment(struct topic_writer *w, struct error *err)
 {
-    if (w->fd >= 0 ? !file_close(&w->fd, w->path, err) : !file_make_folders(w->folder, 0700, err))
+    if (w->last.fd < 0 && !file_make_folders(w->folder, 0700, err))
         return false;
     w->head.segment = w->head.next;
-    w->head.length = 0;
-    free(w->path);
-    w->path = segment_path(w->folder, w->head.segment);
-    w->fd = open(w->path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
-    if (w->fd < 0)
-        return error_system(err, "cannot create %s", w->path);
+    w->head.length = w->sealed_length = 0;
+    w->previous = w->last;
+    w->last.path = segment_path(w->folder, w->head.segment);
+    w->last.draft = w->drafts[w->drafts_used++ % 2];
+    w->last.fd = open(w->last.draft, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    if (w->last.fd < 0)
+        return error_system(err, "cannot create %s", w->last.path);
     w->header.size = 0;
     w->marked = false;
     segment_pack_header(&w->header, false);
-    return write_bytes(w, buf_slice(&w->header), err) && file_sync_folder(w->folder, err);
+    return write_bytes(w, buf_slice(&w->header), err);
 }
 
 /* Only a segment that needs it is marked, so older versions can read all others. One
@@ -137,26 +173,22 @@ static bool mark_for_labels(struct topic_writer *w, struct error *err)
     w->header.size = 0;
     segment_pack_header(&w->header, true);
     w->marked = true;
-    return file_write_at(w->fd, buf_slice(&w->header), 0, w->path, err);
+    return file_write_at(w->last.fd, buf_slice(&w->header), 0, w->last.path, err);
 }
 
-/* Writes one frame from the front of `rest`. */
-static bool write_frame(struct topic_writer *w, struct unpacker *rest, int64_t time,
+static bool write_frame(struct topic_writer *w, const struct output_changes *records, int64_t time,
                         struct error *err)
 {
-    struct frame frame = {.first = w->head.next, .time = time};
-    const char *start = rest->rest.data;
-    while (rest->rest.size > 0 && rest->rest.data - start < FRAME_SIZE) {
-        changes_unpack_record(rest, &(struct record){0});
-        frame.count++;
-    }
-    struct slice records = slice_between(start, rest->rest.data);
-    frame.size = (uint32_t)records.size;
-    frame.checksum = frame_checksum(&frame, records);
+    struct frame frame = {.first = w->head.next,
+                          .time = time,
+                          .count = (uint32_t)records->count,
+                          .size = (uint32_t)records->records.size};
+    frame.checksum = frame_checksum(&frame, buf_slice(&records->records));
     w->head.next += frame.count;
     w->header.size = 0;
     frame_pack(&w->header, &frame);
-    return write_bytes(w, buf_slice(&w->header), err) && write_bytes(w, records, err);
+    return write_bytes(w, buf_slice(&w->header), err) &&
+           write_bytes(w, buf_slice(&records->records), err);
 }
 
 static bool is_empty(const struct topic_writer *w)
@@ -166,8 +198,55 @@ static bool is_empty(const struct topic_writer *w)
 
 static bool needs_segment(const struct topic_writer *w, int64_t time)
 {
-    return w->fd < 0 || w->head.length >= SEGMENT_SIZE ||
+    return w->last.fd < 0 || w->head.length >= SEGMENT_SIZE ||
            (!is_empty(w) && w->began <= time - segment_span(w->topic));
+}
+
+bool writer_append(struct topic_writer *w, const struct output_changes *records, int64_t time,
+                   struct error *err)
+{
+    /* A commit's records lie in one segment. */
+    if (!w->is_ahead && needs_segment(w, time) && !start_segment(w, err))
+        return false;
+    w->is_ahead = true;
+    if (records->has_labels && !w->marked && !mark_for_labels(w, err))
+        return false;
+    if (is_empty(w))
+        w->began = time;
+    if (write_frame(w, records, time, err))
+        return true;
+    /* A torn tail could keep the disk too full for the next writer to get to cutting it. */
+    (void)!ftruncate(w->last.fd, w->sealed_length);
+    return false;
+}
+
+bool writer_seal(struct topic_writer *w, struct error *err)
+{
+    w->sealed.grown = w->is_ahead;
+    w->sealed.head = w->head;
+    w->sealed.file = w->last;
+    w->sealed_length = w->head.length;
+    w->last.draft = NULL;
+    w->is_ahead = false;
+    bool ok = w->previous.fd < 0 || file_close(&w->previous.fd, w->previous.path, err);
+    free(w->previous.path);
+    w->previous.path = NULL;
+    return ok;
+}
+
+static bool publish(const struct topic_writer *w, struct error *err)
+{
+    const struct segment_file *f = &w->sealed.file;
+    return (rename(f->draft, f->path) == 0 || error_system(err, "cannot create %s", f->path)) &&
+           file_sync_folder(w->folder, err);
+}
+
+bool writer_commit(struct topic_writer *w, bool *grown, struct error *err)
+{
+    const struct segment_file *f = &w->sealed.file;
+    *grown = w->sealed.grown;
+    return !*grown || (file_sync(f->fd, f->path, err) && (!f->draft || publish(w, err)) &&
+                       head_save(w->store, w->topic, w->sealed.head, err));
 }
 
 int64_t writer_end(const struct topic_writer *w)
@@ -175,28 +254,14 @@ int64_t writer_end(const struct topic_writer *w)
     return w->head.next;
 }
 
-bool writer_roll(struct topic_writer *w, struct error *err)
+bool writer_is_ahead(const struct topic_writer *w)
 {
-    return start_segment(w, err) && file_sync(w->fd, w->path, err) &&
-           head_save(w->store, w->topic, w->head, err);
+    return w->is_ahead;
 }
 
-bool writer_append(struct topic_writer *w, const struct output_changes *records, int64_t time,
-                   struct error *err)
+bool writer_roll(struct topic_writer *w, struct error *err)
 {
-    if (needs_segment(w, time) && !start_segment(w, err))
-        return false;
-    if (records->has_labels && !w->marked && !mark_for_labels(w, err))
-        return false;
-    if (is_empty(w))
-        w->began = time;
-    int64_t length = w->head.length;
-    for (struct unpacker rest = {.rest = buf_slice(&records->records)}; rest.rest.size > 0;) {
-        if (!write_frame(w, &rest, time, err)) {
-            /* A torn tail could keep the disk too full for the next writer to get to cutting it. */
-            (void)!ftruncate(w->fd, length);
-            return false;
-        }
-    }
-    return file_sync(w->fd, w->path, err) && head_save(w->store, w->topic, w->head, err);
+    bool grown = false;
+    w->is_ahead = true;
+    return start_segment(w, err) && writer_seal(w, err) && writer_commit(w, &grown, err);
 }
