@@ -34,7 +34,10 @@ _ALONE = _PROTOCOL in ("", "source")
 _EOM = bytes.fromhex(os.environ.get("ETL_EOM", "0a")) if _PROTOCOL == "stream" else b"\n"
 _EOP = bytes.fromhex(os.environ.get("ETL_EOP", "00")) if _PROTOCOL == "stream" else b""
 
-_decode = json.JSONDecoder().raw_decode
+_decoder = json.JSONDecoder()
+_decode = _decoder.raw_decode
+# What raw_decode() wraps, which saves a call for each record.
+_scan = getattr(_decoder, "scan_once", _decode)
 
 
 def _make_encoder() -> Callable[[Any], str]:
@@ -152,7 +155,10 @@ def _parse(piece: bytes, text: bool) -> Any:
         if text:
             return record
         if record[:1] == "{":
-            value, end = _decode(record)
+            try:
+                value, end = _scan(record, 0)
+            except StopIteration:
+                end = 0
             if end == len(record):
                 return value
         return json.loads(record)
