@@ -9,7 +9,6 @@ enum {
     /* A commit follows the last at once if it has this much, or else after the gap. */
     EAGER_BYTES = MIB(1),
     COMMIT_GAP_MS = 10,
-    MOST_UNSAVED = MIB(8),
 };
 
 static size_t unsaved(const struct host *h)
@@ -20,7 +19,7 @@ static size_t unsaved(const struct host *h)
 bool commit_is_overdue(const struct host *h)
 {
     size_t limit = h->tenure.disk.commit_limit;
-    return unsaved(h) >= MOST_UNSAVED || (limit > 0 && unsaved(h) >= limit);
+    return unsaved(h) >= engine_commit_size(h->engine) || (limit > 0 && unsaved(h) >= limit);
 }
 
 static bool has_changes(const struct host *h)
@@ -71,10 +70,11 @@ void commit_if_ready(struct host *h)
     for (size_t i = 0; i < t->shard_count; i++)
         if (t->shards[i].counts_changed)
             store_counts(h, &t->shards[i]);
+    shrink_note_commit(h, unsaved(h));
     t->unsaved = 0;
-    h->last_commit = h->now;
     if (engine_pending(h->engine) == 0)
         return;
+    h->last_commit = h->now;
     meter_commit_begun(h->meter);
     engine_commit(h->engine);
 }

@@ -36,7 +36,7 @@ void round_clear(struct round *round)
 void round_free(struct round *round)
 {
     free(round->tickets);
-    *round = (struct round){0};
+    *round = (struct round){.most_bytes = round->most_bytes};
 }
 
 bool host_may_start(struct host *h)
@@ -268,13 +268,14 @@ static bool fill(struct filling *f)
     return f->full || blocked || (no_more && h->draining);
 }
 
-bool host_fill(struct host *h, struct round *round, size_t most)
+FLATTEN bool host_fill(struct host *h, struct round *round, size_t most)
 {
     size_t workers = (size_t)MAX(h->workers, 2);
     /* A round may have to commit as one, so it must fit on the disk too. */
     size_t disk_limit = h->tenure.disk.commit_limit;
     size_t bytes = disk_limit > 0 ? MIN(disk_limit, ROUND_BYTES) : ROUND_BYTES;
-    struct filling f = {h, round, most, bytes / workers, false, false, false};
+    bytes = round->most_bytes ? MIN(bytes / workers, round->most_bytes) : bytes / workers;
+    struct filling f = {h, round, most, bytes, false, false, false};
     if (!host_may_start(h))
         return false;
     if (h->tenure.blame.outage) {

@@ -55,6 +55,7 @@ libetl_a_SOURCES += \
 	src/adapters/results.c \
 	src/adapters/schedule.c \
 	src/adapters/schedule.h \
+	src/adapters/shrink.c \
 	src/adapters/space.c \
 	src/adapters/stage.c \
 	src/adapters/stage.h \

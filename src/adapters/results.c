@@ -246,7 +246,7 @@ static void settle(struct host *h, struct slot *s)
     window_remove(&h->tenure.window, s);
 }
 
-void results_settle(struct host *h)
+FLATTEN void results_settle(struct host *h)
 {
     struct window *w = &h->tenure.window;
     bool in_order = h->ordered && !stage_is_polled(h);

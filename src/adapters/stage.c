@@ -151,6 +151,8 @@ static void on_turn(struct ev_loop *loop, ev_prepare *watcher, int events)
         ev_break(loop, EVBREAK_ALL);
         return;
     }
+    if (h->phase == PHASE_WORKING)
+        shrink_if_calm(h);
     meter_turn(h->meter);
     if (h->phase != PHASE_STOPPING || h->tenure.self)
         report_state(h);

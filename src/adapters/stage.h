@@ -10,6 +10,7 @@
  *   pin.c      which host a stage on local files belongs to
  *   polls.c    the runs of a source
  *   space.c    the pause before the disk is full
+ *   shrink.c   giving memory back
  *   requests.c how requests arrive, and replies leave
  *   repairs.c  changes that a user asks for; three kinds have a file of their own:
  *   pause.c    pausing and resuming
@@ -122,8 +123,10 @@ struct host {
     int64_t now; /* steady, as of this turn */
     int64_t wake_at;
     int64_t last_commit;
-    int reads_left;   /* in this turn */
-    int64_t rate_gap; /* microseconds between records; 0 for no limit */
+    size_t swelling;   /* see shrink.c */
+    int64_t shrink_at; /* or 0 */
+    int reads_left;    /* in this turn */
+    int64_t rate_gap;  /* microseconds between records; 0 for no limit */
     int64_t rate_due;
     int64_t quiet_until; /* see stage_may_complain() */
     int complaints;
@@ -234,6 +237,12 @@ bool polls_are_failing(struct host *h);
 
 /* Call it in each turn, before the operator works. */
 void space_watch(struct host *h);
+
+/* shrink.c */
+
+void shrink_note_commit(struct host *h, size_t bytes);
+/* Call it in each turn, after the commit. */
+void shrink_if_calm(struct host *h);
 
 /* requests.c */
 

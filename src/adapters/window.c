@@ -5,10 +5,15 @@
 #include <stdlib.h>
 
 enum {
-    MOST_BYTES = MIB(64),
-    MOST_SPARE = 8192,
-    LARGEST_SPARE_BUFFER = KIB(1),
+    /* Slots are used again, with their buffers unless those are far too large. */
+    MOST_SPARE = MIB(4),
+    SLACK = KIB(1),
 };
+
+static size_t footprint(const struct slot *s)
+{
+    return sizeof *s + s->bytes.capacity + s->effects.capacity;
+}
 
 static void chain(struct window *w, struct slot *s)
 {
@@ -31,29 +36,36 @@ static void unchain(struct window *w, struct slot *s)
         map_remove(&w->last_of_key, s->ticket.record.key);
 }
 
+/* Gives the copy, which is absent if the part is. There is room for it. */
+static struct slice keep(struct buf *bytes, struct slice part)
+{
+    if (!part.data)
+        return part;
+    char *copy = memcpy(bytes->data + bytes->size, part.data, part.size);
+    bytes->size += part.size;
+    return (struct slice){copy, part.size};
+}
+
 struct slot *window_add(struct window *w, const struct record *record)
 {
     struct slot *s = w->spare;
     if (s) {
         w->spare = s->next;
-        w->spare_count--;
+        w->spare_bytes -= footprint(s);
     } else {
         s = mem_zeroed(1, sizeof *s);
     }
-    *s = (struct slot){
-        .ticket.record = *record, .prev = w->tail, .bytes = s->bytes, .effects = s->effects};
-    char *copy = buf_reserve(&s->bytes, record->key.size + record->value.size +
-                                            record->headers.size + record->label.size);
-    buf_add(&s->bytes, record->key);
-    buf_add(&s->bytes, record->value);
-    buf_add(&s->bytes, record->headers);
-    if (record->label.data) {
-        s->ticket.record.label.data = copy + s->bytes.size;
-        buf_add(&s->bytes, record->label);
-    }
-    s->ticket.record.headers.data = copy + record->key.size + record->value.size;
-    s->ticket.record.key.data = record->key.data ? copy : NULL;
-    s->ticket.record.value.data = record->value.data ? copy + record->key.size : NULL;
+    size_t size = record->key.size + record->value.size + record->headers.size + record->label.size;
+    buf_reset(&s->bytes, size * 4 + SLACK);
+    buf_reserve(&s->bytes, size);
+    struct record *copy = &s->ticket.record;
+    *copy = *record;
+    copy->key = keep(&s->bytes, record->key);
+    copy->value = keep(&s->bytes, record->value);
+    copy->headers = record->headers.data ? keep(&s->bytes, record->headers) : SLICE_LITERAL("");
+    copy->label = keep(&s->bytes, record->label);
+    s->prev = w->tail;
+    s->next = NULL;
     *(w->tail ? &w->tail->next : &w->head) = s;
     w->tail = s;
     w->counts[SLOT_WAITING]++;
@@ -72,18 +84,29 @@ void window_move(struct window *w, struct slot *s, enum slot_state state)
     s->state = state;
     s->holder = NULL;
     if (state == SLOT_WAITING || state == SLOT_SUSPECT)
-        buf_reset(&s->effects, LARGEST_SPARE_BUFFER);
+        buf_reset(&s->effects, SLACK);
     if (state == SLOT_DONE)
         w->bytes += s->effects.size;
 }
 
+/* Leaves it as if it were zeroed, but for its record, its links in the window and its buffers.
+ * Zeroing it whole would cost as much as all else that is done with it. */
 static void forget_record(struct slot *s)
 {
     json_decref(s->letter);
+    if (s->history.reason) {
+        free(s->history.reason);
+        buf_free(&s->history.log);
+    }
+    s->history = (struct history){0};
+    s->ticket.from = NULL;
+    s->ticket.attempt = 0;
+    s->state = SLOT_WAITING;
+    s->verdict = VERDICT_OK;
+    s->key_before = s->key_after = NULL;
+    s->holder = NULL;
+    s->lane = NULL;
     s->letter = NULL;
-    free(s->history.reason);
-    s->history.reason = NULL;
-    buf_free(&s->history.log);
 }
 
 static void slot_free(struct slot *s)
@@ -102,21 +125,15 @@ void window_remove(struct window *w, struct slot *s)
     *(s->next ? &s->next->prev : &w->tail) = s->prev;
     w->counts[s->state]--;
     w->bytes -= slot_weight(s) + (s->state == SLOT_DONE ? s->effects.size : 0);
-    forget_record(s);
-    if (w->spare_count == MOST_SPARE) {
+    if (w->spare_bytes + footprint(s) > MOST_SPARE) {
         slot_free(s);
         return;
     }
-    buf_reset(&s->bytes, LARGEST_SPARE_BUFFER);
-    buf_reset(&s->effects, LARGEST_SPARE_BUFFER);
+    forget_record(s);
+    buf_reset(&s->effects, s->effects.size * 4 + SLACK);
     s->next = w->spare;
     w->spare = s;
-    w->spare_count++;
-}
-
-bool window_is_full(const struct window *w)
-{
-    return w->bytes >= MOST_BYTES;
+    w->spare_bytes += footprint(s);
 }
 
 bool window_has_work_under_way(const struct window *w)
@@ -133,6 +150,13 @@ static void free_list(struct slot *s)
         next = s->next;
         slot_free(s);
     }
+}
+
+void window_shrink(struct window *w)
+{
+    free_list(w->spare);
+    w->spare = NULL;
+    w->spare_bytes = 0;
 }
 
 void window_free(struct window *w)

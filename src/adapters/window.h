@@ -4,6 +4,7 @@
 #define ETL_ADAPTERS_WINDOW_H
 
 #include "base/map.h"
+#include "base/units.h"
 #include "operators/host.h"
 
 enum slot_state {
@@ -57,7 +58,7 @@ struct window {
     bool chain_keys;
     struct map last_of_key;
     struct slot *spare;
-    size_t spare_count;
+    size_t spare_bytes;
 };
 
 static inline struct slot *slot_of(struct ticket *t)
@@ -77,12 +78,18 @@ static inline size_t slot_weight(const struct slot *s)
     return sizeof *s + s->bytes.size;
 }
 
+static inline bool window_is_full(const struct window *w)
+{
+    return w->bytes >= MIB(64);
+}
+
 /* Adds a waiting slot with a copy of the record. */
 struct slot *window_add(struct window *w, const struct record *record);
 void window_move(struct window *w, struct slot *s, enum slot_state state);
 void window_remove(struct window *w, struct slot *s);
-bool window_is_full(const struct window *w);
 bool window_has_work_under_way(const struct window *w);
+/* Frees the slots that it keeps for later records. */
+void window_shrink(struct window *w);
 void window_free(struct window *w);
 
 #endif

@@ -12,15 +12,6 @@ int slice_compare(struct slice a, struct slice b)
     return order != 0 ? order : (a.size > b.size) - (a.size < b.size);
 }
 
-const char *slice_find(struct slice haystack, struct slice needle)
-{
-    if (haystack.size == 0)
-        return NULL;
-    if (needle.size == 1)
-        return memchr(haystack.data, needle.data[0], haystack.size);
-    return memmem(haystack.data, haystack.size, needle.data, needle.size);
-}
-
 char *slice_string(struct slice s)
 {
     char *copy = mem_zeroed(s.size + 1, 1);
@@ -64,13 +55,6 @@ void buf_drop_front(struct buf *b, size_t count)
     b->size -= count;
     if (count > 0 && b->size > 0)
         memmove(b->data, b->data + count, b->size);
-}
-
-void buf_reset(struct buf *b, size_t keep)
-{
-    if (b->capacity > keep)
-        buf_free(b);
-    b->size = 0;
 }
 
 void buf_free(struct buf *b)

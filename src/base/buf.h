@@ -48,10 +48,20 @@ static inline bool slice_starts_with(struct slice s, struct slice prefix)
     return s.size >= prefix.size && slice_equal((struct slice){s.data, prefix.size}, prefix);
 }
 
+/* The first place where `needle`, which is not empty, occurs; or NULL. */
+static inline const char *slice_find(struct slice haystack, struct slice needle)
+{
+    if (haystack.size == 0 || !haystack.data)
+        return NULL;
+    if (needle.size != 1)
+        return memmem(haystack.data, haystack.size, needle.data, needle.size);
+    return haystack.data[0] == needle.data[0]
+               ? haystack.data
+               : memchr(haystack.data, needle.data[0], haystack.size);
+}
+
 /* Orders by bytes, and a prefix before what it begins. */
 int slice_compare(struct slice a, struct slice b);
-/* The first place where `needle`, which is not empty, occurs; or NULL. */
-const char *slice_find(struct slice haystack, struct slice needle);
 /* A NUL-terminated copy, for the caller to free. */
 char *slice_string(struct slice s);
 
@@ -88,8 +98,14 @@ PRINTF_LIKE(2, 3) void buf_format(struct buf *b, const char *format, ...);
 /* The content with a NUL after it, which the size does not count. */
 char *buf_string(struct buf *b);
 void buf_drop_front(struct buf *b, size_t count);
-/* Empties the buf, and gives its memory back if that is more than `keep` bytes. */
-void buf_reset(struct buf *b, size_t keep);
 void buf_free(struct buf *b);
+
+/* Empties the buf, and gives its memory back if that is more than `keep` bytes. */
+static inline void buf_reset(struct buf *b, size_t keep)
+{
+    if (b->capacity > keep)
+        buf_free(b);
+    b->size = 0;
+}
 
 #endif

@@ -338,6 +338,13 @@ static bool sink_prepare(void *self, struct error *err)
     return true;
 }
 
+static void sink_shrink(void *self)
+{
+    struct sink *s = self;
+    if (s->lines.size == 0)
+        buf_free(&s->lines);
+}
+
 /* Records that come again on purpose are written again. */
 static bool sink_rewind(void *self, size_t shard, int64_t since)
 {
@@ -357,4 +364,5 @@ const struct operator_kind file_sink_kind = {
     .work = sink_work,
     .rewind = sink_rewind,
     .prepare = sink_prepare,
+    .shrink = sink_shrink,
 };

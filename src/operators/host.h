@@ -41,6 +41,7 @@ struct round {
     size_t capacity;
     size_t bytes;
     size_t limit;
+    size_t most_bytes; /* the operator's choice; 0 for as many as the window allows */
     bool gathering; /* the operator waits for more before it begins on these */
 };
 

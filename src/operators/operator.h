@@ -45,6 +45,9 @@ struct operator_kind {
     /* Makes effects outside the engine durable, just before each commit. */
     bool (*prepare)(void *self, struct error *err);
 
+    /* Frees buffers that it keeps for later work, since there has been little for a while. */
+    void (*shrink)(void *self);
+
     /* Adds the ids of its processes, and says whether it is resting with none. */
     bool (*describe)(const void *self, json_t *pids);
 };

@@ -66,7 +66,7 @@ struct frame framer_take(struct framer *f, size_t size)
     return frame;
 }
 
-bool framer_next(struct framer *f, bool at_end, struct frame *frame)
+FLATTEN bool framer_next(struct framer *f, bool at_end, struct frame *frame)
 {
     struct slice rest = framer_rest(f);
     int first = FRAME_UNENDED;

@@ -288,6 +288,13 @@ static void pool_recall(void *self, const struct ticket *t)
         worker_recall(&p->workers[i], t);
 }
 
+static void pool_shrink(void *self)
+{
+    struct pool *p = self;
+    for (int i = 0; i < p->count; i++)
+        worker_shrink(&p->workers[i]);
+}
+
 static bool pool_describe(const void *self, json_t *pids)
 {
     const struct pool *p = self;
@@ -303,7 +310,7 @@ static bool pool_describe(const void *self, json_t *pids)
 
 #define POOL_OPERATIONS                                                                            \
     .needs = pool_needs, .open = pool_open, .close = pool_close, .work = pool_work,                \
-    .stop = pool_stop, .recall = pool_recall, .describe = pool_describe
+    .stop = pool_stop, .recall = pool_recall, .shrink = pool_shrink, .describe = pool_describe
 #define RUN_TABLES run_option, command_options, pool_options, protocol_options
 #define PIPE_TABLES pipe_option, command_options, pool_options
 

@@ -12,6 +12,8 @@
 enum {
     ROUND_MS = 50,
     PIPE_ROUND_MS = 1000,
+    /* More would save a long-lived module no time, and would not stay in the processor's cache. */
+    ROUND_BYTES = KIB(512),
     /* A module that has been up this long can start. */
     STEADY_MS = 5000,
     /* Silence for this long, and then no work for IDLE_WATCH_MS, draws a warning. */
@@ -185,6 +187,8 @@ void worker_init(struct worker *w, const struct routine *routine, int index)
                    .reply = worker_take_reply,
                    .context = w},
     };
+    if (!routine->round_size && !starts_each_round(w))
+        w->round.most_bytes = ROUND_BYTES;
     int64_t target = MIN(starts_each_round(w) ? PIPE_ROUND_MS : ROUND_MS, routine->timeout / 4);
     w->pace = pace_begin(MAX(target, 1) * 1000, starts_each_round(w));
 }
@@ -199,6 +203,16 @@ void worker_free(struct worker *w)
     buf_free(&w->ids);
     buf_free(&w->trouble);
     free(w->id_ends);
+}
+
+void worker_shrink(struct worker *w)
+{
+    if (w->task != WORKER_FREE)
+        return;
+    round_free(&w->round);
+    buf_free(&w->request);
+    framer_shrink(&w->output);
+    dialog_free(&w->dialog);
 }
 
 static bool start(struct worker *w)

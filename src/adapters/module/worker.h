@@ -63,6 +63,7 @@ struct worker {
 
 void worker_init(struct worker *w, const struct routine *routine, int index);
 void worker_free(struct worker *w);
+void worker_shrink(struct worker *w);
 
 /* Without `may_take`, it only sees to its module. */
 void worker_work(struct worker *w, bool may_take);

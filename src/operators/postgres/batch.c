@@ -39,4 +39,5 @@ void batch_free(struct batch *b)
     batch_clear(b);
     buf_free(&b->text);
     free(b->rows);
+    *b = (struct batch){0};
 }

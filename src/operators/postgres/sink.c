@@ -335,6 +335,17 @@ static bool sink_rewind(void *self, size_t shard, int64_t since)
     return true;
 }
 
+static void sink_shrink(void *self)
+{
+    struct sink *s = self;
+    for (struct parcel *p = s->parcels; p < s->parcels + COUNT_OF(s->parcels); p++) {
+        if (p != s->sent && p->round.count == 0) {
+            round_free(&p->round);
+            batch_free(&p->batch);
+        }
+    }
+}
+
 const struct operator_kind postgres_sink_kind = {
     .kind = {"postgres", ROLE_SINK, {options}, sink_check},
     .needs = sink_needs,
@@ -344,4 +355,5 @@ const struct operator_kind postgres_sink_kind = {
     .stop = sink_stop,
     .recall = sink_recall,
     .rewind = sink_rewind,
+    .shrink = sink_shrink,
 };
