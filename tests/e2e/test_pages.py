@@ -43,6 +43,16 @@ def test_other_output_is_noticed():
     assert not matches("", "a warning\n")
 
 
+def test_links_lead_somewhere():
+    broken = [
+        f"{page.relative_to(ROOT)}: {target}#{anchor}"
+        for page in PAGES
+        for target, anchor in links(page)
+        if not target.exists() or (anchor and anchor not in anchors(target))
+    ]
+    assert broken == []
+
+
 def test_pages_that_code_and_man_pages_name_exist():
     for path in [*(ROOT / "src").rglob("*.[ch]"), *(ROOT / "man").glob("*.[1-8]")]:
         for name in re.findall(r"docs/[\w-]+\.md", path.read_text()):
