@@ -49,6 +49,7 @@ static rd_kafka_conf_t *configure(const struct layout *layout, const char *id, s
         {"transaction.timeout.ms", "30000"},
         {"retry.backoff.ms", "20"},
         {"batch.size", "500000"},
+        {"batch.num.messages", "5000"},
         {"linger.ms", "100"}, /* a batch leaves when it is full, or at the flush */
         {NULL, NULL},
     };
