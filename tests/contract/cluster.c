@@ -296,6 +296,36 @@ START_TEST(a_gap_that_opens_while_reading_is_reported)
 }
 END_TEST
 
+/* Batches are filled, then the queue is, and in either case a commit goes on where it had to wait.
+ */
+START_TEST(a_commit_may_be_larger_than_the_queues)
+{
+    const char *const limits[] = {"batch.num.messages", "queue.buffering.max.messages"};
+    for (size_t i = 0; i < COUNT_OF(limits); i++) {
+        struct world *w = world_open(_i);
+        json_object_set_new(w->properties, limits[i], json_string("50"));
+        json_object_set_new(w->properties, "linger.ms", json_string("5"));
+        struct stage *source = stage_new(w, "source");
+        struct stage *reader = stage_after(source, "reader");
+        stage_start(source);
+        stage_start(reader);
+        for (int n = 0; n < 600; n++) {
+            if (n % 200 == 70)
+                engine_label(source->engine, MAIN, slice_of("label"));
+            stage_emit(source, MAIN, world_format(w, "%d", n));
+        }
+        stage_commit(source);
+        for (int n = 0; n < 600; n++) {
+            struct record record = stage_next(reader);
+            ck_assert(slice_equal(record.value, slice_of(world_format(w, "%d", n))));
+            ck_assert_uint_eq(record.label.size, n % 200 == 70 ? strlen("label") : 0);
+        }
+        ck_assert_str_eq(stage_drain(reader), "");
+        world_close(w);
+    }
+}
+END_TEST
+
 START_TEST(positions_outlast_the_group)
 {
     struct world *w = world_open(_i);
@@ -403,6 +433,7 @@ Suite *cluster_suite(void)
         aborted_and_open_transactions_stay_unseen,
         a_gap_is_never_skipped,
         a_gap_that_opens_while_reading_is_reported,
+        a_commit_may_be_larger_than_the_queues,
         positions_outlast_the_group,
         a_healthy_run_logs_nothing,
         an_unreachable_broker_is_named_with_the_cause,

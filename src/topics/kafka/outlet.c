@@ -6,7 +6,10 @@
 
 enum {
     /* A batch in flight, one that is ready, and a start on the next. */
-    CROWDED_PERCENT = 250
+    CROWDED_PERCENT = 250,
+    /* A batch that is just full does not wake librdkafka. */
+    SENDING_PERCENT = 110,
+    LONGEST_RUN = 128,
 };
 
 struct load outlet_batch(const rd_kafka_conf_t *conf)
@@ -32,6 +35,12 @@ void outlet_close(struct outlet *o)
         rd_kafka_topic_destroy(o->topic);
     free(o->last_offsets);
     *o = (struct outlet){0};
+}
+
+static void tally(struct outlet *o, int records, size_t bytes_each)
+{
+    o->undelivered.records += records;
+    o->undelivered.bytes += records * (int64_t)bytes_each;
 }
 
 static void add_header(rd_kafka_headers_t *headers, const char *name, struct slice value)
@@ -65,11 +74,58 @@ rd_kafka_resp_err_t outlet_enqueue(struct outlet *o, rd_kafka_t *handle, int par
     else if (rd_kafka_produce(o->topic, partition, RD_KAFKA_MSG_F_COPY, (void *)value.data,
                               value.size, key.data, key.size, o) != 0)
         code = rd_kafka_last_error();
-    if (!code) {
-        o->undelivered.records++;
-        o->undelivered.bytes += (int64_t)(key.size + value.size);
-    } else if (headers) { /* otherwise the message owns them */
+    if (!code)
+        tally(o, 1, key.size + value.size);
+    else if (headers) /* otherwise the message owns them */
         rd_kafka_headers_destroy(headers);
+    return code;
+}
+
+struct run {
+    int count;
+    rd_kafka_message_t messages[LONGEST_RUN];
+    struct unpacker from[LONGEST_RUN]; /* the records from each message on */
+};
+
+static void gather_run(struct outlet *o, struct unpacker *records, struct run *run)
+{
+    run->count = 0;
+    while (run->count < LONGEST_RUN && records->rest.size > 0 && !outlet_is_crowded(o)) {
+        struct unpacker ahead = *records;
+        struct record record;
+        changes_unpack_record(&ahead, &record);
+        size_t size = record.key.size + record.value.size;
+        if (record.label.data || size > o->limit)
+            return;
+        run->from[run->count] = *records;
+        run->messages[run->count++] = (rd_kafka_message_t){
+            .key = (void *)record.key.data,
+            .key_len = record.key.size,
+            .payload = (void *)record.value.data,
+            .len = record.value.size,
+            ._private = o,
+        };
+        tally(o, 1, size);
+        *records = ahead;
+    }
+}
+
+rd_kafka_resp_err_t outlet_enqueue_run(struct outlet *o, struct unpacker *records)
+{
+    struct run run;
+    gather_run(o, records, &run);
+    int taken = rd_kafka_produce_batch(o->topic, RD_KAFKA_PARTITION_UA, RD_KAFKA_MSG_F_COPY,
+                                       run.messages, run.count);
+    rd_kafka_resp_err_t code = RD_KAFKA_RESP_ERR_NO_ERROR;
+    for (int i = run.count - 1; taken < run.count && i >= 0; i--) {
+        const rd_kafka_message_t *m = &run.messages[i];
+        if (!m->err)
+            continue;
+        tally(o, -1, m->key_len + m->len);
+        *records = run.from[i];
+        /* To go on from here would repeat any later record that was taken. */
+        code =
+            i < taken && m->err == RD_KAFKA_RESP_ERR__QUEUE_FULL ? RD_KAFKA_RESP_ERR__FAIL : m->err;
     }
     return code;
 }
@@ -77,8 +133,7 @@ rd_kafka_resp_err_t outlet_enqueue(struct outlet *o, rd_kafka_t *handle, int par
 void outlet_note_report(const rd_kafka_message_t *message)
 {
     struct outlet *o = message->_private;
-    o->undelivered.records--;
-    o->undelivered.bytes -= (int64_t)(message->key_len + message->len);
+    tally(o, -1, message->key_len + message->len);
     if (o->last_offsets && !message->err)
         o->last_offsets[message->partition] = message->offset;
 }
@@ -91,7 +146,7 @@ static bool holds(const struct outlet *o, int percent)
 
 bool outlet_is_sending(const struct outlet *o)
 {
-    return holds(o, 100);
+    return holds(o, SENDING_PERCENT);
 }
 
 bool outlet_is_crowded(const struct outlet *o)

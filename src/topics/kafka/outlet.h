@@ -5,6 +5,7 @@
 #ifndef ETL_TOPICS_KAFKA_OUTLET_H
 #define ETL_TOPICS_KAFKA_OUTLET_H
 
+#include "topics/changes.h"
 #include "topics/kafka/client.h"
 
 struct load {
@@ -38,6 +39,10 @@ struct own_headers {
 rd_kafka_resp_err_t outlet_enqueue(struct outlet *o, rd_kafka_t *handle, int partition,
                                    struct slice key, struct slice value,
                                    const struct own_headers *own);
+/* The same for a run of the records that changes_emit() has packed, which costs less for each.
+ * Moves `records` past those that it has taken. It stops short, with no error, when it is crowded
+ * and at a record that has a label or is over the limit. */
+rd_kafka_resp_err_t outlet_enqueue_run(struct outlet *o, struct unpacker *records);
 /* Call it for each delivery report, good or bad. */
 void outlet_note_report(const rd_kafka_message_t *message);
 

@@ -204,6 +204,17 @@ static void await_reports(struct producer *p, const struct outlet *from)
         rd_kafka_poll(p->handle, QUEUE_WAIT_MS);
 }
 
+/* Deals with the outcome of enqueueing. In the wrong state the transaction has failed, and the next
+ * step will say why. */
+static bool should_retry(struct producer *p, const struct outlet *to, rd_kafka_resp_err_t code)
+{
+    if (code == RD_KAFKA_RESP_ERR__QUEUE_FULL)
+        await_reports(p, to);
+    else if (code && code != RD_KAFKA_RESP_ERR__STATE)
+        fail_to_write(p, to, code);
+    return code == RD_KAFKA_RESP_ERR__QUEUE_FULL;
+}
+
 static void send_record(struct producer *p, struct outlet *to, int partition, struct slice key,
                         struct slice value, const struct own_headers *headers)
 {
@@ -215,24 +226,26 @@ static void send_record(struct producer *p, struct outlet *to, int partition, st
                   "max.message.bytes",
                   size, to->limit, rd_kafka_topic_name(to->topic));
     }
-    while (!p->failure) {
-        rd_kafka_resp_err_t code =
-            outlet_is_crowded(to) ? RD_KAFKA_RESP_ERR__QUEUE_FULL
-                                  : outlet_enqueue(to, p->handle, partition, key, value, headers);
-        /* In the wrong state it has failed, and the next step will say why. */
-        if (!code || code == RD_KAFKA_RESP_ERR__STATE)
-            return;
-        if (code == RD_KAFKA_RESP_ERR__QUEUE_FULL)
-            await_reports(p, to);
-        else
-            fail_to_write(p, to, code);
-    }
+    while (!p->failure && outlet_is_crowded(to))
+        await_reports(p, to);
+    while (!p->failure &&
+           should_retry(p, to, outlet_enqueue(to, p->handle, partition, key, value, headers)))
+        continue;
 }
 
-void producer_emit(struct producer *p, int output, const struct record *record)
+void producer_emit(struct producer *p, int output, const struct output_changes *changes)
 {
-    send_record(p, &p->outputs[output], RD_KAFKA_PARTITION_UA, record->key, record->value,
-                &(struct own_headers){.label = record->label});
+    struct outlet *to = &p->outputs[output];
+    for (struct unpacker u = {.rest = buf_slice(&changes->records)};
+         !p->failure && u.rest.size > 0;) {
+        size_t left = u.rest.size;
+        if (should_retry(p, to, outlet_enqueue_run(to, &u)) || u.rest.size < left)
+            continue;
+        struct record record;
+        changes_unpack_record(&u, &record);
+        send_record(p, to, RD_KAFKA_PARTITION_UA, record.key, record.value,
+                    &(struct own_headers){.label = record.label});
+    }
 }
 
 /* Its timestamp on Kafka is the present, or retention could delete an old backlog at once. */

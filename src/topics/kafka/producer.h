@@ -18,7 +18,7 @@ void producer_close(struct producer *p);
 struct client *producer_client(const struct producer *p);
 
 void producer_begin(struct producer *p);
-void producer_emit(struct producer *p, int output, const struct record *record);
+void producer_emit(struct producer *p, int output, const struct output_changes *changes);
 /* Writes a record of the embedded engine, with a header that says where it was. */
 void producer_emit_moved(struct producer *p, int output, const struct record *record);
 void producer_put(struct producer *p, const struct state_change *change);

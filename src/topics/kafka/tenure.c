@@ -79,14 +79,8 @@ static void send_outputs(const struct commit *c)
 {
     const struct equipment *e = c->tenure->equipment;
     const struct changes *changes = c->changes;
-    for (size_t i = 0; i < changes->output_count; i++) {
-        struct unpacker u = {.rest = buf_slice(&changes->outputs[i].records)};
-        while (u.rest.size > 0) {
-            struct record record;
-            changes_unpack_record(&u, &record);
-            producer_emit(e->producer, (int)i, &record);
-        }
-    }
+    for (size_t i = 0; i < changes->output_count; i++)
+        producer_emit(e->producer, (int)i, &changes->outputs[i]);
     for (struct unpacker u = {.rest = buf_slice(&changes->replies)}; u.rest.size > 0;)
         producer_reply(e->producer, unpack_slice(&u));
 }
