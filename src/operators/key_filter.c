@@ -21,7 +21,7 @@ enum {
 struct filter {
     struct host *host;
     bool pass_changed;
-    const json_t *options, *by, *key_paths;
+    const json_t *ignore, *by, *key_paths;
     int64_t ttl;
     struct round round;
     struct buf key, entry;
@@ -74,7 +74,7 @@ static void *filter_open(struct host *host, const json_t *all, struct error *err
         .pass_changed = spec_is(own, "pass", "changed"),
         .by = json_object_get(own, "by"),
         .key_paths = json_object_get(all, "key"),
-        .options = all,
+        .ignore = json_object_get(own, "ignore"),
         .ttl = spec_int(own, "ttl"),
     };
     return f;
@@ -91,13 +91,17 @@ static void filter_close(void *self)
     free(f);
 }
 
-void key_filter_entry(const json_t *all, struct slice record, int64_t time, struct buf *entry)
+static void make_entry(const json_t *ignore, struct slice record, int64_t time, struct buf *entry)
 {
-    const json_t *ignore = json_object_get(json_object_get(all, "key_filter"), "ignore");
     struct digest digest = field_digest(record, ignore);
     entry->size = 0;
     pack_u64(entry, (uint64_t)time);
     buf_add(entry, (struct slice){(const char *)digest.bytes, sizeof digest.bytes});
+}
+
+void key_filter_entry(const json_t *all, struct slice record, int64_t time, struct buf *entry)
+{
+    make_entry(json_object_get(json_object_get(all, "key_filter"), "ignore"), record, time, entry);
 }
 
 int64_t key_filter_time(struct slice entry)
@@ -138,6 +142,14 @@ static bool find_key(struct filter *f, const struct record *record, struct slice
            error_set(err, "the record has no key, which 'changed' needs; set 'by'");
 }
 
+/* It is made only when needed, which it is not for a key that `new` has seen. */
+static struct slice entry_for(struct filter *f, const struct ticket *t)
+{
+    if (f->entry.size == 0)
+        make_entry(f->ignore, t->record.value, f->now, &f->entry);
+    return buf_slice(&f->entry);
+}
+
 static void judge(struct filter *f, struct ticket *t)
 {
     struct slice key = SLICE_NONE;
@@ -146,14 +158,14 @@ static void judge(struct filter *f, struct ticket *t)
         host_reject(f->host, t, &(struct failure){.reason = err.text});
         return;
     }
-    key_filter_entry(f->options, t->record.value, f->now, &f->entry);
-    struct slice print = digest_in(buf_slice(&f->entry));
+    f->entry.size = 0;
+    struct slice filed_as = key.data ? key : digest_in(entry_for(f, t));
     struct slice known = SLICE_NONE;
-    if (!host_get(f->host, t, SPACE_KEYS, key.data ? key : print, &known))
+    if (!host_get(f->host, t, SPACE_KEYS, filed_as, &known))
         return;
     if (!known.data || has_expired(f, key, known) ||
-        (f->pass_changed && !slice_equal(digest_in(known), print))) {
-        host_put(f->host, t, SPACE_KEYS, key.data ? key : print, buf_slice(&f->entry));
+        (f->pass_changed && !slice_equal(digest_in(known), digest_in(entry_for(f, t))))) {
+        host_put(f->host, t, SPACE_KEYS, filed_as, entry_for(f, t));
         host_emit(f->host, t,
                   &(struct output){.value = t->record.value,
                                    .key = key,

@@ -123,7 +123,7 @@ bool changes_find(const struct changes *c, struct state_change *change, struct b
     return value != NULL;
 }
 
-static int compare_changes(const void *left, const void *right)
+int changes_compare(const void *left, const void *right)
 {
     const struct state_change *a = left;
     const struct state_change *b = right;
@@ -148,6 +148,6 @@ struct state_change *changes_sorted(const struct changes *c, size_t *count)
         change->key = u.rest;
         change->value = value_of(value);
     }
-    qsort(list, *count, sizeof *list, compare_changes);
+    qsort(list, *count, sizeof *list, changes_compare);
     return list;
 }

@@ -68,7 +68,9 @@ void changes_put(struct changes *c, struct state_change change);
 /* Whether `change`'s key was changed; if so, fills in its value. `scratch` is the caller's, so
  * that one thread can look while another commits. */
 bool changes_find(const struct changes *c, struct state_change *change, struct buf *scratch);
-/* The state changes, ordered by shard, space and key. The caller frees the array. */
+/* Orders two of `struct state_change` by shard, space and key, as for qsort(). */
+int changes_compare(const void *left, const void *right);
+/* The state changes in that order. The caller frees the array. */
 struct state_change *changes_sorted(const struct changes *c, size_t *count);
 
 #endif

@@ -7,7 +7,6 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#define STORE_FORMAT 1
 #define QUOTE(x) #x
 #define SET_FORMAT(number) "PRAGMA user_version = " QUOTE(number) ";"
 
@@ -23,7 +22,7 @@ enum {
 static const char schema[] =
     "PRAGMA synchronous = OFF;"
     "BEGIN;"
-    SET_FORMAT(STORE_FORMAT)
+    SET_FORMAT(1)
     "CREATE TABLE state(shard INTEGER, space INTEGER, key BLOB, value BLOB NOT NULL,"
     "  PRIMARY KEY(shard, space, key)) WITHOUT ROWID;"
     "CREATE TABLE positions(stage TEXT, output TEXT, partition INTEGER, shard INTEGER NOT NULL,"
@@ -31,20 +30,36 @@ static const char schema[] =
     "CREATE TABLE marks(name TEXT PRIMARY KEY, value BLOB NOT NULL) WITHOUT ROWID;"
     "COMMIT;"
     "PRAGMA journal_mode = WAL;";
+
+/* A block's id is never used again, so whoever has read a block may keep it. */
+static const char layered_schema[] =
+    SET_FORMAT(LAYERED_FORMAT)
+    "CREATE TABLE blocks(id INTEGER PRIMARY KEY AUTOINCREMENT, bytes BLOB NOT NULL);"
+    "CREATE TABLE layers(shard INTEGER, number INTEGER, listing INTEGER NOT NULL,"
+    "  draining INTEGER NOT NULL, PRIMARY KEY(shard, number)) WITHOUT ROWID;";
 /* clang-format on */
 
 bool database_fail(const struct database *d, struct error *err)
 {
     int code = sqlite3_errcode(d->handle);
     errno = code == SQLITE_FULL ? ENOSPC : sqlite3_system_errno(d->handle);
-    if (errno != 0 && (code == SQLITE_FULL || code == SQLITE_IOERR || code == SQLITE_CANTOPEN))
-        return error_system(err, "%s: %s", d->path, sqlite3_errmsg(d->handle));
-    return error_set(err, "%s: %s", d->path, sqlite3_errmsg(d->handle));
+    if (errno == 0 || (code != SQLITE_FULL && code != SQLITE_IOERR && code != SQLITE_CANTOPEN))
+        return error_set(err, "%s: %s", d->path, sqlite3_errmsg(d->handle));
+    error_system(err, "%s: %s", d->path, sqlite3_errmsg(d->handle));
+    /* Callers take ENOENT to mean that there is no database, but here it is of another file. */
+    if (err->code == ENOENT)
+        err->code = EIO;
+    return false;
 }
 
 bool database_execute(struct database *d, const char *sql, struct error *err)
 {
     return sqlite3_exec(d->handle, sql, NULL, NULL, NULL) == SQLITE_OK || database_fail(d, err);
+}
+
+bool database_add_layers(struct database *d, struct error *err)
+{
+    return database_execute(d, layered_schema, err);
 }
 
 static void disconnect(struct database *d)
@@ -106,9 +121,9 @@ static bool check_format(struct database *d, struct error *err)
     long long format = 0;
     if (sqlite3_exec(d->handle, "PRAGMA user_version", note_format, &format, NULL) != SQLITE_OK)
         return database_fail(d, err);
-    if (format > STORE_FORMAT)
+    if (format > LAYERED_FORMAT)
         return error_set(err, "%s has format %lld, but this etlctl reads up to %d; upgrade etlctl",
-                         d->path, format, STORE_FORMAT);
+                         d->path, format, LAYERED_FORMAT);
     return format > 0 ||
            error_set(err, "%s is damaged, or is not etlctl's; restore it from a backup", d->path);
 }
@@ -166,6 +181,8 @@ bool database_open_scratch(struct database *d, struct error *err)
 
 void database_close(struct database *d)
 {
+    for (int i = 0; i < STATEMENT_COUNT; i++)
+        sqlite3_finalize(d->prepared[i]);
     disconnect(d);
     free(d->path);
 }

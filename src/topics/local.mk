@@ -28,7 +28,21 @@ libetl_a_SOURCES += \
 	src/topics/inspect.c \
 	src/topics/inspect.h \
 	src/topics/landing.h \
+	src/topics/layers/guide.c \
+	src/topics/layers/guide.h \
+	src/topics/layers/layers.c \
+	src/topics/layers/layers.h \
+	src/topics/layers/merge.c \
+	src/topics/layers/merge.h \
+	src/topics/layers/slab.c \
+	src/topics/layers/slab.h \
+	src/topics/layers/stack.c \
+	src/topics/layers/stack.h \
+	src/topics/layers/weave.c \
+	src/topics/layers/weave.h \
 	src/topics/properties.h \
+	src/topics/statement.c \
+	src/topics/statement.h \
 	src/topics/store.c \
 	src/topics/store.h \
 	src/topics/surveyor.h \

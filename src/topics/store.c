@@ -3,8 +3,8 @@
 #include "base/file.h"
 #include "base/random.h"
 #include "topics/database.h"
+#include "topics/layers/layers.h"
 
-#include <stdarg.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -14,122 +14,15 @@ enum {
     READS_PER_SNAPSHOT = 256,
 };
 
-enum statement {
-    BEGIN_READ,
-    BEGIN_WRITE,
-    COMMIT,
-    GET_STATE,
-    PUT_STATE,
-    DELETE_STATE,
-    SCAN_STATE,
-    SCAN_KEY,
-    NEXT_SHARD,
-    FORGET_STATE,
-    FORGET_POSITIONS,
-    GET_POSITION,
-    PUT_POSITION,
-    GET_MARK,
-    PUT_MARK,
-    STATEMENT_COUNT,
-};
-
-/* `parameters` has a letter for each: i is an int, l an int64_t, t a string, b a slice. */
-static const struct {
-    const char *parameters;
-    const char *sql;
-} statements[STATEMENT_COUNT] = {
-    [BEGIN_READ] = {"", "BEGIN"},
-    [BEGIN_WRITE] = {"", "BEGIN IMMEDIATE"},
-    [COMMIT] = {"", "COMMIT"},
-    [GET_STATE] = {"iib", "SELECT value FROM state WHERE shard = ? AND space = ? AND key = ?"},
-    [PUT_STATE] = {"iibb", "INSERT OR REPLACE INTO state VALUES(?, ?, ?, ?)"},
-    [DELETE_STATE] = {"iib", "DELETE FROM state WHERE shard = ? AND space = ? AND key = ?"},
-    [SCAN_STATE] = {"iib", "SELECT key, value FROM state "
-                           "WHERE shard = ? AND space = ? AND key >= ? ORDER BY key"},
-    [SCAN_KEY] = {"iib", "SELECT key, value FROM state WHERE shard = ? AND space = ? AND key = ?"},
-    [NEXT_SHARD] = {"i", "SELECT shard FROM state WHERE shard > ? ORDER BY shard LIMIT 1"},
-    [FORGET_STATE] = {"i", "DELETE FROM state WHERE shard = ?"},
-    [FORGET_POSITIONS] = {"i", "DELETE FROM positions WHERE shard = ?"},
-    [GET_POSITION] = {"tti", "SELECT next FROM positions "
-                             "WHERE stage = ? AND output = ? AND partition = ?"},
-    [PUT_POSITION] = {"ttiil", "INSERT OR REPLACE INTO positions VALUES(?, ?, ?, ?, ?)"},
-    [GET_MARK] = {"t", "SELECT value FROM marks WHERE name = ?"},
-    [PUT_MARK] = {"tb", "INSERT OR REPLACE INTO marks VALUES(?, ?)"},
-};
-
 struct store {
     struct database db;
-    sqlite3_stmt *prepared[STATEMENT_COUNT];
+    struct layers layers;
     struct buf value;
-    bool writes, failed;
+    bool writes;
+    bool layered;       /* the database has been seen to keep SPACE_KEYS in layers */
+    bool asked;         /* whether it does, in this transaction */
     int snapshot_reads; /* 0 outside a snapshot */
 };
-
-static int bind_next(sqlite3_stmt *statement, int index, char type, va_list *args)
-{
-    if (type == 'i')
-        return sqlite3_bind_int(statement, index, va_arg(*args, int));
-    if (type == 'l')
-        return sqlite3_bind_int64(statement, index, va_arg(*args, int64_t));
-    if (type == 't')
-        return sqlite3_bind_text(statement, index, va_arg(*args, char *), -1, SQLITE_STATIC);
-    struct slice blob = va_arg(*args, struct slice);
-    return sqlite3_bind_blob64(statement, index, blob.data ? blob.data : "", blob.size,
-                               SQLITE_STATIC);
-}
-
-/* 1 with a row, after which the caller steps again or resets; 0 with none; -1 on failure. */
-static int step(struct store *s, enum statement which, struct error *err)
-{
-    int result = sqlite3_step(s->prepared[which]);
-    if (result == SQLITE_ROW)
-        return 1;
-    if (result != SQLITE_DONE) {
-        database_fail(&s->db, err);
-        s->failed = true;
-    }
-    sqlite3_reset(s->prepared[which]);
-    return result == SQLITE_DONE ? 0 : -1;
-}
-
-/* Binds the statement's parameters and takes its first step. */
-static int run(struct store *s, struct error *err, int which, ...)
-{
-    int result = SQLITE_OK;
-    if (!s->prepared[which])
-        result =
-            sqlite3_prepare_v2(s->db.handle, statements[which].sql, -1, &s->prepared[which], NULL);
-    va_list args;
-    va_start(args, which);
-    const char *types = statements[which].parameters;
-    for (int i = 0; result == SQLITE_OK && types[i]; i++)
-        result = bind_next(s->prepared[which], i + 1, types[i], &args);
-    va_end(args);
-    if (result == SQLITE_OK)
-        return step(s, which, err);
-    database_fail(&s->db, err);
-    return -1;
-}
-
-static struct slice column(const struct store *s, enum statement which, int index)
-{
-    const char *data = sqlite3_column_blob(s->prepared[which], index);
-    size_t size = (size_t)sqlite3_column_bytes(s->prepared[which], index);
-    return (struct slice){data ? data : "", size};
-}
-
-static int64_t take_number(struct store *s, enum statement which)
-{
-    int64_t number = sqlite3_column_int64(s->prepared[which], 0);
-    sqlite3_reset(s->prepared[which]);
-    return number;
-}
-
-static void take_bytes(struct store *s, enum statement which, struct buf *out)
-{
-    buf_add(out, column(s, which, 0));
-    sqlite3_reset(s->prepared[which]);
-}
 
 char *store_folder(const struct storage *storage, const char *stage)
 {
@@ -164,13 +57,20 @@ static bool bury_unpublished_commit(struct store *s, struct error *err)
                           err);
 }
 
+static struct store *new_store(void)
+{
+    struct store *s = mem_zeroed(1, sizeof *s);
+    s->layers.shelf.db = &s->db;
+    return s;
+}
+
 struct store *store_open(const struct storage *storage, const char *stage, enum store_mode mode,
                          struct error *err)
 {
     if ((mode == STORE_DURABLE || mode == STORE_COPY) &&
         !(check_no_reset(storage, NULL, err) && check_no_reset(storage, stage, err)))
         return NULL;
-    struct store *s = mem_zeroed(1, sizeof *s);
+    struct store *s = new_store();
     char *folder = store_folder(storage, stage);
     s->db.path = file_join(folder, STORE_FILE);
     free(folder);
@@ -185,7 +85,7 @@ struct store *store_open(const struct storage *storage, const char *stage, enum 
 
 struct store *store_open_scratch(struct error *err)
 {
-    struct store *s = mem_zeroed(1, sizeof *s);
+    struct store *s = new_store();
     if (database_open_scratch(&s->db, err))
         return s;
     store_close(s);
@@ -199,6 +99,11 @@ bool store_was_used(struct store *s, bool *used, struct error *err)
     return ok;
 }
 
+static bool in_transaction(const struct store *s)
+{
+    return !sqlite3_get_autocommit(s->db.handle);
+}
+
 void store_close(struct store *s)
 {
     if (!s)
@@ -206,25 +111,55 @@ void store_close(struct store *s)
     /* A commit whose sync failed is still in the page cache, where a reader could recover it and
      * take it for durable. If this fails too, the next writer sees to it. */
     struct error unused;
-    if (s->writes && s->failed &&
-        (sqlite3_get_autocommit(s->db.handle) || database_execute(&s->db, "ROLLBACK", &unused)))
+    if (s->writes && s->db.failed &&
+        (!in_transaction(s) || database_execute(&s->db, "ROLLBACK", &unused)))
         (void)bury_unpublished_commit(s, &unused);
-    for (int i = 0; i < STATEMENT_COUNT; i++)
-        sqlite3_finalize(s->prepared[i]);
+    layers_free(&s->layers);
     database_close(&s->db);
     buf_free(&s->value);
     free(s);
 }
 
-bool store_begin(struct store *s, struct error *err)
+void store_shrink(struct store *s)
+{
+    if (!s)
+        return;
+    store_refresh(s);
+    layers_free(&s->layers);
+    buf_free(&s->value);
+    sqlite3_db_release_memory(s->db.handle);
+}
+
+static bool begin(struct store *s, enum statement how, struct error *err)
 {
     store_refresh(s);
-    return run(s, err, BEGIN_WRITE) == 0;
+    layers_outdate(&s->layers);
+    s->asked = false;
+    return statement_run(&s->db, err, how) == 0;
+}
+
+/* Within a transaction: 1 if the space is kept in layers, 0 if in the table, -1 on failure. */
+static int is_layered(struct store *s, enum space space, struct error *err)
+{
+    if (space != SPACE_KEYS)
+        return 0;
+    if (!s->layered && !s->asked) {
+        if (statement_run(&s->db, err, GET_FORMAT) < 0)
+            return -1;
+        s->layered = statement_take_number(&s->db, GET_FORMAT) >= LAYERED_FORMAT;
+        s->asked = true;
+    }
+    return s->layered;
+}
+
+bool store_begin(struct store *s, struct error *err)
+{
+    return begin(s, BEGIN_WRITE, err);
 }
 
 bool store_commit(struct store *s, struct error *err)
 {
-    return run(s, err, COMMIT) == 0;
+    return layers_flush(&s->layers, err) && statement_run(&s->db, err, COMMIT) == 0;
 }
 
 bool store_apply(struct store *s, const struct stage_plan *plan, const struct changes *changes,
@@ -245,38 +180,47 @@ bool store_apply(struct store *s, const struct stage_plan *plan, const struct ch
 
 bool store_forget_shard(struct store *s, int shard, struct error *err)
 {
-    return run(s, err, FORGET_STATE, shard) == 0 && run(s, err, FORGET_POSITIONS, shard) == 0;
+    int layered = is_layered(s, SPACE_KEYS, err);
+    return layered >= 0 && (!layered || layers_forget(&s->layers, shard, err)) &&
+           statement_run(&s->db, err, FORGET_STATE, shard) == 0 &&
+           statement_run(&s->db, err, FORGET_POSITIONS, shard) == 0;
 }
 
 bool store_clear(struct store *s, struct error *err)
 {
-    return database_execute(&s->db,
-                            "BEGIN IMMEDIATE; DELETE FROM state; DELETE FROM positions;"
+    int layered = store_begin(s, err) ? is_layered(s, SPACE_KEYS, err) : -1;
+    return layered >= 0 &&
+           (!layered || database_execute(&s->db, "DELETE FROM layers; DELETE FROM blocks", err)) &&
+           database_execute(&s->db,
+                            "DELETE FROM state; DELETE FROM positions;"
                             "DELETE FROM marks WHERE name = '" OPENED_MARK "'; COMMIT; VACUUM",
                             err);
 }
 
 bool store_freeze(struct store *s, struct error *err)
 {
-    store_refresh(s);
+    bool ok = begin(s, BEGIN_READ, err);
     s->snapshot_reads = 1;
-    return run(s, err, BEGIN_READ) == 0;
+    return ok;
 }
 
 bool store_get(struct store *s, struct state_change *entry, struct error *err)
 {
     if (s->snapshot_reads == READS_PER_SNAPSHOT)
         store_refresh(s);
-    if (sqlite3_get_autocommit(s->db.handle)) {
+    if (!in_transaction(s)) {
         if (!store_freeze(s, err))
             return false;
     } else if (s->snapshot_reads > 0) {
         s->snapshot_reads++;
     }
-    int found = run(s, err, GET_STATE, entry->shard, (int)entry->space, entry->key);
+    int layered = is_layered(s, entry->space, err);
+    if (layered != 0)
+        return layered > 0 && layers_get(&s->layers, entry, err);
+    int found = statement_run(&s->db, err, GET_STATE, entry->shard, (int)entry->space, entry->key);
     s->value.size = 0;
     if (found > 0)
-        take_bytes(s, GET_STATE, &s->value);
+        statement_take_bytes(&s->db, GET_STATE, &s->value);
     entry->value = found > 0 ? buf_slice(&s->value) : SLICE_NONE;
     return found >= 0;
 }
@@ -285,15 +229,8 @@ void store_refresh(struct store *s)
 {
     struct error unused;
     if (s->snapshot_reads > 0)
-        (void)run(s, &unused, COMMIT); /* ending a read writes nothing */
+        (void)statement_run(&s->db, &unused, COMMIT); /* ending a read writes nothing */
     s->snapshot_reads = 0;
-}
-
-bool store_put(struct store *s, const struct state_change *entry, struct error *err)
-{
-    if (!entry->value.data)
-        return run(s, err, DELETE_STATE, entry->shard, (int)entry->space, entry->key) == 0;
-    return run(s, err, PUT_STATE, entry->shard, (int)entry->space, entry->key, entry->value) == 0;
 }
 
 struct scan {
@@ -303,29 +240,61 @@ struct scan {
     void *context;
 };
 
-/* 1 if the visitor ended the scan, 0 if the keys ran out, -1 on failure. */
+static bool scan_is_layered(const struct store *s, struct scan scan)
+{
+    return s->layered && scan.from.space == SPACE_KEYS;
+}
+
+/* These three give 1 if the visitor ended the scan, 0 if the keys ran out, -1 on failure. */
+static int scan_table(struct store *s, int shard, struct scan scan, struct error *err)
+{
+    struct database *db = &s->db;
+    int row = statement_run(db, err, scan.which, shard, (int)scan.from.space, scan.from.key);
+    while (row > 0 && scan.visit(scan.context, statement_column(db, scan.which, 0),
+                                 statement_column(db, scan.which, 1)))
+        row = statement_step(db, scan.which, err);
+    statement_end(db, scan.which);
+    return row;
+}
+
 static int scan_shard(struct store *s, int shard, struct scan scan, struct error *err)
 {
-    int row = run(s, err, scan.which, shard, (int)scan.from.space, scan.from.key);
-    while (row > 0 && scan.visit(scan.context, column(s, scan.which, 0), column(s, scan.which, 1)))
-        row = step(s, scan.which, err);
-    sqlite3_reset(s->prepared[scan.which]);
-    return row;
+    if (!scan_is_layered(s, scan))
+        return scan_table(s, shard, scan, err);
+    if (scan.which == SCAN_STATE)
+        return layers_scan(&s->layers, shard, scan.from.key, scan.visit, scan.context, err);
+    struct state_change entry = {shard, SPACE_KEYS, scan.from.key, SLICE_NONE};
+    if (!layers_get(&s->layers, &entry, err))
+        return -1;
+    return entry.value.data && !scan.visit(scan.context, entry.key, entry.value);
+}
+
+static int scan_every_shard(struct store *s, struct scan scan, struct error *err)
+{
+    enum statement next = scan_is_layered(s, scan) ? NEXT_LAYERED_SHARD : NEXT_SHARD;
+    for (int shard = STORE_EVERY_SHARD;;) {
+        int found = statement_run(&s->db, err, next, shard);
+        if (found <= 0)
+            return found;
+        shard = (int)statement_take_number(&s->db, next);
+        int ended = scan_shard(s, shard, scan, err);
+        if (ended != 0)
+            return ended;
+    }
 }
 
 static bool scan_shards(struct store *s, int shard, struct scan scan, struct error *err)
 {
-    if (shard != STORE_EVERY_SHARD)
-        return scan_shard(s, shard, scan, err) >= 0;
-    for (;;) {
-        int found = run(s, err, NEXT_SHARD, shard);
-        if (found <= 0)
-            return found == 0;
-        shard = (int)take_number(s, NEXT_SHARD);
-        int ended = scan_shard(s, shard, scan, err);
-        if (ended != 0)
-            return ended > 0;
-    }
+    bool own_snapshot = !in_transaction(s);
+    int result = !own_snapshot || store_freeze(s, err) ? is_layered(s, scan.from.space, err) : -1;
+    if (result > 0 && !layers_flush(&s->layers, err))
+        result = -1;
+    if (result >= 0)
+        result = shard == STORE_EVERY_SHARD ? scan_every_shard(s, scan, err)
+                                            : scan_shard(s, shard, scan, err);
+    if (own_snapshot)
+        store_refresh(s);
+    return result >= 0;
 }
 
 bool store_scan(struct store *s, int shard, enum space space, struct slice first,
@@ -341,30 +310,78 @@ bool store_select(struct store *s, int shard, struct selection wanted, state_vis
     return scan_shards(s, shard, scan, err);
 }
 
+static bool move_shard_to_layers(struct store *s, int shard, struct error *err)
+{
+    struct database *db = &s->db;
+    int row = statement_run(db, err, SCAN_STATE, shard, (int)SPACE_KEYS, SLICE_NONE);
+    while (row > 0) {
+        struct state_change entry = {shard, SPACE_KEYS, statement_column(db, SCAN_STATE, 0),
+                                     statement_column(db, SCAN_STATE, 1)};
+        row = layers_put(&s->layers, &entry, err) ? statement_step(db, SCAN_STATE, err) : -1;
+    }
+    statement_end(db, SCAN_STATE);
+    return row == 0 && statement_run(db, err, FORGET_SPACE, shard, (int)SPACE_KEYS) == 0;
+}
+
+/* It is part of the caller's transaction, so it happens whole or not at all. */
+static bool move_to_layers(struct store *s, struct error *err)
+{
+    if (!database_add_layers(&s->db, err))
+        return false;
+    s->layered = true;
+    for (int shard = STORE_EVERY_SHARD;;) {
+        int found = statement_run(&s->db, err, NEXT_SHARD, shard);
+        if (found <= 0)
+            return found == 0;
+        shard = (int)statement_take_number(&s->db, NEXT_SHARD);
+        if (!move_shard_to_layers(s, shard, err))
+            return false;
+    }
+}
+
+static bool put(struct store *s, const struct state_change *entry, struct error *err)
+{
+    if (entry->space == SPACE_KEYS) {
+        int layered = is_layered(s, SPACE_KEYS, err);
+        return layered >= 0 && (layered || move_to_layers(s, err)) &&
+               layers_put(&s->layers, entry, err);
+    }
+    return statement_run(&s->db, err, entry->value.data ? PUT_STATE : DELETE_STATE, entry->shard,
+                         (int)entry->space, entry->key, entry->value) == 0;
+}
+
+bool store_put(struct store *s, const struct state_change *entry, struct error *err)
+{
+    if (in_transaction(s))
+        return put(s, entry, err);
+    return store_begin(s, err) && put(s, entry, err) && store_commit(s, err);
+}
+
 bool store_get_position(struct store *s, const struct topic *input, int partition, int64_t *offset,
                         struct error *err)
 {
-    int found = run(s, err, GET_POSITION, input->stage, input->output, partition);
-    *offset = found > 0 ? take_number(s, GET_POSITION) : -1;
+    int found = statement_run(&s->db, err, GET_POSITION, input->stage, input->output, partition);
+    *offset = found > 0 ? statement_take_number(&s->db, GET_POSITION) : -1;
     return found >= 0;
 }
 
 bool store_put_position(struct store *s, int shard, const struct topic *input, int partition,
                         int64_t offset, struct error *err)
 {
-    return run(s, err, PUT_POSITION, input->stage, input->output, partition, shard, offset) == 0;
+    return statement_run(&s->db, err, PUT_POSITION, input->stage, input->output, partition, shard,
+                         offset) == 0;
 }
 
 bool store_get_mark(struct store *s, const char *name, struct buf *value, struct error *err)
 {
-    int found = run(s, err, GET_MARK, name);
+    int found = statement_run(&s->db, err, GET_MARK, name);
     value->size = 0;
     if (found > 0)
-        take_bytes(s, GET_MARK, value);
+        statement_take_bytes(&s->db, GET_MARK, value);
     return found >= 0;
 }
 
 bool store_put_mark(struct store *s, const char *name, struct slice value, struct error *err)
 {
-    return run(s, err, PUT_MARK, name, value) == 0;
+    return statement_run(&s->db, err, PUT_MARK, name, value) == 0;
 }

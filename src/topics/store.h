@@ -34,6 +34,8 @@ struct store *store_open_scratch(struct error *err);
 /* Whether a stage has been started on it. */
 MUST_CHECK bool store_was_used(struct store *s, bool *used, struct error *err);
 void store_close(struct store *s);
+/* Outside a write: ends any snapshot, and frees all that is kept in memory only for speed. */
+void store_shrink(struct store *s);
 
 /* Writes go between these two. After a failure, close the store. */
 MUST_CHECK bool store_begin(struct store *s, struct error *err);
@@ -48,7 +50,7 @@ MUST_CHECK bool store_forget_shard(struct store *s, int shard, struct error *err
  * counts as never used. */
 MUST_CHECK bool store_clear(struct store *s, struct error *err);
 
-/* Fills in `entry->value`, which is good until the next store_get(). Successive calls read one
+/* Fills in `entry->value`, which is good until the store is next used. Successive calls read one
  * snapshot, which is faster, until store_refresh(). A snapshot that is kept holds up the writer. */
 MUST_CHECK bool store_get(struct store *s, struct state_change *entry, struct error *err);
 void store_refresh(struct store *s);
@@ -56,6 +58,7 @@ void store_refresh(struct store *s);
 MUST_CHECK bool store_freeze(struct store *s, struct error *err);
 MUST_CHECK bool store_put(struct store *s, const struct state_change *entry, struct error *err);
 
+/* A visitor must not use the store that it is given entries of. */
 #define STORE_EVERY_SHARD (-1)
 MUST_CHECK bool store_scan(struct store *s, int shard, enum space space, struct slice first,
                            state_visitor *visit, void *context, struct error *err);

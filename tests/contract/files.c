@@ -241,7 +241,7 @@ END_TEST
 
 static void check_both_refuse(struct stage *source, const char *path)
 {
-    const char *expected = world_format(source->world, "%s has format 2, but", path);
+    const char *expected = world_format(source->world, "%s has format 3, but", path);
     const char *message = stage_failure(source);
     ASSERT_HAS(message, expected);
     message = stage_failure(stage_after(source, "reader"));
@@ -252,7 +252,7 @@ START_TEST(a_newer_segment_is_refused)
 {
     struct world *w = world_open(_i);
     struct stage *source = three_small_frames(w);
-    overwrite(segment(source, 0), FORMAT_BYTE, SLICE_LITERAL("\2"));
+    overwrite(segment(source, 0), FORMAT_BYTE, SLICE_LITERAL("\3"));
     check_both_refuse(source, segment(source, 0));
     world_close(w);
 }
@@ -263,7 +263,7 @@ START_TEST(a_newer_database_is_refused)
     struct world *w = world_open(_i);
     struct stage *source = three_small_frames(w);
     const char *path = stage_path(source, "stage.db");
-    overwrite(path, SQLITE_USER_VERSION, SLICE_LITERAL("\0\0\0\2"));
+    overwrite(path, SQLITE_USER_VERSION, SLICE_LITERAL("\0\0\0\3"));
     check_both_refuse(source, path);
     world_close(w);
 }

@@ -102,19 +102,19 @@ def test_damage_is_reported_with_its_place_and_never_passed_on(local):
 
 def newer_directory(segment):
     path = segment.parents[4] / "etl.json"
-    path.write_text(json.dumps({**json.loads(path.read_text()), "format": 2}))
+    path.write_text(json.dumps({**json.loads(path.read_text()), "format": 3}))
     return path
 
 
 def newer_database(segment):
     path = segment.parents[2] / "stage.db"
     with contextlib.closing(sqlite3.connect(path)) as database:
-        database.execute("PRAGMA user_version = 2")
+        database.execute("PRAGMA user_version = 3")
     return path
 
 
 def newer_segment(segment):
-    overwrite(segment, 12, b"\2")
+    overwrite(segment, 12, b"\3")
     return segment
 
 
@@ -123,6 +123,6 @@ def test_a_newer_format_is_refused_and_left_as_it_is(local, make_newer):
     path = make_newer(three_frames(local))
     content = path.read_bytes()
     for command in (["run"], ["tail", "feed"]):
-        assert f"{path} has format 2" in local.etl(*command, expect=1).stderr
+        assert f"{path} has format 3" in local.etl(*command, expect=1).stderr
     assert path.read_bytes() == content
     assert local.lines("out.txt") == []

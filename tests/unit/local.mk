@@ -11,5 +11,6 @@ tests_unit_run_SOURCES = \
 	tests/unit/measures.c \
 	tests/unit/schedule.c \
 	tests/unit/splitter.c \
+	tests/unit/store.c \
 	tests/unit/unit.h \
 	tests/unit/values.c
