@@ -2,9 +2,8 @@
 #ifndef ETL_TOPICS_CHANGES_H
 #define ETL_TOPICS_CHANGES_H
 
-#include "base/map.h"
 #include "base/pack.h"
-#include "topics/topic.h"
+#include "topics/edits.h"
 
 /* No key has this length. */
 #define CHANGES_LABEL_MARK (PACK_ABSENT - 1)
@@ -37,22 +36,14 @@ struct position {
     int64_t offset; /* the next to read */
 };
 
-struct state_change {
-    int shard;
-    enum space space;
-    struct slice key;
-    struct slice value; /* absent if deleted */
-};
-
 struct changes {
     struct output_changes *outputs;
     size_t output_count;
     struct position *positions;
     size_t position_count;
-    struct map state;   /* the last change of each key; read it through the functions below */
+    struct edits state;
     struct buf replies; /* to mail, each as pack_slice() writes it */
-    struct buf scratch;
-    size_t size; /* about how many bytes there are in all; 0 if none */
+    size_t size;        /* about how many bytes there are in all; 0 if none */
 };
 
 void changes_init(struct changes *c, size_t output_count);
@@ -65,12 +56,7 @@ void changes_advance(struct changes *c, struct position position);
 void changes_reply(struct changes *c, struct slice reply);
 void changes_put(struct changes *c, struct state_change change);
 
-/* Whether `change`'s key was changed; if so, fills in its value. `scratch` is the caller's, so
- * that one thread can look while another commits. */
-bool changes_find(const struct changes *c, struct state_change *change, struct buf *scratch);
-/* Orders two of `struct state_change` by shard, space and key, as for qsort(). */
-int changes_compare(const void *left, const void *right);
-/* The state changes in that order. The caller frees the array. */
+/* The state changes, ordered by shard, space and key. The caller frees the array. */
 struct state_change *changes_sorted(const struct changes *c, size_t *count);
 
 #endif

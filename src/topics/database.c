@@ -5,6 +5,7 @@
 
 #include <errno.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #define QUOTE(x) #x
@@ -21,6 +22,7 @@ enum {
 /* clang-format off */
 static const char schema[] =
     "PRAGMA synchronous = OFF;"
+    "PRAGMA journal_mode = MEMORY;"
     "BEGIN;"
     SET_FORMAT(1)
     "CREATE TABLE state(shard INTEGER, space INTEGER, key BLOB, value BLOB NOT NULL,"
@@ -96,7 +98,9 @@ static bool create(const char *path, struct error *err)
     char *aside = mem_format("%s.draft", path);
     struct database draft = {.path = file_join(aside, "db")};
     struct buf content = {0};
-    bool ok = file_remove_tree(aside, err) && file_make_folders(aside, 0700, err) &&
+    char *folder = file_folder(path);
+    bool ok = file_make_folders(folder, 0700, err) && file_remove_tree(aside, err) &&
+              (mkdir(aside, 0700) == 0 || error_system(err, "cannot make the folder %s", aside)) &&
               connect_to(&draft, draft.path, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE, err) &&
               database_execute(&draft, schema, err);
     if (sqlite3_close(draft.handle) != SQLITE_OK && ok)
@@ -105,6 +109,7 @@ static bool create(const char *path, struct error *err)
          file_replace(path, buf_slice(&content), err);
     buf_free(&content);
     free(draft.path);
+    free(folder);
     free(aside);
     return ok;
 }
@@ -157,13 +162,13 @@ bool database_open(struct database *d, enum store_mode mode, struct error *err)
             return false;
     }
     static const char *const settings[] = {
-        [STORE_READ] = "PRAGMA cache_size = -8192",
+        [STORE_READ] = "PRAGMA cache_size = -2048",
         [STORE_DURABLE] = "PRAGMA synchronous = FULL",
         [STORE_COPY] = "PRAGMA synchronous = NORMAL",
         [STORE_RESET] = "PRAGMA synchronous = FULL",
     };
     /* Debian's SQLite overwrites deleted content unless told not to. */
-    static const char writing[] = "PRAGMA secure_delete = 0; PRAGMA cache_size = -16384;"
+    static const char writing[] = "PRAGMA secure_delete = 0; PRAGMA cache_size = -1024;"
                                   "PRAGMA journal_size_limit = 16777216";
     bool reading = mode == STORE_READ;
     return (reading ? connect_to_read(d, err)

@@ -29,7 +29,6 @@ struct engine {
     struct changes submitted;
     struct store *reader;
     struct store *writer;
-    struct buf scratch;
     bool committing;  /* `submitted` is the commit thread's */
     bool doomed;      /* that commit found the shards lost; ENGINE_REVOKED is on its way */
     struct error gap; /* if its code is ERANGE */
@@ -100,7 +99,6 @@ void engine_close(struct engine *e)
     store_close(e->writer);
     changes_free(&e->pending);
     changes_free(&e->submitted);
-    buf_free(&e->scratch);
     file_release(&e->poll_fd);
     file_release(&e->lock_fd);
     free(e);
@@ -144,6 +142,10 @@ void engine_shrink(struct engine *e)
         buf_free(&e->pending.outputs[i].records);
         buf_free(&e->submitted.outputs[i].records);
     }
+    store_shrink(e->reader);
+    /* A copy's writer may be in use on another thread. */
+    if (e->backend->store_mode == STORE_DURABLE)
+        store_shrink(e->writer);
 }
 
 size_t engine_shards(const struct engine *e, const int **shards)
@@ -229,8 +231,8 @@ bool engine_get(struct engine *e, int shard, enum space space, struct slice key,
                 struct slice *value, struct error *err)
 {
     struct state_change entry = {shard, space, key, SLICE_NONE};
-    bool ok = changes_find(&e->pending, &entry, &e->scratch) ||
-              changes_find(&e->submitted, &entry, &e->scratch) || store_get(e->reader, &entry, err);
+    bool ok = edits_find(&e->pending.state, &entry) || edits_find(&e->submitted.state, &entry) ||
+              store_get(e->reader, &entry, err);
     *value = entry.value;
     return ok;
 }

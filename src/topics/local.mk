@@ -7,6 +7,8 @@ libetl_a_SOURCES += \
 	src/topics/courier.h \
 	src/topics/database.c \
 	src/topics/database.h \
+	src/topics/edits.c \
+	src/topics/edits.h \
 	src/topics/embedded/bell.c \
 	src/topics/embedded/bell.h \
 	src/topics/embedded/embedded.c \

@@ -10,14 +10,12 @@ bool census_attach(rd_kafka_topic_partition_t *offset, const struct changes *cha
                    struct store *store, struct error *err)
 {
     struct state_change summary = {offset->partition, SPACE_STAGE, SUMMARY_KEY, SLICE_NONE};
-    struct buf scratch = {0};
-    bool ok = changes_find(changes, &summary, &scratch) || store_get(store, &summary, err);
+    bool ok = edits_find(&changes->state, &summary) || store_get(store, &summary, err);
     if (ok && summary.value.data && summary.value.size <= LONGEST_SUMMARY) {
         offset->metadata = slice_string(summary.value); /* librdkafka frees it */
         offset->metadata_size = summary.value.size;
     }
     store_refresh(store);
-    buf_free(&scratch);
     return ok;
 }
 

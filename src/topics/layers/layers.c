@@ -52,7 +52,7 @@ static int compare_staged(const void *left, const void *right)
 {
     const struct state_change *a = left;
     const struct state_change *b = right;
-    int order = changes_compare(a, b);
+    int order = edits_compare(a, b);
     return order != 0 ? order : (a->key.data > b->key.data) - (a->key.data < b->key.data);
 }
 
@@ -66,7 +66,7 @@ static struct state_change *sort_staged(const struct layers *l, size_t *count)
         list[i] = (struct state_change){.shard = (int)unpack_u32(&u), .space = SPACE_KEYS};
         list[i].key = unpack_slice(&u);
         list[i].value = unpack_slice(&u);
-        ascends = ascends && (i == 0 || changes_compare(&list[i - 1], &list[i]) < 0);
+        ascends = ascends && (i == 0 || edits_compare(&list[i - 1], &list[i]) < 0);
     }
     *count = l->staged_count;
     if (ascends)
@@ -74,7 +74,7 @@ static struct state_change *sort_staged(const struct layers *l, size_t *count)
     qsort(list, l->staged_count, sizeof *list, compare_staged);
     *count = 0;
     for (size_t i = 0; i < l->staged_count; i++)
-        if (i + 1 == l->staged_count || changes_compare(&list[i], &list[i + 1]) != 0)
+        if (i + 1 == l->staged_count || edits_compare(&list[i], &list[i + 1]) != 0)
             list[(*count)++] = list[i];
     return list;
 }
