@@ -86,6 +86,16 @@ START_TEST(a_slow_start_does_not_keep_batches_small)
 }
 END_TEST
 
+START_TEST(a_nap_delays_no_round_and_starves_no_module)
+{
+    ck_assert(pace_allows_nap(1000, 200000, 100, 1000));
+    ck_assert(!pace_allows_nap(1000, 200000, 0, 50000));   /* nothing tells how fast it is */
+    ck_assert(!pace_allows_nap(1000, 200000, 900, 9000));  /* nearly over */
+    ck_assert(!pace_allows_nap(1000, 200000, 1200, 9000)); /* a filter that adds lines */
+    ck_assert(!pace_allows_nap(1000, 9000000, 100, 1000)); /* it would empty the pipe */
+}
+END_TEST
+
 START_TEST(a_map_holds_what_a_plain_array_does)
 {
     struct map map = {0};
@@ -115,6 +125,7 @@ TCase *value_tests(void)
     tcase_add_test(tests, backoff_doubles_up_to_its_limit);
     tcase_add_test(tests, rounds_grow_to_the_target_and_shrink_for_a_slow_record);
     tcase_add_test(tests, a_slow_start_does_not_keep_batches_small);
+    tcase_add_test(tests, a_nap_delays_no_round_and_starves_no_module);
     tcase_add_test(tests, a_map_holds_what_a_plain_array_does);
     return tests;
 }

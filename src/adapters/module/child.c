@@ -45,6 +45,7 @@ static bool read_into(struct child *c, ev_io *watcher, int *fd, struct framer *f
     if (*fd < 0)
         return false;
     ssize_t got = read(*fd, framer_space(framer, READ_SIZE), READ_SIZE);
+    c->last_read = (size_t)MAX(got, 0);
     if (got > 0)
         framer_filled(framer, (size_t)got);
     else if (got == 0 || (errno != EAGAIN && errno != EINTR))
@@ -154,6 +155,24 @@ void child_pause_output(struct child *c, bool paused)
         (paused ? ev_io_stop : ev_io_start)(loop_of(c), &c->on_stdout);
 }
 
+void child_nap(struct child *c)
+{
+    if (!child_is_well(c) || c->last_read == READ_SIZE || ev_is_active(&c->on_nap))
+        return;
+    child_pause_output(c, true);
+    ev_io_stop(loop_of(c), &c->on_stdin);
+    ev_timer_set(&c->on_nap, 0.001, 0);
+    ev_timer_start(loop_of(c), &c->on_nap);
+}
+
+static void on_nap(struct ev_loop *loop, ev_timer *watcher, int events)
+{
+    (void)loop;
+    (void)events;
+    child_pause_output(watcher->data, false);
+    send_more(watcher->data);
+}
+
 static void release(struct child *c)
 {
     shut(c, &c->on_stdin, &c->stdin_fd);
@@ -163,6 +182,7 @@ static void release(struct child *c)
     ev_child_stop(loop_of(c), &c->on_exit);
     ev_timer_stop(loop_of(c), &c->on_deadline);
     ev_timer_stop(loop_of(c), &c->on_group);
+    ev_timer_stop(loop_of(c), &c->on_nap);
     spawn_release(&c->process);
 }
 
@@ -272,8 +292,9 @@ static void watch(struct child *c)
     ev_child_init(&c->on_exit, on_leader_exit, c->process.pid, 0);
     ev_timer_init(&c->on_deadline, on_deadline, 0, 0);
     ev_timer_init(&c->on_group, on_group, 0, 0);
+    ev_timer_init(&c->on_nap, on_nap, 0, 0);
     c->on_stdin.data = c->on_stdout.data = c->on_stderr.data = c;
-    c->on_exit.data = c->on_deadline.data = c->on_group.data = c;
+    c->on_exit.data = c->on_deadline.data = c->on_group.data = c->on_nap.data = c;
     ev_io_start(loop_of(c), &c->on_stdout);
     ev_io_start(loop_of(c), &c->on_stderr);
     ev_child_start(loop_of(c), &c->on_exit);

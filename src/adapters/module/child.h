@@ -37,12 +37,13 @@ struct child {
     int stdin_fd, stdin_peek_fd, stdout_fd, stderr_fd;
     struct slice unsent;
     bool close_when_sent;
+    size_t last_read; /* bytes */
     struct framer log;
     enum log_level log_level;
     struct buf log_tail;
     ev_io on_stdin, on_stdout, on_stderr;
     ev_child on_exit;
-    ev_timer on_deadline, on_group;
+    ev_timer on_deadline, on_group, on_nap;
 };
 
 MUST_CHECK bool child_start(struct child *c, const struct launch *launch, struct error *err);
@@ -65,6 +66,8 @@ void child_send(struct child *c, struct slice bytes);
 /* Closes its stdin once all is sent. */
 void child_close_input(struct child *c);
 void child_pause_output(struct child *c, bool paused);
+/* Leaves its stdin and stdout alone for a millisecond, unless it has much to say. */
+void child_nap(struct child *c);
 
 /* Closes its stdin, and gives it `stop_timeout` before TERM. */
 void child_stop(struct child *c);

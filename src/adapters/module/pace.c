@@ -2,6 +2,12 @@
 
 #include "base/mem.h"
 
+enum {
+    NAP_MARGIN = 3000,
+    /* At this rate, what a pipe holds lasts for two naps. */
+    NAP_BYTES_A_US = 128,
+};
+
 struct pace pace_begin(int64_t target, bool pays_start)
 {
     return (struct pace){
@@ -26,4 +32,12 @@ void pace_learn(struct pace *p, size_t count, int64_t elapsed, int64_t slowest)
 void pace_fail(struct pace *p)
 {
     p->size = MAX(p->size / 2, 1);
+}
+
+bool pace_allows_nap(size_t count, size_t bytes, size_t answered, int64_t elapsed)
+{
+    if (answered == 0 || answered >= count)
+        return false;
+    double whole = (double)elapsed * (double)count / (double)answered;
+    return whole - (double)elapsed >= NAP_MARGIN && (double)bytes <= whole * NAP_BYTES_A_US;
 }

@@ -20,4 +20,8 @@ struct pace pace_begin(int64_t target, bool pays_start);
 void pace_learn(struct pace *p, size_t count, int64_t elapsed, int64_t slowest);
 void pace_fail(struct pace *p);
 
+/* A module that flushes each answer spends much of its time on waking its reader. Says whether a
+ * round of `count` records and `bytes` is so far from its end that the reader may look away. */
+bool pace_allows_nap(size_t count, size_t bytes, size_t answered, int64_t elapsed);
+
 #endif

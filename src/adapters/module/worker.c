@@ -108,6 +108,13 @@ static bool has_input_left(const struct worker *w)
     return w->child.unsent.size > 0 || child_unread(&w->child) > marker;
 }
 
+static bool may_nap(const struct worker *w)
+{
+    return !w->routine->tops_up &&
+           pace_allows_nap(w->round.count, w->round_bytes, MAX(w->answered, w->lines),
+                           clock_steady_us() - w->sent_us);
+}
+
 static void on_output(void *context)
 {
     struct worker *w = context;
@@ -124,6 +131,8 @@ static void on_output(void *context)
         abandon(w);
     else if (w->answered == w->round.count)
         succeed(w);
+    else if (may_nap(w))
+        child_nap(&w->child);
 }
 
 static bool says_not_my_record(int status)
