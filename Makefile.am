@@ -52,8 +52,8 @@ check-local: $(check_PROGRAMS)
 test-programs: $(check_PROGRAMS)
 
 # How clang-tidy and clangd are to read the sources.
-compile_flags.txt: Makefile
-	$(AM_V_GEN)printf '%s\n' $(DEFS) $(AM_CPPFLAGS) -I$(srcdir)/modules/c $(CHECK_CFLAGS) \
+compile_flags.txt: Makefile layout.h
+	$(AM_V_GEN)printf '%s\n' $(DEFS) -I. $(AM_CPPFLAGS) -I$(srcdir)/modules/c $(CHECK_CFLAGS) \
 		$(AM_CFLAGS) >$@
 CLEANFILES += compile_flags.txt
 
