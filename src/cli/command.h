@@ -10,6 +10,7 @@ enum exit_status {
     STATUS_USAGE = 2,
     STATUS_NOT_RUNNING = 3,
     STATUS_DEAD_LETTERS = 4,
+    STATUS_HALTED = 5, /* by `on_error: stop`, for a service manager that must not undo it */
     STATUS_ALREADY_RUNNING = 75,
 };
 

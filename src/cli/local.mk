@@ -21,6 +21,8 @@ libetl_a_SOURCES += \
 	src/cli/grid.c \
 	src/cli/grid.h \
 	src/cli/init.c \
+	src/cli/instance.c \
+	src/cli/instance.h \
 	src/cli/logs.c \
 	src/cli/memory.c \
 	src/cli/memory.h \

@@ -5,6 +5,7 @@
 #include "base/file.h"
 #include "base/log.h"
 #include "base/spec.h"
+#include "cli/instance.h"
 #include "cli/output.h"
 #include "cli/running.h"
 #include "supervisor/control.h"
@@ -145,6 +146,8 @@ static enum exit_status load(struct site *site, enum site_purpose purpose)
     const char *slash = strrchr(site->path, '/');
     if (t->folder)
         site->full_path = file_join(t->folder, slash ? slash + 1 : site->path);
+    if (t->folder && purpose < SITE_TRY && !instance_check_access(t->folder, &err))
+        return complain(STATUS_USAGE, "%s", err.text);
     /* What can delete keeps to the topology that a sound file names. */
     if (t->folder && purpose < SITE_RUN)
         site->running =

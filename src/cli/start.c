@@ -16,11 +16,6 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum {
-    /* A service manager must be able to tell `on_error: stop` from what a restart may mend. */
-    STATUS_HALTED = 5
-};
-
 /* Whoever waits for the topology to come up: the parent of a daemon, a service manager, or none. */
 struct audience {
     int parent_fd;
@@ -97,7 +92,7 @@ static enum exit_status stay(struct site *site, struct launcher *dashboard, stru
     if (ok)
         return STATUS_OK;
     complain_of(&err);
-    return audience.halted && manager.size > 0 ? (enum exit_status)STATUS_HALTED : STATUS_FAILED;
+    return audience.halted && manager.size > 0 ? STATUS_HALTED : STATUS_FAILED;
 }
 
 /* Whoever waits for the end of a pipe that it passed on must not wait for the daemon. */
