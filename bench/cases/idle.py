@@ -17,9 +17,9 @@ from records import orders
 from report import Figure, Row, at_most
 
 RECORDS = 500_000
-# A stage gives its memory back, and sends its last measurements, soon after its last work.
-SETTLE_SECONDS = 3
-WATCH_SECONDS = 3
+# The last timer that work leaves behind is for a module to count as steady, after 5 s.
+SETTLE_SECONDS = 6
+WATCH_SECONDS = 2
 MOST_MB = 5
 
 

@@ -4,7 +4,7 @@
 
 #include <xxhash.h>
 
-/* All bits of a key are in one line of the filter, so a test costs one miss of the CPU's cache. */
+/* All bits of a key are in one line of the filter, so a test waits for memory only once. */
 enum {
     LINE_BYTES = 64,
     LINE_BITS = LINE_BYTES * 8,
@@ -84,6 +84,13 @@ bool guide_parse(struct guide *g, struct slice bytes)
         if (end_of(g, i) < end_of(g, i - 1))
             return false;
     return g->filter.size >= LINE_BYTES && count > 0 && end_of(g, count - 1) == g->keys.size;
+}
+
+void guide_prefetch(const struct guide *g, uint64_t hash)
+{
+    const char *line = g->filter.data + line_of(hash, g->filter.size);
+    __builtin_prefetch(line);
+    __builtin_prefetch(line + LINE_BYTES - 1);
 }
 
 bool guide_may_have(const struct guide *g, uint64_t hash)

@@ -28,6 +28,8 @@ void guide_abandon(struct guide_draft *d);
 
 /* False if the bytes are no guide. */
 MUST_CHECK bool guide_parse(struct guide *g, struct slice bytes);
+/* Has the CPU begin to fetch what guide_may_have() will read. */
+void guide_prefetch(const struct guide *g, uint64_t hash);
 /* True for each key that was added, and for about one in a hundred of the others. */
 bool guide_may_have(const struct guide *g, uint64_t hash);
 /* How many blocks there are from the one that would hold `key` to the last; at least 1. */

@@ -166,28 +166,37 @@ static int find_in_block(struct shelf *shelf, struct layer *layer, int64_t block
     return 0;
 }
 
-static int find_in_layer(struct shelf *shelf, struct layer *layer, struct entry *wanted,
-                         uint64_t hash, struct error *err)
+static int find_in_slab(struct shelf *shelf, struct layer *layer, struct entry *wanted,
+                        uint64_t hash, struct error *err)
 {
-    size_t at = layer_seek(layer, wanted->key);
-    if (at == layer->count || slice_compare(wanted->key, layer->slabs[at].first) < 0)
-        return 0;
-    struct slab *slab = &layer->slabs[at];
-    const struct guide *guide = slab_guide(shelf, slab, err);
+    const struct guide *guide = slab_guide(shelf, layer->near, err);
     if (!guide)
         return -1;
     if (!guide_may_have(guide, hash))
         return 0;
-    return find_in_block(shelf, layer, slab_block_of(slab, guide, wanted->key), wanted, err);
+    return find_in_block(shelf, layer, slab_block_of(layer->near, guide, wanted->key), wanted, err);
+}
+
+/* Filters are too large for the CPU's cache. This way the waits for them overlap. */
+static void approach(struct layer *layer, struct slice key, uint64_t hash)
+{
+    size_t at = layer_seek(layer, key);
+    bool covers = at < layer->count && slice_compare(key, layer->slabs[at].first) >= 0;
+    layer->near = covers ? &layer->slabs[at] : NULL;
+    if (covers && layer->near->kept.data)
+        guide_prefetch(&layer->near->guide, hash);
 }
 
 bool stack_find(struct stack *s, struct slice key, struct slice *value, struct error *err)
 {
     struct entry wanted = {key, SLICE_NONE};
     uint64_t hash = guide_hash(key);
+    for (size_t i = 0; i < s->count; i++)
+        approach(&s->layers[i], key, hash);
     int found = 0;
     for (size_t i = s->count; found == 0 && i-- > 0;)
-        found = find_in_layer(s->shelf, &s->layers[i], &wanted, hash, err);
+        if (s->layers[i].near)
+            found = find_in_slab(s->shelf, &s->layers[i], &wanted, hash, err);
     *value = wanted.value;
     return found >= 0;
 }

@@ -13,6 +13,7 @@ struct layer {
     struct slab *slabs;
     size_t count;
     int64_t entries;
+    struct slab *near;  /* in a lookup: the one whose range has the key, or NULL */
     int64_t held_block; /* the last that a lookup read, or 0 */
     struct buf held;
 };
