@@ -51,7 +51,9 @@ def watch(bench: Bench, folder: Path) -> Rest:
 def rest_twice(bench: Bench, first: Path, load: Path) -> tuple[Rest, Rest]:
     """`load` begins with the records of `first`."""
     topology = {
-        "sources": {"input": {"run": ["cat", "listing"], "format": "lines", "key": "id", "every": "1h"}},
+        "sources": {
+            "input": {"run": ["cat", "listing"], "format": "lines", "key": "id", "every": "1h"}
+        },
         "processors": {
             "fresh": {"from": "input", "key_filter": "new"},
             "work": {"from": "fresh", "run": [bench.program("echo")]},

@@ -29,7 +29,9 @@ SAMPLE_SECONDS = 0.1
 Costs = dict[tuple[str, str], float]
 
 
-def compare(work: str, size: int | None, counts: Sequence[int], runs: Sequence[list[Costs]]) -> Iterator[Row]:
+def compare(
+    work: str, size: int | None, counts: Sequence[int], runs: Sequence[list[Costs]]
+) -> Iterator[Row]:
     for name, unit in runs[0][0]:
         small, large = (
             Figure(f"{count:,}", [costs[name, unit] for costs in each], unit)
@@ -78,7 +80,9 @@ def of_records(bench: Bench) -> Iterator[Row]:
     yield from compare("records", SIZES[0], counts, runs)
 
 
-def filter_twice(bench: Bench, count: int, key_of: Callable[[int], int], repeats: int) -> list[Costs]:
+def filter_twice(
+    bench: Bench, count: int, key_of: Callable[[int], int], repeats: int
+) -> list[Costs]:
     source = bench.write_lines("keys", (f'{{"id":"{key_of(n):032x}"}}' for n in range(count)))
     topology = {
         "sources": {"input": {"run": ["cat", str(source)], "format": "lines", "key": "id"}},

@@ -89,6 +89,5 @@ void changes_put(struct changes *c, struct state_change change)
 
 struct state_change *changes_sorted(const struct changes *c, size_t *count)
 {
-    *count = c->state.count;
-    return edits_sorted(&c->state);
+    return edits_sorted(&c->state, NULL, count);
 }

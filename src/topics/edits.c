@@ -100,14 +100,25 @@ bool edits_find(const struct edits *e, struct state_change *change)
     return slot != 0;
 }
 
-struct state_change *edits_sorted(const struct edits *e)
+static bool is_from(const struct state_change *change, const struct state_change *from)
+{
+    return change->shard == from->shard && change->space == from->space &&
+           slice_compare(change->key, from->key) >= 0;
+}
+
+struct state_change *edits_sorted(const struct edits *e, const struct state_change *from,
+                                  size_t *count)
 {
     struct state_change *list = mem_zeroed(e->count, sizeof *list);
-    size_t count = 0;
-    for (size_t i = 0; i < e->capacity; i++)
-        if (e->slots[i] != 0)
-            list[count++] = change_in(e, e->slots[i]);
-    qsort(list, count, sizeof *list, edits_compare);
+    *count = 0;
+    for (size_t i = 0; i < e->capacity; i++) {
+        if (e->slots[i] == 0)
+            continue;
+        struct state_change change = change_in(e, e->slots[i]);
+        if (!from || is_from(&change, from))
+            list[(*count)++] = change;
+    }
+    qsort(list, *count, sizeof *list, edits_compare);
     return list;
 }
 

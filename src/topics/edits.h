@@ -25,8 +25,10 @@ void edits_put(struct edits *e, const struct state_change *change);
 bool edits_find(const struct edits *e, struct state_change *change);
 /* Orders two of `struct state_change` by shard, space and key, as for qsort(). */
 int edits_compare(const void *left, const void *right);
-/* All `count` of them in that order. The caller frees the array. */
-struct state_change *edits_sorted(const struct edits *e);
+/* The changes in that order: all, if `from` is NULL, and else those of its shard and space from its
+ * key on. The caller frees the array. */
+struct state_change *edits_sorted(const struct edits *e, const struct state_change *from,
+                                  size_t *count);
 void edits_free(struct edits *e);
 
 #endif

@@ -250,12 +250,7 @@ static struct overlay overlay_of(const struct changes *changes, const struct sta
                                  state_visitor *visit, void *context)
 {
     struct overlay o = {.visit = visit, .context = context};
-    size_t count = 0;
-    o.list = changes_sorted(changes, &count);
-    for (size_t i = 0; i < count; i++)
-        if (o.list[i].shard == from->shard && o.list[i].space == from->space &&
-            slice_compare(o.list[i].key, from->key) >= 0)
-            o.list[o.end++] = o.list[i];
+    o.list = edits_sorted(&changes->state, from, &o.end);
     return o;
 }
 

@@ -60,18 +60,25 @@ const struct guide *slab_guide(struct shelf *s, struct slab *slab, struct error 
 {
     if (slab->kept.data)
         return &slab->guide;
+    buf_free(&s->spare); /* so that one which is kept takes no more than its size */
     if (!shelf_get(s, slab->guide_block, &s->spare, err))
         return NULL;
     if (!guide_parse(&slab->guide, buf_slice(&s->spare))) {
         shelf_damaged(s, slab->guide_block, err);
         return NULL;
     }
-    if (s->guide_bytes + s->spare.capacity <= MOST_GUIDE_BYTES) {
+    return &slab->guide;
+}
+
+const struct guide *slab_keep_guide(struct shelf *s, struct slab *slab, struct error *err)
+{
+    const struct guide *guide = slab_guide(s, slab, err);
+    if (guide && !slab->kept.data && s->guide_bytes + s->spare.capacity <= MOST_GUIDE_BYTES) {
         s->guide_bytes += s->spare.capacity;
         slab->kept = s->spare;
         s->spare = (struct buf){0};
     }
-    return &slab->guide;
+    return guide;
 }
 
 void slab_release(struct shelf *s, struct slab *slab)

@@ -54,6 +54,8 @@ MUST_CHECK bool slab_unpack(struct unpacker *listing, struct slab *slab);
 
 /* The guide is good until the next call. */
 const struct guide *slab_guide(struct shelf *s, struct slab *slab, struct error *err);
+/* The same, for one who will want it again: it stays in memory if there is room. */
+const struct guide *slab_keep_guide(struct shelf *s, struct slab *slab, struct error *err);
 void slab_release(struct shelf *s, struct slab *slab);
 /* The block that would hold `key`, which is not below the slab's first. */
 int64_t slab_block_of(const struct slab *slab, const struct guide *guide, struct slice key);

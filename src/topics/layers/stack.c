@@ -169,7 +169,7 @@ static int find_in_block(struct shelf *shelf, struct layer *layer, int64_t block
 static int find_in_slab(struct shelf *shelf, struct layer *layer, struct entry *wanted,
                         uint64_t hash, struct error *err)
 {
-    const struct guide *guide = slab_guide(shelf, layer->near, err);
+    const struct guide *guide = slab_keep_guide(shelf, layer->near, err);
     if (!guide)
         return -1;
     if (!guide_may_have(guide, hash))
