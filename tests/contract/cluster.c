@@ -296,8 +296,7 @@ START_TEST(a_gap_that_opens_while_reading_is_reported)
 }
 END_TEST
 
-/* Batches are filled, then the queue is, and in either case a commit goes on where it had to wait.
- */
+/* Whichever limit makes a commit wait, it goes on where it was. */
 START_TEST(a_commit_may_be_larger_than_the_queues)
 {
     const char *const limits[] = {"batch.num.messages", "queue.buffering.max.messages"};

@@ -65,9 +65,9 @@ static void *keep_watch(void *argument)
             continue;
         pthread_mutex_lock(&dog->lock);
         for (struct watch *w = dog->watches; w; w = w->next) {
-            w->waited += TICK_MS;
             if (w->waited >= w->limit + GRACE_MS)
                 bite(dog, w);
+            w->waited += TICK_MS;
         }
         pthread_mutex_unlock(&dog->lock);
     }
