@@ -6,9 +6,10 @@
 #include <stdlib.h>
 
 enum {
-    /* A commit follows the last at once if it has this much, or else after the gap. */
-    EAGER_BYTES = MIB(1),
-    COMMIT_GAP_MS = 10,
+    /* A commit costs much the same whatever its size, so a stage that is busy gathers longer. */
+    GAP_MS = 10,
+    BUSY_GAP_MS = 50,
+    BUSY_BYTES = KIB(64),
 };
 
 static size_t unsaved(const struct host *h)
@@ -55,8 +56,9 @@ void commit_if_ready(struct host *h)
     struct tenure *t = &h->tenure;
     if (engine_committing(h->engine) || !has_changes(h))
         return;
-    if (h->now < h->last_commit + COMMIT_GAP_MS && unsaved(h) < EAGER_BYTES && !h->outcome) {
-        host_wake(h, h->last_commit + COMMIT_GAP_MS);
+    int64_t due = h->last_commit + (unsaved(h) < BUSY_BYTES ? GAP_MS : BUSY_GAP_MS);
+    if (h->now < due && !commit_is_overdue(h) && !h->outcome) {
+        host_wake(h, due);
         return;
     }
     struct error err;

@@ -42,7 +42,7 @@ struct round {
     size_t bytes;
     size_t limit;
     size_t most_bytes; /* the operator's choice; 0 for as many as the window allows */
-    bool gathering; /* the operator waits for more before it begins on these */
+    bool gathering;    /* the operator waits for more before it begins on these */
 };
 
 /* Adds what records may be worked on now, up to `most` in all. Returns true if waiting for more
