@@ -61,12 +61,14 @@ def running(argv: Argv, **options: Any) -> Iterator[Process]:
 
 
 @contextlib.contextmanager
-def serving(argv: Argv, folder: Path) -> Iterator[Process]:
+def serving(argv: Argv, folder: Path, **options: Any) -> Iterator[Process]:
     """As `running`, in a folder and with a log there, whose end is shown if the benchmark fails."""
     path = folder / "log"
     with (
         path.open("wb") as log,
-        running(argv, cwd=folder, stdin=subprocess.DEVNULL, stdout=log, stderr=log) as process,
+        running(
+            argv, cwd=folder, stderr=log, **{"stdin": subprocess.DEVNULL, "stdout": log, **options}
+        ) as process,
     ):
         try:
             yield process
@@ -104,3 +106,8 @@ def pss_mb(*pids: int) -> float:
             lines = Path(f"/proc/{pid}/smaps_rollup").read_text().splitlines()
             kib += sum(int(line.split()[1]) for line in lines if line.startswith("Pss:"))
     return kib * 1024 / 1e6
+
+
+def cpu_ticks(stat: str) -> int:
+    """User and system time, from the text of a process's or a thread's stat file."""
+    return sum(map(int, stat.rpartition(")")[2].split()[11:13]))

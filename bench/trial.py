@@ -11,11 +11,12 @@ from pathlib import Path
 from broker import Commit, Expected, Sink, counting, new_space
 from contenders import Contender, Job
 from harness import Bench
-from processes import BenchmarkError, Process, serving, wait_until
+from processes import BenchmarkError, Process, cpu_ticks, wait_until
 from report import Figure
 
 # A JVM counts as warm while its compilers take less than this share of its CPU time.
 WARM_SHARE = 0.1
+MOST_WARM_UPS = 8
 
 
 @dataclass(frozen=True)
@@ -28,15 +29,12 @@ class Usage:
 
 
 def usage_of(pid: int) -> Usage:
-    def ticks(stat: str) -> int:
-        return sum(map(int, stat.rpartition(")")[2].split()[11:13]))
-
     compiling = 0
     for task in Path(f"/proc/{pid}/task").iterdir():
         with contextlib.suppress(FileNotFoundError, ProcessLookupError):
             stat = (task / "stat").read_text()
-            compiling += ticks(stat) if " CompilerThre" in stat else 0
-    return Usage(time.monotonic(), ticks(Path(f"/proc/{pid}/stat").read_text()), compiling)
+            compiling += cpu_ticks(stat) if " CompilerThre" in stat else 0
+    return Usage(time.monotonic(), cpu_ticks(Path(f"/proc/{pid}/stat").read_text()), compiling)
 
 
 @dataclass(frozen=True)
@@ -47,6 +45,12 @@ class Rate:
     @property
     def is_warm(self) -> bool:
         return self.compiling <= WARM_SHARE
+
+
+def warm_up(bench: Bench, run: Callable[[], Rate]) -> None:
+    for _ in range(bench.scaled(MOST_WARM_UPS)):
+        if run().is_warm:
+            return
 
 
 def figure(name: str, rates: Sequence[Rate]) -> Figure:
@@ -89,10 +93,10 @@ class Trial:
 def trial(bench: Bench, contender: Contender, source: str, expected: Expected) -> Iterator[Trial]:
     with new_space(bench) as space, bench.folder() as folder:
         job = Job(space, folder, source, space.create("output"))
-        argv = contender(job)
+        run = contender(job)
         with counting(space, job.sink, expected) as sink:
             # What an earlier run left unwritten must not be charged to this one.
             os.sync()
             began = time.monotonic()
-            with serving(argv, folder) as process:
+            with run as process:
                 yield Trial(process, began, sink)

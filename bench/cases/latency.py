@@ -69,7 +69,7 @@ def on_kafka(bench: Bench, contender: Contender) -> Iterator[Ends]:
         job = Job(space, folder, space.create("input"), space.create("output"))
         consume = ["kcat", "-Cqu", "-b", space.brokers, "-t", job.sink, "-o", "beginning"]
         with (
-            serving(contender(job), folder),
+            contender(job),
             running(space.tool("send", job.source), stdin=subprocess.PIPE) as producer,
             reading([*consume, "-X", "isolation.level=read_committed"]) as output,
         ):

@@ -1,8 +1,11 @@
+import java.io.BufferedReader;
 import java.io.EOFException;
 import java.io.IOException;
 import java.io.InputStream;
+import java.io.InputStreamReader;
 import java.io.OutputStream;
 import java.io.UncheckedIOException;
+import java.nio.charset.StandardCharsets;
 import java.util.Arrays;
 import java.util.Properties;
 import org.apache.kafka.common.serialization.Serdes;
@@ -18,12 +21,13 @@ import org.apache.kafka.streams.state.KeyValueStore;
 import org.apache.kafka.streams.state.Stores;
 
 /**
- * Usage: java -Dstreams.SETTING=VALUE... Streams TOPIC STEP TOPIC [STEP TOPIC]...
+ * Kafka Streams with exactly-once on. Each line of stdin starts an application, and the next line
+ * closes it, which is acknowledged with a line on stdout. So the JVM can stay warm between runs.
  *
- * <p>Kafka Streams with exactly-once on. A step is "echo", "key_filter", or the path of a module.
+ * <p>The words of the first line are separated by tabs: settings as NAME=VALUE, an empty word, and
+ * TOPIC STEP TOPIC [STEP TOPIC]... A step is "echo", "key_filter", or the path of a module.
  */
 public final class Streams {
-    private static final String PREFIX = "streams.";
     private static final String STORE = "seen";
 
     private Streams() {}
@@ -104,30 +108,44 @@ public final class Streams {
         }
     }
 
-    private static Properties settings() {
+    private static Properties settings(String[] words) {
         Properties settings = new Properties();
         settings.put(StreamsConfig.PROCESSING_GUARANTEE_CONFIG, StreamsConfig.EXACTLY_ONCE_V2);
         settings.put(StreamsConfig.DEFAULT_KEY_SERDE_CLASS_CONFIG, Serdes.ByteArraySerde.class);
         settings.put(StreamsConfig.DEFAULT_VALUE_SERDE_CLASS_CONFIG, Serdes.ByteArraySerde.class);
-        for (String name : System.getProperties().stringPropertyNames()) {
-            if (name.startsWith(PREFIX)) {
-                settings.put(name.substring(PREFIX.length()), System.getProperty(name));
-            }
+        for (String word : words) {
+            String[] pair = word.split("=", 2);
+            settings.put(pair[0], pair[1]);
         }
         return settings;
     }
 
-    public static void main(String[] arguments) throws IOException {
+    private static KafkaStreams application(String line) throws IOException {
+        String[] halves = line.split("\t\t");
+        String[] route = halves[1].split("\t");
         StreamsBuilder builder = new StreamsBuilder();
-        for (int i = 0; i + 2 < arguments.length; i += 2) {
-            through(builder, arguments[i], arguments[i + 1]).to(arguments[i + 2]);
+        for (int i = 0; i + 2 < route.length; i += 2) {
+            through(builder, route[i], route[i + 1]).to(route[i + 2]);
         }
-        KafkaStreams streams = new KafkaStreams(builder.build(), settings());
+        KafkaStreams streams = new KafkaStreams(builder.build(), settings(halves[0].split("\t")));
         streams.setStateListener((state, before) -> {
             if (state == KafkaStreams.State.ERROR) {
                 Runtime.getRuntime().halt(1);
             }
         });
-        streams.start();
+        return streams;
+    }
+
+    public static void main(String[] arguments) throws IOException {
+        BufferedReader orders =
+                new BufferedReader(new InputStreamReader(System.in, StandardCharsets.UTF_8));
+        for (String line = orders.readLine(); line != null; line = orders.readLine()) {
+            try (KafkaStreams streams = application(line)) {
+                streams.start();
+                orders.readLine();
+            }
+            ProcessHandle.current().children().forEach(ProcessHandle::destroy);
+            System.out.println("closed");
+        }
     }
 }
