@@ -18,9 +18,10 @@ from processes import PATIENCE, Argv, BenchmarkError, Process, cpu_ticks, output
 
 QUIX = ("quixstreams==3.28.1", "confluent-kafka==2.12.2", "orjson==3.13.0")
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "etlctl"
-# The defaults, batches of 16 KB and socket buffers of 64 and 128 KB, would hold Kafka Streams back.
+# Its defaults, with batches of 16 KB, would leave Kafka Streams at half its rate or less.
 FOR_THROUGHPUT = {
-    "producer.batch.size": 262144,
+    "producer.batch.size": 1_000_000,
+    "consumer.max.partition.fetch.bytes": 8 << 20,
     "send.buffer.bytes": -1,
     "receive.buffer.bytes": -1,
 }

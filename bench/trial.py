@@ -16,7 +16,7 @@ from report import Figure
 
 # A JVM counts as warm while its compilers take less than this share of its CPU time.
 WARM_SHARE = 0.1
-MOST_WARM_UPS = 8
+MOST_WARM_UP_SECONDS = 40
 
 
 @dataclass(frozen=True)
@@ -48,9 +48,9 @@ class Rate:
 
 
 def warm_up(bench: Bench, run: Callable[[], Rate]) -> None:
-    for _ in range(bench.scaled(MOST_WARM_UPS)):
-        if run().is_warm:
-            return
+    deadline = time.monotonic() + MOST_WARM_UP_SECONDS * bench.scale
+    while not run().is_warm and time.monotonic() < deadline:
+        pass
 
 
 def figure(name: str, rates: Sequence[Rate]) -> Figure:
