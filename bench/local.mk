@@ -13,8 +13,6 @@ bench_programs_unmetered_SOURCES = bench/programs/no_meter.c src/adapters/main.c
 EXTRA_DIST += bench/cases bench/peers $(srcdir)/bench/*.py $(srcdir)/bench/programs/*.py
 
 # BENCH holds arguments for run.py, as in: make bench BENCH='--repeats 9 files'
-bench: $(bin_PROGRAMS) $(BENCH_PROGS)
-# BENCH holds arguments for run.py, as in: make bench BENCH='--repeats 9 overhead'
 bench: all $(BENCH_PROGS)
 	python3 -B $(srcdir)/bench/run.py --build $(builddir) $(BENCH)
 
