@@ -352,7 +352,7 @@ static bool put(struct store *s, const struct state_change *entry, struct error 
 
 bool store_put(struct store *s, const struct state_change *entry, struct error *err)
 {
-    if (in_transaction(s))
+    if (in_transaction(s) && s->snapshot_reads == 0)
         return put(s, entry, err);
     return store_begin(s, err) && put(s, entry, err) && store_commit(s, err);
 }
