@@ -8,7 +8,8 @@
 
 #include <sqlite3.h>
 
-/* A database begins in format 1, and takes this one when SPACE_KEYS is first written. */
+/* A database begins in format 1, and takes this one when SPACE_KEYS is first written with room on
+ * the disk for the move. */
 #define LAYERED_FORMAT 2
 
 struct database {

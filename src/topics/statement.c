@@ -27,6 +27,7 @@ static const struct {
     [GET_MARK] = {"t", "SELECT value FROM marks WHERE name = ?"},
     [PUT_MARK] = {"tb", "INSERT OR REPLACE INTO marks VALUES(?, ?)"},
     [GET_FORMAT] = {"", "PRAGMA user_version"},
+    [GET_SIZE] = {"", "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"},
     [FORGET_SPACE] = {"ii", "DELETE FROM state WHERE shard = ? AND space = ?"},
     [GET_BLOCK] = {"l", "SELECT bytes FROM blocks WHERE id = ?"},
     [PUT_BLOCK] = {"b", "INSERT INTO blocks(bytes) VALUES(?)"},

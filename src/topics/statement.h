@@ -24,6 +24,7 @@ enum statement {
     GET_MARK,
     PUT_MARK,
     GET_FORMAT,
+    GET_SIZE,
     FORGET_SPACE,
     GET_BLOCK,
     PUT_BLOCK,

@@ -6,12 +6,16 @@
 #include "topics/layers/layers.h"
 
 #include <stdlib.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 #define OPENED_MARK "opened"
 
 enum {
     READS_PER_SNAPSHOT = 256,
+    /* A move to layers logs the new blocks and the emptied rows, and then grows the file. One more
+     * share is left for other stages. */
+    ROOM_TO_MOVE = 4,
 };
 
 struct store {
@@ -21,6 +25,7 @@ struct store {
     bool writes;
     bool layered;       /* the database has been seen to keep SPACE_KEYS in layers */
     bool asked;         /* whether it does, in this transaction */
+    bool cramped;       /* the disk has no room for the move, in this transaction */
     int snapshot_reads; /* 0 outside a snapshot */
 };
 
@@ -134,7 +139,7 @@ static bool begin(struct store *s, enum statement how, struct error *err)
 {
     store_refresh(s);
     layers_outdate(&s->layers);
-    s->asked = false;
+    s->asked = s->cramped = false;
     return statement_run(&s->db, err, how) == 0;
 }
 
@@ -339,12 +344,26 @@ static bool move_to_layers(struct store *s, struct error *err)
     }
 }
 
+/* A move that failed would leave its log filling the disk, and rows work too, if more slowly. */
+static bool move_if_room(struct store *s, struct error *err)
+{
+    if (statement_run(&s->db, err, GET_SIZE) < 0)
+        return false;
+    uint64_t needed = (uint64_t)statement_take_number(&s->db, GET_SIZE) * ROOM_TO_MOVE;
+    struct statvfs disk;
+    s->cramped = statvfs(s->db.path, &disk) == 0 && disk.f_blocks > 0 &&
+                 (uint64_t)disk.f_bavail * disk.f_frsize < needed;
+    return s->cramped || move_to_layers(s, err);
+}
+
 static bool put(struct store *s, const struct state_change *entry, struct error *err)
 {
     if (entry->space == SPACE_KEYS) {
         int layered = is_layered(s, SPACE_KEYS, err);
-        return layered >= 0 && (layered || move_to_layers(s, err)) &&
-               layers_put(&s->layers, entry, err);
+        if (layered < 0 || !(layered || s->cramped || move_if_room(s, err)))
+            return false;
+        if (s->layered)
+            return layers_put(&s->layers, entry, err);
     }
     return statement_run(&s->db, err, entry->value.data ? PUT_STATE : DELETE_STATE, entry->shard,
                          (int)entry->space, entry->key, entry->value) == 0;

@@ -1,7 +1,9 @@
 """A full disk pauses the work, and costs no record."""
 
 import os
+import sqlite3
 import time
+from contextlib import closing
 
 from faulty import mount
 from harness import QUICK, wait_for
@@ -105,6 +107,28 @@ def test_a_disk_that_fills_all_at_once_blames_nothing(local):
     local.wait_stage("store", out=len(records))
     assert local.lines("out.txt") == records
     assert_nothing_blamed(local)
+
+
+def test_keys_of_format_1_stay_in_their_rows_until_there_is_room_to_move_them(local):
+    def ask(sql, rows=((),)):
+        [path] = local.dir.glob(".etl/*/stages/work/stage.db")
+        with closing(sqlite3.connect(path)) as db, db:
+            return [db.execute(sql, row).fetchone() for row in rows][0]
+
+    chain(local, [], "key_filter: new", source="key: id", command=None)
+    local.run()
+    ask("INSERT INTO state VALUES(0, 2, ?, zeroblob(500))", ([b"%d" % n] for n in range(12_000)))
+    mount(local, ".etl", capacity=24 * MIB)
+    occupy(local, 9 * MIB)
+    append(local, "in.txt", '{"id":1}\n{"id":"a"}\n')
+    local.run()
+    assert ask("PRAGMA user_version") == (1,)
+
+    mount(local, ".etl", capacity=400 * MIB)
+    append(local, "in.txt", '{"id":"b"}\n{"id":"a"}\n{"id":2}\n')
+    local.run()
+    assert ask("PRAGMA user_version") == (2,)
+    assert local.lines("out.txt") == ['{"id":"a"}', '{"id":"b"}']
 
 
 def test_a_file_sink_waits_for_room_on_its_own_disk(project):
