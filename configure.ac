@@ -21,6 +21,7 @@ NEED([SQLITE], [sqlite3 >= 3.31], [libsqlite3-dev])
 NEED([XXHASH], [libxxhash >= 0.8], [libxxhash-dev])
 AC_CHECK_LIB([ev], [ev_run], [AC_SUBST([EV_LIBS], [-lev])],
     [AC_MSG_ERROR([libev is missing; on Debian or Ubuntu, install libev-dev])])
+NEED([LZ4], [liblz4], [liblz4-dev])
 NEED([ZLIB], [zlib], [zlib1g-dev])
 AC_CHECK_LIB([csv], [csv_parse], [AC_SUBST([CSV_LIBS], [-lcsv])],
     [AC_MSG_ERROR([libcsv is missing; on Debian or Ubuntu, install libcsv-dev])])

@@ -12,6 +12,8 @@ libetl_a_SOURCES += \
 	src/topics/embedded/bell.c \
 	src/topics/embedded/bell.h \
 	src/topics/embedded/embedded.c \
+	src/topics/embedded/frame.c \
+	src/topics/embedded/frame.h \
 	src/topics/embedded/purge.c \
 	src/topics/embedded/purge.h \
 	src/topics/embedded/reader.c \

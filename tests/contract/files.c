@@ -130,12 +130,47 @@ START_TEST(a_lost_database_does_not_cost_the_segments)
 }
 END_TEST
 
-static void emit_zeros(struct stage *s, size_t size)
+/* No compression makes it smaller. */
+static void emit_noise(struct stage *s, size_t size)
 {
-    struct slice zeros = {mem_zeroed(size, 1), size};
-    engine_emit(s->engine, MAIN, SLICE_NONE, zeros);
-    free((void *)zeros.data);
+    uint64_t *words = mem_zeroed(size, 1);
+    uint64_t state = 1;
+    for (size_t i = 0; i < size / sizeof *words; i++) {
+        state = state * 6364136223846793005U + 1442695040888963407U;
+        words[i] = state ^ state >> 32;
+    }
+    engine_emit(s->engine, MAIN, SLICE_NONE, (struct slice){(const char *)words, size});
+    free(words);
 }
+
+START_TEST(frames_are_compressed_where_that_pays)
+{
+    struct world *w = world_open(_i);
+    struct stage *source = three_small_frames(w);
+    const char *path = segment(source, 0);
+    const char *text = world_format(w, "%0*d", (int)KIB(64), 7);
+    stage_start(source);
+    engine_emit(source->engine, MAIN, SLICE_NONE, slice_of(text));
+    stage_commit(source);
+    int64_t length = size_of(path);
+    ck_assert_int_lt(length, KIB(1));
+    emit_noise(source, KIB(64));
+    stage_commit(source);
+    ck_assert_int_eq(size_of(path), length + FRAME_HEADER + 4 + 4 + KIB(64));
+
+    struct stage *reader = stage_after(source, "reader");
+    stage_start(reader);
+    for (int i = 0; i < 3; i++)
+        stage_next(reader);
+    ck_assert(slice_equal(stage_next(reader).value, slice_of(text)));
+    ck_assert_int_eq(stage_next(reader).value.size, KIB(64));
+    stage_close(reader);
+    overwrite(path, length - 1, SLICE_LITERAL("8"));
+    const char *message = stage_failure(reader);
+    ASSERT_HAS(message, world_format(w, "%s is damaged at byte %d", path, COMMITTED_LENGTH));
+    world_close(w);
+}
+END_TEST
 
 START_TEST(segments_roll_over)
 {
@@ -152,7 +187,7 @@ START_TEST(segments_roll_over)
     stage_close(late);
 
     for (int i = 0; i < 4; i++)
-        emit_zeros(source, MIB(16));
+        emit_noise(source, MIB(16));
     stage_commit(source);
     for (int i = 0; i < 5; i++)
         ck_assert_int_eq(stage_next(early).offset, i);
@@ -185,7 +220,7 @@ START_TEST(records_written_during_a_commit_are_not_part_of_it)
     stage_start(reader);
     stage_emit(source, MAIN, "d");
     engine_commit(source->engine);
-    emit_zeros(source, MIB(1));
+    emit_noise(source, MIB(1));
     while (engine_committing(source->engine))
         stage_wait(source);
     ck_assert_int_gt(size_of(segment(source, 0)), MIB(1));
@@ -204,9 +239,9 @@ START_TEST(a_segment_begun_during_a_commit_counts_only_with_its_own)
     struct stage *source = stage_new(w, "source");
     stage_start(source);
     for (int i = 0; i < 4; i++)
-        emit_zeros(source, MIB(16));
+        emit_noise(source, MIB(16));
     engine_commit(source->engine);
-    emit_zeros(source, MIB(1));
+    emit_noise(source, MIB(1));
     const char *draft = stage_path(source, "topics/_out/draft.1");
     ck_assert_int_gt(size_of(draft), MIB(1));
     stage_restart(source);
@@ -227,7 +262,7 @@ START_TEST(retention_commits_nothing_that_was_written_ahead)
     stage_start(source);
     stage_emit(source, MAIN, "a");
     engine_commit(source->engine);
-    emit_zeros(source, MIB(1));
+    emit_noise(source, MIB(1));
     /* The first poll after the commit finds the segment expired. */
     while (engine_committing(source->engine))
         stage_wait(source);
@@ -276,6 +311,7 @@ Suite *files_suite(void)
         damage_to_any_byte_of_a_frame_is_reported,
         a_file_cut_short_is_reported,
         a_lost_database_does_not_cost_the_segments,
+        frames_are_compressed_where_that_pays,
         segments_roll_over,
         records_written_during_a_commit_are_not_part_of_it,
         a_segment_begun_during_a_commit_counts_only_with_its_own,

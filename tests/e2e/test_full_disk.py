@@ -1,8 +1,10 @@
 """A full disk pauses the work, and costs no record."""
 
 import os
+import random
 import sqlite3
 import time
+from base64 import b64encode
 from contextlib import closing
 
 from faulty import mount
@@ -14,7 +16,9 @@ PAUSED = "is nearly full"
 
 
 def wide(count):
-    return [number.rjust(999, "0") for number in numbers(count)]
+    """Random, or a topic would compress them."""
+    chance = random.Random(1)
+    return [f"{number} {b64encode(chance.randbytes(744)).decode()}" for number in numbers(count)]
 
 
 def occupy(project, size):
@@ -94,7 +98,7 @@ def test_a_disk_that_fills_all_at_once_blames_nothing(local):
     full = local.dir / "full"
     mount(local, ".etl", full_while=full)
     records = wide(3000)
-    stream_module(local, 'if int(record) == 1500 and once("filled"): note("full", "")')
+    stream_module(local, 'if int(record.split()[0]) == 1500 and once("filled"): note("full", "")')
     chain(local, records, "retries: 0")
     local.run(expect=1)
     assert full.exists()

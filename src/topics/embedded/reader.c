@@ -33,6 +33,7 @@ struct topic_reader {
 
     struct buf window; /* bytes of the segment, from `window_start` */
     int64_t window_start;
+    struct buf expanded;
     struct unpacker records; /* what is left of the current frame */
     int64_t time;
 };
@@ -54,6 +55,7 @@ void reader_free(struct topic_reader *r)
     store_close(r->store);
     file_release(&r->fd);
     buf_free(&r->window);
+    buf_free(&r->expanded);
     free(r->path);
     free(r->folder);
     free(r);
@@ -252,7 +254,9 @@ static bool read_frame(struct topic_reader *r, struct error *err)
     if (frame.first + frame.count > r->wanted) {
         if (!fetch(r, r->next_frame + FRAME_HEADER_SIZE, frame.size, &bytes, err))
             return false;
-        if (frame_checksum(&frame, bytes) != frame.checksum)
+        bytes =
+            frame_is_sound(&frame, bytes) ? frame_records(&frame, bytes, &r->expanded) : SLICE_NONE;
+        if (!bytes.data)
             return damaged(r, err);
         r->records = (struct unpacker){.rest = bytes};
         r->time = frame.time;
@@ -272,7 +276,7 @@ static int64_t spot_frame(const struct topic_reader *r, struct slice bytes, stru
         *frame = frame_unpack(slice_from(bytes, at));
         if (frame->first > r->next_first && frame->first < r->head.next &&
             frame->size <= rest.size &&
-            frame_checksum(frame, (struct slice){rest.data, frame->size}) == frame->checksum)
+            frame_is_sound(frame, (struct slice){rest.data, frame->size}))
             return (int64_t)at;
     }
     return -1;
@@ -307,6 +311,7 @@ int reader_next(struct topic_reader *r, struct record *record, struct error *err
     if (r->wanted >= r->head.next) {
         r->records = (struct unpacker){0};
         buf_reset(&r->window, KIB(256));
+        buf_reset(&r->expanded, KIB(256));
         file_release(&r->fd); /* or it would keep an expired segment's space in use */
         return 0;
     }

@@ -6,14 +6,13 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
-#include <xxhash.h>
 
 #define SEGMENT_MAGIC SLICE_LITERAL("etlctl topic")
 
 enum {
     SEGMENT_FORMAT = 1,
-    /* Added to the format, so that a version that knows no labels refuses the segment. */
-    SEGMENT_LABELLED = 1 << 16,
+    FEATURE_SHIFT = 16,
+    KNOWN_FEATURES = SEGMENT_LABELS | SEGMENT_COMPRESSION,
     NAME_DIGITS = 20,
     SPANS_A_RETENTION = 8,
     SHORTEST_SPAN_MS = 1000,
@@ -100,17 +99,17 @@ int64_t segment_span(const struct topic *topic)
     return MAX(topic->retention / SPANS_A_RETENTION, SHORTEST_SPAN_MS);
 }
 
-void segment_pack_header(struct buf *out, bool labelled)
+void segment_pack_header(struct buf *out, unsigned features)
 {
     buf_add(out, SEGMENT_MAGIC);
-    pack_u32(out, SEGMENT_FORMAT | (labelled ? SEGMENT_LABELLED : 0));
+    pack_u32(out, SEGMENT_FORMAT | features << FEATURE_SHIFT);
 }
 
 bool segment_check_header(struct slice header, const char *path, struct error *err)
 {
     struct unpacker u = {.rest = header};
     bool ours = slice_equal(unpack_bytes(&u, SEGMENT_MAGIC.size), SEGMENT_MAGIC);
-    uint32_t format = unpack_u32(&u) & ~(uint32_t)SEGMENT_LABELLED;
+    uint32_t format = unpack_u32(&u) & ~((uint32_t)KNOWN_FEATURES << FEATURE_SHIFT);
     if (!ours || format == 0)
         return error_set(err, "%s is damaged at byte 0; restore it from a backup", path);
     if (format > SEGMENT_FORMAT)
@@ -119,30 +118,8 @@ bool segment_check_header(struct slice header, const char *path, struct error *e
     return true;
 }
 
-uint64_t frame_checksum(const struct frame *frame, struct slice records)
+unsigned segment_features(struct slice header)
 {
-    uint64_t fields[] = {htole64((uint64_t)frame->first), htole64((uint64_t)frame->time),
-                         htole64((uint64_t)frame->size << 32 | frame->count)};
-    return XXH3_64bits_withSeed(records.data, records.size, XXH3_64bits(fields, sizeof fields));
-}
-
-void frame_pack(struct buf *out, const struct frame *frame)
-{
-    pack_u64(out, frame->checksum);
-    pack_u64(out, (uint64_t)frame->first);
-    pack_u64(out, (uint64_t)frame->time);
-    pack_u32(out, frame->count);
-    pack_u32(out, frame->size);
-}
-
-struct frame frame_unpack(struct slice header)
-{
-    struct unpacker u = {.rest = header};
-    struct frame frame;
-    frame.checksum = unpack_u64(&u);
-    frame.first = (int64_t)unpack_u64(&u);
-    frame.time = (int64_t)unpack_u64(&u);
-    frame.count = unpack_u32(&u);
-    frame.size = unpack_u32(&u);
-    return frame;
+    return unpack_u32(&(struct unpacker){.rest = slice_from(header, SEGMENT_MAGIC.size)}) >>
+           FEATURE_SHIFT;
 }

@@ -1,16 +1,16 @@
 /* The files of an embedded topic; docs/formats.md gives their layout.
  *
  * A topic is a folder of segments, each named after the offset of its first record. A segment is
- * a header and then frames; a frame is a checksummed run of records. What counts as committed is
+ * a header and then frames (frame.h). What counts as committed is
  * the topic's head, a mark in its stage's store. Bytes past the head mean nothing. */
 #ifndef ETL_TOPICS_EMBEDDED_SEGMENT_H
 #define ETL_TOPICS_EMBEDDED_SEGMENT_H
 
+#include "topics/embedded/frame.h"
 #include "topics/store.h"
 
 enum {
-    SEGMENT_HEADER_SIZE = 16,
-    FRAME_HEADER_SIZE = 32,
+    SEGMENT_HEADER_SIZE = 16
 };
 
 struct head {
@@ -35,20 +35,14 @@ int64_t *segment_list(const char *folder, size_t *count, struct error *err);
  * is also how long one may outlast its retention. */
 int64_t segment_span(const struct topic *topic);
 
-/* `labelled` says that records in the segment may have labels. */
-void segment_pack_header(struct buf *out, bool labelled);
-MUST_CHECK bool segment_check_header(struct slice header, const char *path, struct error *err);
-
-struct frame {
-    uint64_t checksum;
-    int64_t first; /* the offset of its first record */
-    int64_t time;
-    uint32_t count;
-    uint32_t size; /* of the records that follow the header */
+/* What a segment may hold beyond plain frames. A version that lacks one refuses the segment. */
+enum segment_feature {
+    SEGMENT_LABELS = 1,
+    SEGMENT_COMPRESSION = 2,
 };
 
-uint64_t frame_checksum(const struct frame *frame, struct slice records);
-void frame_pack(struct buf *out, const struct frame *frame);
-struct frame frame_unpack(struct slice header);
+void segment_pack_header(struct buf *out, unsigned features);
+MUST_CHECK bool segment_check_header(struct slice header, const char *path, struct error *err);
+unsigned segment_features(struct slice header);
 
 #endif

@@ -1,7 +1,6 @@
 #include "topics/embedded/writer.h"
 
 #include "base/file.h"
-#include "base/pack.h"
 #include "base/units.h"
 
 #include <errno.h>
@@ -33,10 +32,10 @@ struct topic_writer {
     struct segment_file last;
     struct segment_file previous; /* a commit that is under way may need it */
     int64_t began;                /* the time of the last segment's first record, if it has one */
-    bool marked;                  /* this writer has marked it as having labels */
+    unsigned features;            /* that its header names */
     bool is_ahead;
     int64_t sealed_length; /* of the last segment */
-    struct buf header;
+    struct buf bytes;
 
     /* The commit thread's, from a seal to the end of the commit. The file is borrowed. */
     struct {
@@ -79,11 +78,12 @@ static bool remove_uncommitted_segments(const struct topic_writer *w, struct err
 
 static bool read_start(struct topic_writer *w, struct error *err)
 {
-    if (!file_read_at(w->last.fd, &w->header, SEGMENT_HEADER_SIZE + FRAME_HEADER_SIZE, 0,
+    if (!file_read_at(w->last.fd, &w->bytes, SEGMENT_HEADER_SIZE + FRAME_HEADER_SIZE, 0,
                       w->last.path, err) ||
-        !segment_check_header(buf_slice(&w->header), w->last.path, err))
+        !segment_check_header(buf_slice(&w->bytes), w->last.path, err))
         return false;
-    w->began = frame_unpack(slice_from(buf_slice(&w->header), SEGMENT_HEADER_SIZE)).time;
+    w->features = segment_features(buf_slice(&w->bytes));
+    w->began = frame_unpack(slice_from(buf_slice(&w->bytes), SEGMENT_HEADER_SIZE)).time;
     return true;
 }
 
@@ -132,7 +132,7 @@ void writer_close(struct topic_writer *w)
         return;
     file_release(&w->last.fd);
     file_release(&w->previous.fd);
-    buf_free(&w->header);
+    buf_free(&w->bytes);
     free(w->last.path);
     free(w->previous.path);
     free(w->drafts[0]);
@@ -160,35 +160,36 @@ static bool start_segment(struct topic_writer *w, struct error *err)
     w->last.fd = open(w->last.draft, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
     if (w->last.fd < 0)
         return error_system(err, "cannot create %s", w->last.path);
-    w->header.size = 0;
-    w->marked = false;
-    segment_pack_header(&w->header, false);
-    return write_bytes(w, buf_slice(&w->header), err);
+    w->bytes.size = 0;
+    w->features = 0;
+    segment_pack_header(&w->bytes, w->features);
+    return write_bytes(w, buf_slice(&w->bytes), err);
 }
 
 /* Only a segment that needs it is marked, so older versions can read all others. One
  * byte changes, and the segment is sound with either value. */
-static bool mark_for_labels(struct topic_writer *w, struct error *err)
+static bool mark(struct topic_writer *w, enum segment_feature feature, struct error *err)
 {
-    w->header.size = 0;
-    segment_pack_header(&w->header, true);
-    w->marked = true;
-    return file_write_at(w->last.fd, buf_slice(&w->header), 0, w->last.path, err);
+    if (w->features & feature)
+        return true;
+    w->features |= feature;
+    struct buf header = {0};
+    segment_pack_header(&header, w->features);
+    bool ok = file_write_at(w->last.fd, buf_slice(&header), 0, w->last.path, err);
+    buf_free(&header);
+    return ok;
 }
 
 static bool write_frame(struct topic_writer *w, const struct output_changes *records, int64_t time,
                         struct error *err)
 {
-    struct frame frame = {.first = w->head.next,
-                          .time = time,
-                          .count = (uint32_t)records->count,
-                          .size = (uint32_t)records->records.size};
-    frame.checksum = frame_checksum(&frame, buf_slice(&records->records));
+    struct frame frame = {.first = w->head.next, .time = time, .count = (uint32_t)records->count};
+    frame_encode(&frame, buf_slice(&records->records), &w->bytes);
     w->head.next += frame.count;
-    w->header.size = 0;
-    frame_pack(&w->header, &frame);
-    return write_bytes(w, buf_slice(&w->header), err) &&
-           write_bytes(w, buf_slice(&records->records), err);
+    return (!records->has_labels || mark(w, SEGMENT_LABELS, err)) &&
+           write_bytes(w, buf_slice(&w->bytes), err) &&
+           (frame.compressed ? mark(w, SEGMENT_COMPRESSION, err)
+                             : write_bytes(w, buf_slice(&records->records), err));
 }
 
 static bool is_empty(const struct topic_writer *w)
@@ -209,8 +210,6 @@ bool writer_append(struct topic_writer *w, const struct output_changes *records,
     if (!w->is_ahead && needs_segment(w, time) && !start_segment(w, err))
         return false;
     w->is_ahead = true;
-    if (records->has_labels && !w->marked && !mark_for_labels(w, err))
-        return false;
     if (is_empty(w))
         w->began = time;
     if (write_frame(w, records, time, err))
