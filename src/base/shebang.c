@@ -10,6 +10,14 @@ enum {
     LINE_LIMIT = 256
 }; /* what the kernel reads */
 
+/* Whatever its name, it may be compiled, or begin with a line for the shell that hands it to its
+ * interpreter. */
+static bool runs_as_it_is(struct slice head)
+{
+    return slice_starts_with(head, SLICE_LITERAL("\177ELF")) ||
+           slice_find(head, SLICE_LITERAL("$0"));
+}
+
 /* With no #! line, a file goes to /bin/sh. */
 static bool check_language(const struct shebang_subject *s, struct error *err)
 {
@@ -54,8 +62,10 @@ bool shebang_check(const struct shebang_subject *s, struct error *err)
     if (fd >= 0 && file_read_at(fd, &head, LINE_LIMIT, 0, s->path, err)) {
         char *line = slice_string(buf_slice(&head));
         line[strcspn(line, "\n")] = '\0';
-        ok = strncmp(line, "#!", 2) == 0 ? check_interpreter(s, line + 2, err)
-                                         : check_language(s, err);
+        if (strncmp(line, "#!", 2) == 0)
+            ok = check_interpreter(s, line + 2, err);
+        else if (!runs_as_it_is(buf_slice(&head)))
+            ok = check_language(s, err);
         free(line);
     }
     file_release(&fd);
