@@ -33,6 +33,8 @@ libetl_a_SOURCES += \
 	src/cli/pause.c \
 	src/cli/progress.c \
 	src/cli/progress.h \
+	src/cli/renaming.c \
+	src/cli/renaming.h \
 	src/cli/replay.c \
 	src/cli/request.c \
 	src/cli/request.h \

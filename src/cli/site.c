@@ -7,6 +7,7 @@
 #include "base/spec.h"
 #include "cli/instance.h"
 #include "cli/output.h"
+#include "cli/renaming.h"
 #include "cli/running.h"
 #include "supervisor/control.h"
 #include "supervisor/host_name.h"
@@ -231,6 +232,7 @@ json_t *site_ask(const struct site *site, json_t *request, struct site_news *new
 enum exit_status site_claim(const struct site *site, int *lock_fd)
 {
     struct error err;
+    bool is_new = !state_dir_is_used(site->storage_spec);
     *lock_fd = state_dir_claim(site->storage_spec, &err);
     if (*lock_fd < 0 && err.code == EAGAIN)
         return complain(STATUS_ALREADY_RUNNING,
@@ -244,6 +246,8 @@ enum exit_status site_claim(const struct site *site, int *lock_fd)
         file_release(lock_fd);
     if (*lock_fd < 0)
         return complain_of(&err);
+    if (is_new)
+        renaming_warn(site);
     state_dir_warn_of_strays(site->storage_spec, site->topology.stages);
     return STATUS_OK;
 }
