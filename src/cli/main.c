@@ -109,7 +109,7 @@ static enum exit_status dispatch(char **argv)
     struct suggestion nearest = {.word = argv[0]};
     for (size_t i = 0; commands[i]; i++)
         text_suggest(&nearest, commands[i]->name);
-    if (argv[0][0] == '-')
+    if (argv[0][0] == '-' && argv[1])
         return complain(STATUS_USAGE, "flags come after the command, as in 'etlctl COMMAND %s'",
                         argv[0]);
     if (!a.command && nearest.best)

@@ -1,4 +1,5 @@
 #include "base/clock.h"
+#include "base/spec.h"
 #include "cli/site.h"
 #include "supervisor/control.h"
 #include "supervisor/state_dir.h"
@@ -28,12 +29,13 @@ static enum exit_status stop_site(struct site *site)
 {
     struct error err;
     struct channel channel = {.fd = control_connect(site->storage_spec, &err)};
+    if (channel.fd < 0 && err.code == ESRCH)
+        return complain(STATUS_OK, "%s is not running%s", site->storage.topology,
+                        spec_bool(site->storage_spec, "state_dir_chosen")
+                            ? " in that state directory"
+                            : "; if it was started with --state-dir, give the same one here");
     if (channel.fd < 0)
-        return err.code == ESRCH ? complain(STATUS_OK,
-                                            "%s is not running; if it was started with "
-                                            "--state-dir, give the same one here",
-                                            site->storage.topology)
-                                 : complain_of(&err);
+        return complain_of(&err);
     struct pollfd supervisor = {.fd = watch_peer(channel.fd), .events = POLLIN};
     (void)channel_send(channel.fd, json_pack("{ss}", "op", "stop")); /* or it is ending anyway */
     json_t *message = NULL;

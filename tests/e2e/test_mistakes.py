@@ -23,11 +23,13 @@ TOPOLOGY = """
 # A script that makes the mistake, and the advice. `edit` is sed on the topology file.
 MISTAKES = {
     "flag first": ("etlctl --state-dir x status", "flags come after the command"),
+    "flag alone": ("etlctl -V", "see 'etlctl --help'"),
     "wrong folder": ("mkdir sub; cd sub; etlctl run", "go to its folder"),
     "wrong file": ("etlctl run absent.yaml", "check the topology file's path"),
     "copied alone": ('cp "$(command -v etlctl)" .; ./etlctl run', "link to it or install it"),
     "poll of a processor": ("etlctl poll price", "name one that 'etlctl graph' shows"),
     "stop elsewhere": ("etlctl stop", "started with --state-dir, give the same"),
+    "stop there": ("etlctl stop --state-dir x", "not running in that state directory"),
     "init in a file": ("etlctl init fetch.sh/new", "name a folder that this user can make"),
     "not indented": ("edit 's/  run:/run:/'; etlctl validate", "indented below its name"),
     "whole crontab line": (
@@ -95,3 +97,34 @@ def test_a_mistake_draws_advice(local, mistake, advice):
 @pytest.mark.parametrize(("mistake", "advice"), ON_KAFKA.values(), ids=ON_KAFKA)
 def test_a_mistake_on_kafka_draws_advice(kafka, mistake, advice):
     assert advice in complaint(kafka, mistake)
+
+
+def test_a_script_may_start_its_own_interpreter(local):
+    local.write("both.py", '"exec" "python3" "$0"\nprint(1)\n').chmod(0o755)
+    (local.dir / "compiled.js").symlink_to("/bin/true")
+    local.topology("sources: {a: {run: ./both.py}, b: {run: ./compiled.js}}")
+    local.etl("validate")
+
+
+def test_a_new_name_draws_one_warning(local):
+    def run(name):
+        local.write("topology.yaml", f"name: {name}\nsources: {{a: {{run: echo 1}}}}\n")
+        return local.etl("run", "--quiet").stderr
+
+    old = local.name
+    assert run(old) == ""
+    assert f"does not go on from what '{old}' has stored" in run(f"{old}-2")
+    assert run(f"{old}-2") == ""
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        "cp topology.yaml old.yml; edit 's/^name: /&x/'; etlctl run -q",
+        "edit 's/^name: .*/name: ${WHICH:-x}/'; etlctl run -q",
+        "edit 's/^name: /&x/'; etlctl run -q --state-dir elsewhere",
+        "echo '{name: x, sources: {a: {run: date}}}' >topology.yaml; etlctl run -q",
+    ],
+)
+def test_another_topology_draws_no_warning(local, change):
+    assert complaint(local, f"etlctl run -q; {change}") == ""
