@@ -250,6 +250,43 @@ START_TEST(rows_of_format_1_are_read_and_move_with_the_first_write)
 }
 END_TEST
 
+static bool note_key(void *context, struct slice key, struct slice value)
+{
+    (void)value;
+    buf_add(context, key);
+    return false;
+}
+
+/* Each key has a block to itself, so a scan from just after it begins between two blocks. */
+START_TEST(long_keys_are_not_stored_twice)
+{
+    enum {
+        COUNT = 200,
+        LENGTH = 3000
+    };
+    struct model *m = model_open(0);
+    MUST(store_begin(m->writer, &m->err));
+    for (int i = 0; i < COUNT; i++) {
+        m->key.size = 0;
+        buf_format(&m->key, "%03d%*s", i, LENGTH - 3, "");
+        struct state_change change = {0, SPACE_KEYS, buf_slice(&m->key), SLICE_LITERAL("")};
+        MUST(store_put(m->writer, &change, &m->err));
+    }
+    MUST(store_commit(m->writer, &m->err));
+    ck_assert_int_lt(ask(m, "SELECT sum(length(bytes)) FROM blocks"), COUNT * LENGTH * 11 / 10);
+    for (int i = 1; i < COUNT; i++) {
+        m->key.size = m->value.size = 0;
+        buf_format(&m->key, "%03d~", i - 1);
+        MUST(
+            store_scan(m->reader, 0, SPACE_KEYS, buf_slice(&m->key), note_key, &m->value, &m->err));
+        MUST(strtol(buf_string(&m->value), NULL, 10) == i);
+        struct state_change entry = {0, SPACE_KEYS, buf_slice(&m->value), SLICE_NONE};
+        MUST(store_get(m->reader, &entry, &m->err) && entry.value.data);
+    }
+    model_close(m);
+}
+END_TEST
+
 static const char *const damages[] = {
     "UPDATE blocks SET bytes = substr(bytes, 1, 6) WHERE id = 1",
     "UPDATE blocks SET bytes = substr(bytes, 1, 70) WHERE id = 2",
@@ -279,7 +316,7 @@ START_TEST(the_stored_form_of_a_guide_is_fixed)
         pack_u32(&bytes, i);
         guide_add_key(&draft, buf_slice(&bytes));
     }
-    guide_end_block(&draft, SLICE_LITERAL("last"));
+    guide_end_block(&draft, SLICE_LITERAL("last"), SLICE_NONE);
     bytes.size = 0;
     guide_finish(&draft, &bytes);
     ck_assert_uint_eq(guide_hash(buf_slice(&bytes)), 12238907137329299751U);
@@ -293,6 +330,7 @@ TCase *store_tests(void)
     tcase_add_test(tests, keys_keep_their_last_values);
     tcase_add_test(tests, replaced_and_deleted_keys_give_their_space_back);
     tcase_add_test(tests, rows_of_format_1_are_read_and_move_with_the_first_write);
+    tcase_add_test(tests, long_keys_are_not_stored_twice);
     tcase_add_loop_test(tests, a_damaged_block_is_reported, 0, COUNT_OF(damages));
     tcase_add_test(tests, the_stored_form_of_a_guide_is_fixed);
     return tests;

@@ -33,9 +33,18 @@ void guide_add_key(struct guide_draft *d, struct slice key)
     pack_u64(&d->hashes, guide_hash(key));
 }
 
-void guide_end_block(struct guide_draft *d, struct slice last_key)
+/* Whole keys that are long would make guides nearly as large as their slabs. */
+static struct slice bound_between(struct slice last, struct slice next)
 {
-    buf_add(&d->keys, last_key);
+    size_t size = 1;
+    while (size < MIN(last.size, next.size) && last.data[size - 1] == next.data[size - 1])
+        size++;
+    return size < MIN(last.size, next.size) ? (struct slice){next.data, size} : last;
+}
+
+void guide_end_block(struct guide_draft *d, struct slice last_key, struct slice next_key)
+{
+    buf_add(&d->keys, bound_between(last_key, next_key));
     pack_u32(&d->ends, (uint32_t)d->keys.size);
 }
 

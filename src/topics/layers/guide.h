@@ -1,5 +1,6 @@
-/* What spares a reader most of a slab: a Bloom filter of its keys, and the last key of each of its
- * blocks. It does no I/O. */
+/* What spares a reader most of a slab: a Bloom filter of its keys, and a bound for each of its
+ * blocks, which is not below the block's last key and is below the next one's first. It does no
+ * I/O. */
 #ifndef ETL_TOPICS_LAYERS_GUIDE_H
 #define ETL_TOPICS_LAYERS_GUIDE_H
 
@@ -21,7 +22,8 @@ struct guide {
 uint64_t guide_hash(struct slice key);
 
 void guide_add_key(struct guide_draft *d, struct slice key);
-void guide_end_block(struct guide_draft *d, struct slice last_key);
+/* `next_key` begins the next block, and is absent after the last. */
+void guide_end_block(struct guide_draft *d, struct slice last_key, struct slice next_key);
 /* Appends the guide to `out`, and frees the draft's memory, which leaves it empty. */
 void guide_finish(struct guide_draft *d, struct buf *out);
 void guide_abandon(struct guide_draft *d);

@@ -92,11 +92,11 @@ int64_t slab_block_of(const struct slab *slab, const struct guide *guide, struct
     return slab->guide_block - (int64_t)guide_blocks_from(guide, key);
 }
 
-static bool end_block(struct slab_writer *w, struct error *err)
+static bool end_block(struct slab_writer *w, struct slice next_key, struct error *err)
 {
     w->slab.last =
         unpack_slice(&(struct unpacker){.rest = slice_from(buf_slice(&w->block), w->last_at)});
-    guide_end_block(&w->draft, w->slab.last);
+    guide_end_block(&w->draft, w->slab.last, next_key);
     int64_t id = 0;
     if (!shelf_put(w->shelf, buf_slice(&w->block), &id, err))
         return false;
@@ -110,7 +110,7 @@ bool slab_finish(struct slab_writer *w, struct error *err)
 {
     if (w->slab.entries == 0)
         return true;
-    if (!end_block(w, err))
+    if (!end_block(w, SLICE_NONE, err))
         return false;
     struct buf guide = {0};
     guide_finish(&w->draft, &guide);
@@ -126,7 +126,7 @@ bool slab_finish(struct slab_writer *w, struct error *err)
 bool slab_write(struct slab_writer *w, struct entry e, struct error *err)
 {
     if (w->block.size > 0 && w->block.size + entry_size(e) > BLOCK_BYTES &&
-        !(w->size >= SLAB_BYTES ? slab_finish(w, err) : end_block(w, err)))
+        !(w->size >= SLAB_BYTES ? slab_finish(w, err) : end_block(w, e.key, err)))
         return false;
     if (w->slab.entries++ == 0)
         buf_add(&w->first_key, e.key);

@@ -12,11 +12,18 @@ static bool read_block(struct shelf *shelf, struct strand *s, int64_t block, str
     s->block = block;
     bool ok = shelf_get(shelf, block, &s->bytes, err);
     s->rest = (struct unpacker){.rest = buf_slice(&s->bytes)};
-    return ok;
+    return ok && (s->bytes.size > 0 || shelf_damaged(shelf, block, err));
+}
+
+static bool slab_goes_on(const struct strand *s)
+{
+    return s->rest.rest.size > 0 || s->block + 1 < s->layer->slabs[s->slab].guide_block;
 }
 
 static bool read_entry(struct shelf *shelf, struct strand *s, struct error *err)
 {
+    if (s->rest.rest.size == 0 && slab_goes_on(s) && !read_block(shelf, s, s->block + 1, err))
+        return false;
     return entry_unpack(&s->rest, &s->at) || shelf_damaged(shelf, s->block, err);
 }
 
@@ -45,10 +52,8 @@ static bool enter_slab(struct shelf *shelf, struct strand *s, struct slice from,
 static bool advance_strand(struct shelf *shelf, struct strand *s, struct error *err)
 {
     s->passed++;
-    if (s->rest.rest.size > 0)
+    if (slab_goes_on(s))
         return read_entry(shelf, s, err);
-    if (s->block + 1 < s->layer->slabs[s->slab].guide_block)
-        return read_block(shelf, s, s->block + 1, err) && read_entry(shelf, s, err);
     s->slab++;
     return enter_slab(shelf, s, SLICE_NONE, err);
 }
