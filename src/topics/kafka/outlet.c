@@ -5,8 +5,9 @@
 #include <stdlib.h>
 
 enum {
-    /* A batch in flight, one that is ready, and a start on the next. */
-    CROWDED_PERCENT = 250,
+    /* A batch in flight, and one that is ready. librdkafka sizes each request's buffer for all that
+     * is queued, and one of over 1 MiB would be mapped afresh every time. */
+    CROWDED_PERCENT = 200,
     /* A batch that is just full does not wake librdkafka. */
     SENDING_PERCENT = 110,
     LONGEST_RUN = 128,
