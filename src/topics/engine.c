@@ -10,6 +10,8 @@
 #include <sys/epoll.h>
 
 enum {
+    /* With this many changed keys, each of which takes some hundred bytes, a commit is full. */
+    MOST_EDITS = 12000,
     /* How long the stage's last owner may take to finish dying. */
     LOCK_WAIT_MS = 15000,
     /* A piece is written while it is still in the processor's cache, and read back whole. */
@@ -312,10 +314,13 @@ size_t engine_pending(const struct engine *e)
     return e->pending.size;
 }
 
-/* Records that are not appended at once wait in memory, two commits of them. */
+/* Records that are not appended at once wait in memory, two commits of them. So do changes of
+ * state, which a transaction on Kafka is too slow to take in smaller lots. */
 size_t engine_commit_size(const struct engine *e)
 {
-    return e->backend->append ? MIB(8) : MIB(4);
+    if (!e->backend->append)
+        return MIB(4);
+    return e->pending.state.count < MOST_EDITS ? MIB(8) : e->pending.size;
 }
 
 bool engine_committing(const struct engine *e)
