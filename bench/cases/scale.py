@@ -7,13 +7,14 @@ import filecmp
 import json
 import os
 import random
+import subprocess
 import time
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 
 from harness import OUTPUT, Bench, write_topology
-from processes import BenchmarkError, family, output_of, pss_mb, serving, wait_until
+from processes import ENVIRONMENT, BenchmarkError, family, output_of, pss_mb, serving, wait_until
 from records import SIZES, orders
 from report import Figure, Row, at_most
 
@@ -80,6 +81,13 @@ def of_records(bench: Bench) -> Iterator[Row]:
     yield from compare("records", SIZES[0], counts, runs)
 
 
+def count_dropped(bench: Bench, folder: Path) -> int:
+    """The exit status of `status` only says that the topology is stopped."""
+    argv = [str(bench.etlctl), "status", "--json"]
+    result = subprocess.run(argv, cwd=folder, env=ENVIRONMENT, capture_output=True, check=False)
+    return int(json.loads(result.stdout)["stages"]["fresh"]["dropped"])
+
+
 def filter_twice(
     bench: Bench, count: int, key_of: Callable[[int], int], repeats: int
 ) -> list[Costs]:
@@ -94,8 +102,8 @@ def filter_twice(
         with bench.folder() as folder:
             write_topology(folder, topology)
             load, poll = (run_whole(bench, folder, source) for _ in range(2))
-            status = json.loads(output_of([bench.etlctl, "status", "--json"], cwd=folder))
-        if status["stages"]["fresh"]["dropped"] != count:
+            dropped = count_dropped(bench, folder)
+        if dropped != count:
             raise BenchmarkError("the second poll did not reach the filter")
         times = {("first load", "s"): load[0], ("second poll", "s"): poll[0]}
         runs.append({**times, ("memory", "MB"): max(load[1], poll[1])})
