@@ -233,6 +233,7 @@ bool store_get(struct store *s, struct state_change *entry, struct error *err)
 void store_refresh(struct store *s)
 {
     struct error unused;
+    shelf_rest(&s->layers.shelf);
     if (s->snapshot_reads > 0)
         (void)statement_run(&s->db, &unused, COMMIT); /* ending a read writes nothing */
     s->snapshot_reads = 0;

@@ -21,6 +21,7 @@ void layers_free(struct layers *l)
 {
     for (size_t i = 0; i < l->stack_count; i++)
         stack_free(&l->stacks[i]);
+    shelf_rest(&l->shelf);
     free(l->stacks);
     buf_free(&l->staged);
     buf_free(&l->shelf.spare);

@@ -17,9 +17,35 @@ bool shelf_put(struct shelf *s, struct slice block, int64_t *id, struct error *e
     return ok;
 }
 
+void shelf_rest(struct shelf *s)
+{
+    (void)sqlite3_blob_close(s->reader); /* it has only read */
+    s->reader = NULL;
+}
+
+/* This is faster than a statement, but only for a connection that deletes no rows. */
+static bool read_directly(struct shelf *s, int64_t id, struct buf *block)
+{
+    if (sqlite3_db_readonly(s->db->handle, "main") != 1)
+        return false;
+    int result =
+        s->reader ? sqlite3_blob_reopen(s->reader, id)
+                  : sqlite3_blob_open(s->db->handle, "main", "blocks", "bytes", id, 0, &s->reader);
+    int size = result == SQLITE_OK ? sqlite3_blob_bytes(s->reader) : 0;
+    if (result != SQLITE_OK ||
+        sqlite3_blob_read(s->reader, buf_reserve(block, (size_t)size), size, 0) != SQLITE_OK) {
+        shelf_rest(s); /* the statement will say what is wrong */
+        return false;
+    }
+    block->size = (size_t)size;
+    return true;
+}
+
 bool shelf_get(struct shelf *s, int64_t id, struct buf *block, struct error *err)
 {
     block->size = 0;
+    if (read_directly(s, id, block))
+        return true;
     int found = statement_run(s->db, err, GET_BLOCK, id);
     if (found > 0)
         statement_take_bytes(s->db, GET_BLOCK, block);

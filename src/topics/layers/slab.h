@@ -12,8 +12,11 @@ struct shelf {
     struct database *db;
     size_t guide_bytes;
     struct buf spare; /* for a guide that there is no room to keep */
+    sqlite3_blob *reader;
 };
 
+/* Call it before a snapshot ends. */
+void shelf_rest(struct shelf *s);
 MUST_CHECK bool shelf_put(struct shelf *s, struct slice block, int64_t *id, struct error *err);
 /* Replaces `block`. */
 MUST_CHECK bool shelf_get(struct shelf *s, int64_t id, struct buf *block, struct error *err);
