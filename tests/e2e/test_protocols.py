@@ -87,6 +87,17 @@ def test_a_pipe_that_does_not_read_its_input_stores_nothing(local):
     assert local.stage("store")["lag"] == 3
 
 
+def test_a_pipe_takes_a_backlog_in_large_batches(local):
+    chain(local, numbers(60_000), "pipe: wc -l", command=None)
+    local.etl("pause", "work")
+    local.run(expect=None)
+    local.etl("resume", "work")
+    local.run()
+    batches = [int(line) for line in local.lines("out.txt")]
+    assert sum(batches) == 60_000
+    assert max(batches) > 5000
+
+
 def test_a_pipe_has_batches_of_the_size_asked_for(local):
     chain(local, numbers(25), "pipe: wc -l, batch: {records: 10, wait: 1h}", command=None)
     local.run()

@@ -14,6 +14,9 @@ enum {
     PIPE_ROUND_MS = 1000,
     /* More would save a long-lived module no time, and would not stay in the processor's cache. */
     ROUND_BYTES = KIB(512),
+    /* A backlog arrives in pieces. A wait for the next costs less than a process for each. */
+    BACKLOG_RECORDS = 64,
+    BACKLOG_WAIT_MS = 10,
     /* A module that has been up this long can start. */
     STEADY_MS = 5000,
     /* Silence for this long, and then no work for IDLE_WATCH_MS, draws a warning. */
@@ -361,6 +364,7 @@ static void find_work(struct worker *w, bool may_take)
         return;
     if (!child_exists(&w->child) && !starts_each_round(w) && !w->resting && !start(w))
         return;
+    size_t had = w->round.count;
     bool full =
         may_take && host_fill(r->host, &w->round, r->round_size ? r->round_size : w->pace.size);
     if (w->round.count == 0) {
@@ -369,7 +373,9 @@ static void find_work(struct worker *w, bool may_take)
     }
     if (w->task == WORKER_FREE)
         set_task(w, WORKER_GATHERING);
-    if (full || is_due(w, w->since, r->wait))
+    if (starts_each_round(w) && !r->round_size && w->round.count >= had + BACKLOG_RECORDS)
+        w->flowed_at = clock_steady();
+    if (full || (is_due(w, w->since, r->wait) && is_due(w, w->flowed_at, BACKLOG_WAIT_MS)))
         send_round(w);
 }
 

@@ -36,7 +36,8 @@ struct worker {
     int64_t since; /* the task began */
     struct child child;
     int64_t started_at;
-    bool resting; /* stopped for want of work */
+    int64_t flowed_at; /* when many records last came at once */
+    bool resting;      /* stopped for want of work */
     bool dismissed;
     struct pace pace;
 
