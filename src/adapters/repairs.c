@@ -200,6 +200,7 @@ json_t *repairs_make(struct host *h, const json_t *request)
         return repairs_refuse("the running topology is older than this command; restart it");
     struct repair *r = &h->tenure.repair;
     r->began = r->began ? r->began : h->now;
+    results_catch_up(h);
     json_t *reply = repairs[i].make(h, request);
     r->pending = !reply;
     if (reply)

@@ -251,6 +251,8 @@ FLATTEN void results_settle(struct host *h)
     struct window *w = &h->tenure.window;
     bool in_order = h->ordered && !stage_is_polled(h);
     struct slot *next = NULL;
+    if (h->tenure.settles_later)
+        return;
     for (struct slot *s = w->head; s && w->counts[SLOT_DONE] > 0; s = next) {
         next = s->next;
         if (s->state == SLOT_DONE && !s->key_before)
@@ -269,6 +271,26 @@ void host_finish(struct host *h, struct ticket *t)
     blame_success(b, slot_of(t));
     if (was_failing && !blame_is_failing(b))
         log_say(LOG_INFO, h->name, "working again");
+    results_settle(h);
+}
+
+/* Where keys are chained, a record may have to settle before the next of its key can go. */
+void host_finish_round(struct host *h, struct round *round)
+{
+    h->tenure.settles_later = !h->tenure.window.chain_keys;
+    for (size_t i = 0; i < round->count; i++)
+        if (round->tickets[i])
+            host_finish(h, round->tickets[i]);
+    round_clear(round);
+}
+
+void results_catch_up(struct host *h)
+{
+    if (!h->tenure.settles_later)
+        return;
+    if (window_is_full(&h->tenure.window))
+        host_wake(h, h->now);
+    h->tenure.settles_later = false;
     results_settle(h);
 }
 

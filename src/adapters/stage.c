@@ -92,6 +92,7 @@ static void work(struct host *h)
             polls_tick(h);
         h->kind->work(t->self);
     }
+    results_catch_up(h);
     decide_to_end(h);
 }
 
@@ -102,6 +103,7 @@ static void wind_down(struct host *h)
     bool stopped = !self || !h->kind->stop || h->kind->stop(self);
     if (!stopped)
         h->kind->work(self);
+    results_catch_up(h);
     if (h->phase == PHASE_STOPPING)
         commit_if_ready(h);
     if (stopped && commit_is_idle(h) && h->phase == PHASE_STOPPING) {

@@ -88,6 +88,7 @@ struct tenure {
     size_t unsaved;     /* bytes of records settled since the last commit began */
     int64_t skip_until; /* how long a `skip` watches for a record to stick; or 0 */
     struct repair repair;
+    bool settles_later; /* see host_finish_round() */
     bool end_marked;
     bool halted;
     bool paused;
@@ -199,6 +200,8 @@ struct slot *intake_read_first(struct host *h);
 
 /* Settles every slot that is done and whose turn it is. */
 void results_settle(struct host *h);
+/* Settles what host_finish_round() has put off. Call it in each turn, after the operator works. */
+void results_catch_up(struct host *h);
 
 /* dead.c */
 

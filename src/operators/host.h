@@ -104,6 +104,9 @@ struct failure {
 };
 
 void host_finish(struct host *h, struct ticket *t);
+/* Finishes and clears the round. Its results may be stored only after the next call of `work`, so
+ * that a module has its next round meanwhile. */
+void host_finish_round(struct host *h, struct round *round);
 /* A dead letter at once. */
 void host_reject(struct host *h, struct ticket *t, const struct failure *why);
 /* To be tried again in `after` milliseconds, or after a backoff if that is -1, at no charge. */

@@ -42,10 +42,7 @@ static void set_task(struct worker *w, enum worker_task task)
 static void succeed(struct worker *w)
 {
     pace_learn(&w->pace, w->round.count, clock_steady_us() - w->sent_us, w->slowest_us);
-    for (size_t i = 0; i < w->round.count; i++)
-        if (w->round.tickets[i])
-            host_finish(w->routine->host, w->round.tickets[i]);
-    round_clear(&w->round);
+    host_finish_round(w->routine->host, &w->round);
     set_task(w, WORKER_FREE);
 }
 
