@@ -242,6 +242,7 @@ def _process_bare(function: Callable[..., Any], text: bool, informed: bool) -> N
     context, hold, one_line = Context({}), _wire.held.append, _PROTOCOL == "line"
     # Compact JSON cannot hold the usual markers, so it need not be searched for them.
     safe = not text and _EOM == b"\n" and _EOP in (b"", b"\0") and not one_line
+    plain_text = text and _EOM == b"\n" and _EOP == b"\0"
     end = _EOM + _EOP
     for pieces in _wire.read(_EOM):
         for piece in pieces:
@@ -249,6 +250,8 @@ def _process_bare(function: Callable[..., Any], text: bool, informed: bool) -> N
             result = function(record, context) if informed else function(record)
             if safe and type(result) is dict:
                 answer = _encode(result).encode(errors="backslashreplace") + end
+            elif plain_text and type(result) is str and "\n" not in result and "\0" not in result:
+                answer = result.encode(errors="backslashreplace") + end
             else:
                 frames = [_frame(value, text) for value in _each(result)]
                 if one_line and len(frames) > 1:
