@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 
 from broker import Expected, new_space
-from contenders import Contender, etlctl, lasting_streams, quix
+from contenders import Contender, etlctl, lasting_streams, quix, quix_python
 from enrich import enrich
 from harness import PROGRAMS, Bench
 from records import orders
@@ -45,12 +45,17 @@ def c_rows(
 
 
 def python_rows(bench: Bench, size: int, count: int, source: str) -> Iterator[Row]:
-    module = [sys.executable, str(PROGRAMS / "enrich_module.py")]
+    modules = {
+        "etlctl, with `json`": [sys.executable, str(PROGRAMS / "enrich_module.py")],
+        "etlctl, with orjson": [str(quix_python()), str(PROGRAMS / "enrich_orjson.py")],
+    }
     expected = Expected(bench, orders(range(count), size, enrich))
     run = partial(steady_rate, bench, source, expected=expected)
-    ours, peer = bench.take_turns(partial(run, etlctl({"run": module})), partial(run, quix))
-    figures = figure("etlctl", ours), figure("Quix Streams", peer)
-    yield Row("topic, Python module, topic; Kafka", size, *figures, at_least(1.5))
+    sides = *(etlctl({"run": module}) for module in modules.values()), quix
+    *ours, peer = bench.take_turns(*(partial(run, side) for side in sides))
+    for name, rates in zip(modules, ours, strict=True):
+        figures = figure(name, rates), figure("Quix Streams, with orjson", peer)
+        yield Row("topic, Python module, topic; Kafka", size, *figures, at_least(1.5))
 
 
 def rows(bench: Bench) -> Iterator[Row]:
