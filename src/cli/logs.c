@@ -1,4 +1,5 @@
 #include "base/clock.h"
+#include "base/file.h"
 #include "base/moment.h"
 #include "cli/output.h"
 #include "cli/site.h"
@@ -51,7 +52,10 @@ static void mention_older_log(const struct site *site)
 {
     char *whole = state_dir_path(site->storage_spec, "log");
     char *folder = state_dir_path(site->storage_spec, JOURNAL_FOLDER);
-    if (access(whole, F_OK) == 0 && access(folder, F_OK) < 0)
+    struct file_facts facts;
+    struct error ignored;
+    /* The file is made before the folder, but the first line is written to the folder first. */
+    if (file_describe(-1, whole, &facts, &ignored) && facts.size > 0 && access(folder, F_OK) < 0)
         complain(STATUS_OK, "what an older etlctl has logged is only in %s", whole);
     free(folder);
     free(whole);

@@ -3,6 +3,7 @@
 import contextlib
 import json
 import re
+import shutil
 import subprocess
 
 from harness import ETLCTL, wait_for
@@ -101,6 +102,17 @@ def test_a_chatty_stage_is_capped_and_pushes_out_no_other(local):
     assert texts(local, "quiet") == texts(local, "--level", "error") == ["ERROR: once"]
     kept = [int(text.split()[0]) for text in texts(local, "chatty", "-n", "all")]
     assert len(kept) > 300 and kept == list(range(kept[0], 3000))
+
+
+def test_only_a_log_with_lines_is_taken_for_an_older_versions(local):
+    local.topology("sources: {a: {run: 'true'}}")
+    local.run()
+    state = local.dir / ".etl" / local.name
+    shutil.rmtree(state / "logs", ignore_errors=True)
+    (state / "log").write_text("")
+    assert local.etl("logs").stderr == ""
+    (state / "log").write_text("2026-01-31T12:00:00Z INFO  started\n")
+    assert "an older etlctl" in local.etl("logs").stderr
 
 
 def test_following_crosses_rotations_and_restarts_with_no_loss_or_repeat(local):
