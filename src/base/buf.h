@@ -51,7 +51,7 @@ static inline bool slice_starts_with(struct slice s, struct slice prefix)
 /* The first place where `needle`, which is not empty, occurs; or NULL. */
 static inline const char *slice_find(struct slice haystack, struct slice needle)
 {
-    if (haystack.size == 0 || !haystack.data)
+    if (haystack.size == 0 || !haystack.data || !needle.data)
         return NULL;
     if (needle.size != 1)
         return memmem(haystack.data, haystack.size, needle.data, needle.size);

@@ -198,7 +198,7 @@ static void hand_over_piece(struct engine *e, int output)
 {
     struct output_changes *piece = &e->pending.outputs[output];
     e->backend->append(e->self, output, piece);
-    buf_reset(&piece->records, 4 * PIECE_SIZE);
+    buf_reset(&piece->records, 4UL * PIECE_SIZE);
     piece->count = 0;
     piece->has_labels = false;
 }

@@ -16,6 +16,8 @@ import subprocess
 import pytest
 from harness import PATIENCE, QUICK, ROOT
 
+pytestmark = pytest.mark.library
+
 FIXTURES = ROOT / "tests/e2e/libraries"
 COMMANDS = {
     "python": ["python3", "module.py"],
