@@ -16,8 +16,4 @@ EXTRA_DIST += bench/cases bench/peers $(srcdir)/bench/*.py $(srcdir)/bench/progr
 bench: all $(BENCH_PROGS)
 	python3 -B $(srcdir)/bench/run.py --build $(builddir) $(BENCH)
 
-# On Kafka: make bench-memory BENCH=--brokers=HOST:PORT
-bench-memory: all $(BENCH_PROGS)
-	python3 -B $(srcdir)/bench/memory.py --build $(builddir) $(BENCH)
-
-.PHONY: bench bench-memory
+.PHONY: bench
