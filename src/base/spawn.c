@@ -70,10 +70,18 @@ static bool place_descriptors(const int wanted[SPAWN_FDS])
     return true;
 }
 
+enum {
+    FIRST_REAL_TIME_SIGNAL = 32
+};
+
 static void reset_signals(void)
 {
     for (int number = 1; number < NSIG; number++)
         (void)signal(number, SIG_DFL);
+    /* glibc keeps these from signal(), yet its posix_spawn() leaves them ignored, as under make. */
+    static const unsigned long default_action[8];
+    for (int number = FIRST_REAL_TIME_SIGNAL; number < SIGRTMIN; number++)
+        (void)syscall(SYS_rt_sigaction, number, default_action, NULL, (size_t)NSIG / 8);
     sigset_t none;
     sigemptyset(&none);
     (void)sigprocmask(SIG_SETMASK, &none, NULL);

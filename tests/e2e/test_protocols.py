@@ -2,8 +2,10 @@
 
 import base64
 import json
+import os
 
 import pytest
+from harness import ETLCTL
 from kit import append, chain, into_sink, json_module, numbers, script, stream_module
 
 KEYED = "format: json, key: id"
@@ -337,6 +339,13 @@ def test_the_environment_is_read_again_when_a_module_starts(local):
     append(local, "in.txt", "x\n")
     assert local.wait_lines("out.txt", 2) == ["11", "22"]
     assert local.stage("work")["restarts"] == 0
+
+
+def test_a_module_does_not_inherit_the_signals_that_posix_spawn_ignores(local):
+    local.topology("sources: {feed: {run: 'grep ^SigIgn /proc/self/status'}}")
+    argv = [str(ETLCTL), "run", "--quiet", str(local.dir / "topology.yaml")]
+    assert os.waitpid(os.posix_spawn(ETLCTL, argv, local.env), 0)[1] == 0
+    assert local.tail("feed") == ["SigIgn:\t" + "0" * 16]
 
 
 def test_a_module_inherits_no_descriptor_and_no_ignored_signal(project):
