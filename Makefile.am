@@ -1,10 +1,10 @@
 AM_CPPFLAGS = -I$(srcdir)/src -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 \
 	$(KAFKA_CFLAGS) $(YAML_CFLAGS) $(JANSSON_CFLAGS) $(SQLITE_CFLAGS) $(XXHASH_CFLAGS) \
-	$(LZ4_CFLAGS) $(ZLIB_CFLAGS) $(LIBPQ_CFLAGS)
+	$(LZ4_CFLAGS) $(ZLIB_CFLAGS) $(GMP_CFLAGS) $(PCRE2_CFLAGS) $(LIBPQ_CFLAGS)
 AM_CFLAGS = -std=c11 -pthread -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes \
 	-Wmissing-prototypes -Wvla -fstack-protector-strong $(EXTRA_CFLAGS)
 LDADD = libetl.a $(KAFKA_LIBS) $(YAML_LIBS) $(JANSSON_LIBS) $(SQLITE_LIBS) $(XXHASH_LIBS) \
-	$(EV_LIBS) $(LZ4_LIBS) $(ZLIB_LIBS) $(CSV_LIBS)
+	$(EV_LIBS) $(LZ4_LIBS) $(ZLIB_LIBS) $(CSV_LIBS) $(GMP_LIBS) $(PCRE2_LIBS) -lm
 
 ARFLAGS = cr
 
@@ -25,6 +25,7 @@ EXTRA_DIST += CONTRIBUTING.md LICENSE
 include src/base/local.mk
 include src/protocol/local.mk
 include src/config/local.mk
+include src/sql/local.mk
 include src/topics/local.mk
 include src/topics/kafka/local.mk
 include src/operators/local.mk

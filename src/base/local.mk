@@ -1,6 +1,8 @@
 libetl_a_SOURCES += \
 	src/base/address.c \
 	src/base/address.h \
+	src/base/arena.c \
+	src/base/arena.h \
 	src/base/backoff.c \
 	src/base/backoff.h \
 	src/base/buf.c \

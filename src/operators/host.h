@@ -31,6 +31,8 @@ struct ticket {
     struct record record;
     const char *from;
     int attempt; /* from 1 */
+    /* For another try of a letter from host_condemn(): its `queries`. Otherwise NULL. */
+    const json_t *queries;
 };
 
 /* Tickets that are worked on together. A zeroed round is empty. An operator sets an entry to NULL
@@ -73,6 +75,19 @@ int host_output(const struct host *h, struct slice name);
 /* One that is too long, or lacks its key field, becomes a dead letter. */
 void host_emit(struct host *h, struct ticket *t, const struct output *output);
 
+/* A dead letter that does not undo what else is under the ticket. */
+struct condemned {
+    const char *reason;
+    struct slice key, value;
+    const char *from;
+    const json_t *queries; /* the names of those that it has failed; or NULL */
+    bool may_retry;        /* it is the ticket's record, and another try would double nothing */
+};
+
+void host_condemn(struct host *h, struct ticket *t, const struct condemned *c);
+/* The record is kept for a later output, so it does not count as dropped. */
+void host_keep(struct ticket *t);
+
 /* State belongs to the ticket's shard. With no ticket, as in a source, it is the first shard's
  * and a change counts at once. Reading sees the changes of tickets whose turn to commit has come.
  * A read that fails has aborted the stage. Otherwise these are as in engine.h. */
@@ -80,6 +95,9 @@ MUST_CHECK bool host_get(struct host *h, const struct ticket *t, enum space spac
                          struct slice *value);
 void host_put(struct host *h, struct ticket *t, enum space space, struct slice key,
               struct slice value);
+
+MUST_CHECK bool host_scan(struct host *h, const struct ticket *t, enum space space,
+                          struct slice first, state_visitor *visit, void *context);
 
 /* Visits up to `most` entries in each shard, from where `cursor` was left, and deletes those for
  * which `stale` is true. Returns false after the last, with the cursor back at the start. */
@@ -116,6 +134,20 @@ void host_fail(struct host *h, struct round *round, const struct failure *why);
 void host_release(struct host *h, struct round *round);
 /* From its next round on, the ticket goes alone. */
 void host_isolate(struct host *h, struct ticket *t);
+
+/* Outputs that are no one record's */
+
+/* How many shards are held. */
+size_t host_shards(const struct host *h);
+/* As host_begin(), in one of them. */
+struct ticket *host_begin_in(struct host *h, size_t shard);
+/* Whether it may make any now: the stage works, has room, and is not held by a pause or repair. */
+bool host_may_emit(struct host *h);
+
+/* Notes where the inputs end now. host_has_read_up() is true once all before that has been taken
+ * and has settled. On Kafka it asks the brokers. A failure has aborted the stage. */
+void host_mark_inputs(struct host *h);
+bool host_has_read_up(const struct host *h);
 
 /* Health */
 

@@ -54,4 +54,7 @@ libetl_a_SOURCES += \
 	src/operators/postgres/table.c \
 	src/operators/postgres/table.h \
 	src/operators/postgres/worker.c \
-	src/operators/postgres/worker.h
+	src/operators/postgres/worker.h \
+	src/operators/sql/query.h \
+	src/operators/sql/registry.c \
+	src/operators/sql/registry.h

@@ -33,6 +33,12 @@ struct operator_kind {
     /* Asks it to wind down, and says whether it has. Called until it does. */
     bool (*stop)(void *self);
 
+    /* Under `etlctl run`, its input has run out. It emits what that allows; or if the run is
+     * `final`, all that it holds. Says whether it has, and is called until it does. */
+    bool (*conclude)(void *self, bool final);
+    /* Carries out a request of `etlctl query`, and gives the reply. `self` may be NULL. */
+    json_t *(*request)(struct host *host, void *self, const json_t *request);
+
     /* Gives back, with host_release(), the round that holds the ticket. Required of an operator
      * that keeps tickets from one call to the next. */
     void (*recall)(void *self, const struct ticket *t);
