@@ -75,6 +75,11 @@ void dead_note_success(struct host *h, const struct slot *s)
     track_key(h, s, false);
 }
 
+static struct slice key_of(const struct slot *s, const struct casualty *c)
+{
+    return c->details ? c->key : s->ticket.record.key;
+}
+
 static json_t *compose(struct host *h, const struct slot *s, const struct casualty *c,
                        const char *reason, int64_t serial)
 {
@@ -83,7 +88,8 @@ static json_t *compose(struct host *h, const struct slot *s, const struct casual
         json_pack("{ss ss so si so}", "stage", h->name, "time", clock_format(clock_wall()).text,
                   "reason", text_json(slice_of(reason)), "attempts", MAX(s->history.attempts, 1),
                   "stderr", text_json(buf_slice(&s->history.log)));
-    letter_set_bytes(letter, "key", c->emitted && h->needs.whole_rounds ? SLICE_NONE : r->key);
+    letter_set_bytes(letter, "key",
+                     c->emitted && h->needs.whole_rounds ? SLICE_NONE : key_of(s, c));
     letter_set_bytes(letter, "record", c->value);
     letter_set_number(letter, r->shard, serial);
     if (s->letter)
@@ -94,6 +100,8 @@ static json_t *compose(struct host *h, const struct slot *s, const struct casual
         json_object_set_new(letter, "from", json_string(s->ticket.from));
         json_object_set_new(letter, "id", text_json(buf_slice(&h->scratch)));
     }
+    if (c->details)
+        json_object_update_missing(letter, (json_t *)c->details);
     if (c->emitted)
         json_object_set_new(letter, "emitted", json_true());
     if (c->emitted && !c->output)
@@ -125,7 +133,7 @@ void dead_write(struct host *h, const struct slot *s, const struct casualty *c)
     shard->counts_changed = true;
 
     int output = (int)h->plan.output_count - 1;
-    struct slice key = r->key.size > LONGEST_TOPIC_KEY ? SLICE_NONE : r->key;
+    struct slice key = key_of(s, c).size > LONGEST_TOPIC_KEY ? SLICE_NONE : key_of(s, c);
     size_t limit = engine_record_limit(h->engine, output);
     struct buf text = {0};
     letter_write(letter, limit - MIN(key.size, limit), &text);
@@ -171,6 +179,7 @@ static struct slot *revive(struct host *h, json_t *letter, int shard)
     buf_free(&label);
     s->letter = letter;
     s->ticket.from = spec_string(letter, "from");
+    s->ticket.queries = json_object_get(letter, "queries");
     if (spec_bool(letter, "emitted") && !has_input) {
         struct slice to = spec_slice(letter, "to");
         int index = to.data ? host_output(h, to) : 0;

@@ -62,6 +62,16 @@ bool host_has_room(const struct host *h)
     return h->phase != PHASE_ENDED && !commit_is_overdue(h) && !host_is_paused(h);
 }
 
+size_t host_shards(const struct host *h)
+{
+    return h->tenure.shard_count;
+}
+
+bool host_may_emit(struct host *h)
+{
+    return host_may_start(h) && host_has_room(h);
+}
+
 void host_count_restart(struct host *h)
 {
     h->tenure.shards->counts.of[COUNT_RESTARTS]++;

@@ -121,16 +121,26 @@ struct slot *intake_read_first(struct host *h)
     return read_one(h, &dry);
 }
 
+void host_mark_inputs(struct host *h)
+{
+    struct error err;
+    if (!engine_mark_end(h->engine, &err))
+        host_abort(h, &err);
+    host_wake(h, h->now); /* marking may have brought records into view */
+}
+
+bool host_has_read_up(const struct host *h)
+{
+    return h->phase == PHASE_WORKING && !h->tenure.window.head && engine_at_end(h->engine);
+}
+
 bool intake_is_exhausted(struct host *h)
 {
     struct tenure *t = &h->tenure;
-    struct error err;
-    if (!t->end_marked && !engine_mark_end(h->engine, &err)) {
-        host_abort(h, &err);
-        return false;
-    }
     if (!t->end_marked)
-        host_wake(h, h->now); /* marking may have brought records into view */
+        host_mark_inputs(h);
+    if (h->phase == PHASE_ENDED)
+        return false;
     t->end_marked = true;
     for (size_t i = 0; i < t->shard_count; i++)
         if (t->shards[i].has_queue)

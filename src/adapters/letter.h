@@ -8,7 +8,9 @@
  *            provided that nothing else was
  *   to       the named output that it was emitted to
  *   label    in Base64, that of what is tried again; `stream` is the stream that it names
- *   broken   true if `record` is text that a source could not take as a record
+ *   queries  the names of those that it has failed in a `sql` stage; the others took it
+ *   broken   true if `record` cannot be tried again: it is text that a source could not take as a
+ *            record, or it failed in a window that has closed
  *   cut      true if `record` is only the head, of `size` bytes in all
  *
  * Bytes that are not UTF-8 are shown with U+FFFD, and kept whole in `NAME_base64`.

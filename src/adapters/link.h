@@ -6,7 +6,7 @@
  *   "drain" (a run that polls no source) or "repair" (no operator is opened). `start` is the same
  *   for all adapters of one supervisor. `restarts` and `error` tell of adapters that died.
  * then any of:
- *   {op: "drain"}  all upstream has finished; end when the input is worked off
+ *   {op: "drain", final}  all upstream has finished; end when the input is worked off
  *   {op: "repair", ticket, request}
  *   {op: "readers", readers}  the spec's `readers` have changed
  * SIGTERM stops it.

@@ -59,6 +59,7 @@ libetl_a_SOURCES += \
 	src/adapters/space.c \
 	src/adapters/stage.c \
 	src/adapters/stage.h \
+	src/adapters/state.c \
 	src/adapters/tenure.c \
 	src/adapters/window.c \
 	src/adapters/window.h

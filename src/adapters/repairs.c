@@ -172,6 +172,13 @@ static json_t *repair_letters(struct host *h, const json_t *request)
     return reply;
 }
 
+static json_t *repair_query(struct host *h, const json_t *request)
+{
+    if (!h->kind->request)
+        return repairs_refuse("it runs no SQL; 'etlctl apply' the topology file first");
+    return h->kind->request(h, h->tenure.self, request);
+}
+
 static void end_repair(struct host *h)
 {
     struct repair *r = &h->tenure.repair;
@@ -190,6 +197,7 @@ json_t *repairs_make(struct host *h, const json_t *request)
         {"poll", repair_poll},     {"skip", repair_skip},   {"retry", repair_letters},
         {"drop", repair_letters},  {"pause", pause_repair}, {"resume", pause_repair},
         {"replay", replay_repair}, {"set", amend_repair},   {"forget", amend_repair},
+        {"query", repair_query},
     };
     if (h->phase == PHASE_STANDBY)
         return repairs_refuse("another host runs this stage; run the command there");

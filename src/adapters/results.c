@@ -5,6 +5,7 @@
 #include "base/log.h"
 #include "base/pack.h"
 #include "base/spec.h"
+#include "base/text.h"
 #include "base/units.h"
 #include "protocol/framer.h"
 #include "protocol/label.h"
@@ -13,10 +14,11 @@
 
 /* Each effect is its kind, a number, and two slices. */
 enum effect {
-    EFFECT_OUTPUT, /* output, key, value */
-    EFFECT_PUT,    /* space, key, value */
-    EFFECT_LETTER, /* full size, reason with its NUL, value; then the output, or NO_OUTPUT */
-    EFFECT_LABEL,  /* nothing, the label of the output or letter that follows, nothing */
+    EFFECT_OUTPUT,  /* output, key, value */
+    EFFECT_PUT,     /* space, key, value */
+    EFFECT_LETTER,  /* full size, reason with its NUL, value; then the output, or NO_OUTPUT */
+    EFFECT_LABEL,   /* nothing, the label of the output or letter that follows, nothing */
+    EFFECT_CONDEMN, /* whether it may be retried, key, value; then JSON of the letter's details */
 };
 
 #define NO_OUTPUT UINT32_MAX
@@ -106,69 +108,37 @@ void host_emit(struct host *h, struct ticket *t, const struct output *o)
     pack_u32(&slot_of(t)->effects, o->problem ? NO_OUTPUT : (uint32_t)o->index);
 }
 
-static int shard_of(const struct host *h, const struct ticket *t)
+void host_condemn(struct host *h, struct ticket *t, const struct condemned *c)
 {
-    return t ? t->record.shard : h->tenure.shards->number;
+    (void)h;
+    json_t *details = json_pack("{so ss* sO*}", "reason", text_json(slice_of(c->reason)), "from",
+                                c->from, "queries", c->queries);
+    char *text = json_dumps(details, JSON_COMPACT);
+    add_effect(t, EFFECT_CONDEMN, c->may_retry, c->key, c->value);
+    pack_slice(&slot_of(t)->effects, slice_of(text));
+    free(text);
+    json_decref(details);
 }
 
-bool host_get(struct host *h, const struct ticket *t, enum space space, struct slice key,
-              struct slice *value)
+void host_keep(struct ticket *t)
 {
-    struct error err;
-    bool ok = engine_get(h->engine, shard_of(h, t), space, key, value, &err);
-    if (!ok)
-        host_abort(h, &err);
-    return ok;
+    slot_of(t)->kept = true;
 }
 
-void host_put(struct host *h, struct ticket *t, enum space space, struct slice key,
-              struct slice value)
+void results_put(struct ticket *t, enum space space, struct slice key, struct slice value)
 {
-    if (t)
-        add_effect(t, EFFECT_PUT, space, key, value);
-    else
-        engine_put(h->engine, shard_of(h, t), space, key, value);
+    add_effect(t, EFFECT_PUT, space, key, value);
 }
 
-struct sweeping {
-    struct sweep *cursor;
-    size_t left;
-    bool more;
-    stale_test *stale;
-    void *context;
-    struct buf doomed;
-};
-
-static bool sweep_entry(void *context, struct slice key, struct slice value)
+static void write_condemned(struct host *h, const struct slot *s, struct casualty c,
+                            struct slice details)
 {
-    struct sweeping *s = context;
-    s->more = s->left-- == 0;
-    if (s->more)
-        buf_add(&s->cursor->next, key);
-    else if (s->stale(s->context, key, value))
-        pack_slice(&s->doomed, key);
-    return !s->more;
-}
-
-bool host_sweep(struct host *h, enum space space, struct sweep *cursor, size_t most,
-                stale_test *stale, void *context)
-{
-    struct sweeping s = {cursor, most, false, stale, context, {0}};
-    struct buf first = cursor->next;
-    cursor->next = (struct buf){0};
-    int shard = h->tenure.shards[cursor->shard].number;
-    struct error err;
-    if (!engine_scan(h->engine, shard, space, buf_slice(&first), sweep_entry, &s, &err))
-        host_abort(h, &err);
-    for (struct unpacker u = {.rest = buf_slice(&s.doomed)}; u.rest.size > 0;)
-        engine_put(h->engine, shard, space, unpack_slice(&u), SLICE_NONE);
-    buf_free(&s.doomed);
-    buf_free(&first);
-    if (cursor->one_shard)
-        return s.more;
-    if (!s.more)
-        cursor->shard = (cursor->shard + 1) % h->tenure.shard_count;
-    return s.more || cursor->shard > 0;
+    json_t *parsed = json_loadb(details.data, details.size, 0, NULL);
+    c.details = parsed;
+    c.reason = spec_string(parsed, "reason");
+    c.label = s->ticket.record.label;
+    dead_write(h, s, &c);
+    json_decref(parsed);
 }
 
 struct tally {
@@ -198,6 +168,11 @@ static struct tally apply_effects(struct host *h, const struct slot *s)
             made.outputs++;
         } else if ((head & 0xFF) == EFFECT_PUT) {
             engine_put(h->engine, s->ticket.record.shard, (enum space)number, first, second);
+        } else if ((head & 0xFF) == EFFECT_CONDEMN) {
+            write_condemned(h, s,
+                            (struct casualty){.key = first, .value = second, .emitted = !number},
+                            unpack_slice(&u));
+            made.letters++;
         } else {
             uint32_t output = unpack_u32(&u);
             bool is_sole_result = is_first && u.rest.size == 0 && !h->needs.whole_rounds;
@@ -207,7 +182,7 @@ static struct tally apply_effects(struct host *h, const struct slot *s)
                 h, s,
                 &(struct casualty){first.data, second, number, true, with_input,
                                    output == NO_OUTPUT ? NULL : h->plan.outputs[output].output,
-                                   with_input ? s->ticket.record.label : label});
+                                   .label = with_input ? s->ticket.record.label : label});
             made.letters++;
         }
     }
@@ -223,8 +198,9 @@ static void settle(struct host *h, struct slot *s)
         struct tally made = apply_effects(h, s);
         made.outputs += stage_is(h, ROLE_SINK);
         count[COUNT_OUT] += made.outputs;
-        count[COUNT_DROPPED] += is_input && made.outputs + made.letters == 0;
-        count[COUNT_IN] += is_input ? 0 : made.outputs + made.letters;
+        count[COUNT_DROPPED] += is_input && !s->kept && made.outputs + made.letters == 0;
+        if (!is_input && stage_is(h, ROLE_SOURCE))
+            count[COUNT_IN] += made.outputs + made.letters;
         if (made.letters == 0 && is_input)
             dead_note_success(h, s);
         shard->succeeded |= is_input || made.outputs > 0;
@@ -353,11 +329,17 @@ void host_recovered(struct host *h)
     h->tenure.blame.hopeless &= blame_is_failing(&h->tenure.blame);
 }
 
-struct ticket *host_begin(struct host *h)
+struct ticket *host_begin_in(struct host *h, size_t shard)
 {
-    struct slot *s = window_add(&h->tenure.window, &(struct record){.shard = shard_of(h, NULL)});
+    struct record none = {.shard = h->tenure.shards[shard].number};
+    struct slot *s = window_add(&h->tenure.window, &none);
     window_move(&h->tenure.window, s, SLOT_TAKEN);
     return &s->ticket;
+}
+
+struct ticket *host_begin(struct host *h)
+{
+    return host_begin_in(h, 0);
 }
 
 void host_discard(struct host *h, struct ticket *t)

@@ -33,6 +33,7 @@ void stage_obey(struct host *h, const json_t *order)
     } else if (spec_is(order, "op", "drain") && !h->draining) {
         /* A stage that is failing gets one more try, now that all its input is there. */
         h->draining = true;
+        h->is_final = spec_bool(order, "final");
         h->tenure.blame.hopeless = false;
         if (blame_is_failing(&h->tenure.blame))
             h->tenure.blame.hold_until = 0;
@@ -64,6 +65,15 @@ static bool is_failing(struct host *h)
     return t->halted || t->disk.is_short || blame_is_failing(&t->blame) || polls_are_failing(h);
 }
 
+static bool has_drained(struct host *h)
+{
+    const struct tenure *t = &h->tenure;
+    if (stage_is_polled(h))
+        return t->polls.finished;
+    return !t->window.head && intake_is_exhausted(h) &&
+           (!t->self || t->halted || !h->kind->conclude || h->kind->conclude(t->self, h->is_final));
+}
+
 static void decide_to_end(struct host *h)
 {
     const struct tenure *t = &h->tenure;
@@ -73,8 +83,7 @@ static void decide_to_end(struct host *h)
         return;
     if (t->paused)
         stage_end(h, "drained");
-    else if (h->phase == PHASE_STANDBY ||
-             (stage_is_polled(h) ? t->polls.finished : !t->window.head && intake_is_exhausted(h)))
+    else if (h->phase == PHASE_STANDBY || has_drained(h))
         stage_end(h, t->halted || t->polls.failures ? "failing" : "drained");
     else if (t->halted || t->blame.hopeless || (t->disk.is_short && !t->window.counts[SLOT_TAKEN]))
         stage_end(h, "failing");

@@ -6,6 +6,7 @@
  *   host.c     what all parts ask of the stage
  *   intake.c   which records the operator gets
  *   results.c  what the operator gives back, up to settling
+ *   state.c    the operator's state
  *   dead.c     dead letters and their other tries
  *   pin.c      which host a stage on local files belongs to
  *   polls.c    the runs of a source
@@ -116,7 +117,7 @@ struct host {
 
     enum phase phase;
     struct tenure tenure;
-    bool draining, reported_for_duty, worked;
+    bool draining, is_final, reported_for_duty, worked;
     const char *outcome; /* see link.h */
     struct error error;  /* for the outcome "error" */
     struct requests *requests;
@@ -198,6 +199,7 @@ struct slot *intake_read_first(struct host *h);
 
 /* results.c */
 
+void results_put(struct ticket *t, enum space space, struct slice key, struct slice value);
 /* Settles every slot that is done and whose turn it is. */
 void results_settle(struct host *h);
 /* Settles what host_finish_round() has put off. Call it in each turn, after the operator works. */
@@ -212,6 +214,9 @@ struct casualty {
     bool emitted, with_input;
     const char *output; /* that it was emitted to; NULL if it is no record */
     struct slice label; /* for another try */
+    /* From host_condemn(): `from` and `queries`, and the key in place of the slot's. */
+    const json_t *details;
+    struct slice key;
 };
 
 MUST_CHECK bool dead_open(struct host *h, struct error *err);

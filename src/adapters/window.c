@@ -100,7 +100,9 @@ static void forget_record(struct slot *s)
     }
     s->history = (struct history){0};
     s->ticket.from = NULL;
+    s->ticket.queries = NULL;
     s->ticket.attempt = 0;
+    s->kept = false;
     s->state = SLOT_WAITING;
     s->verdict = VERDICT_OK;
     s->key_before = s->key_after = NULL;

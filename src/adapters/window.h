@@ -40,6 +40,7 @@ struct slot {
     struct ticket ticket; /* first, so that one converts to the other */
     enum slot_state state;
     enum verdict verdict;
+    bool kept; /* see host_keep() */
     struct slot *prev, *next;
     struct slot *key_before, *key_after;
     const struct round *holder;
