@@ -1,8 +1,29 @@
 libetl_a_SOURCES += \
+	src/sql/evaluate.c \
 	src/sql/evaluate.h \
 	src/sql/fields.h \
+	src/sql/function.c \
 	src/sql/function.h \
+	src/sql/functions/aggregates.c \
+	src/sql/functions/held.h \
+	src/sql/functions/operators.c \
+	src/sql/functions/statistics.c \
+	src/sql/functions/tables.h \
 	src/sql/parse.h \
 	src/sql/plan.h \
 	src/sql/program.h \
-	src/sql/value.h
+	src/sql/value.c \
+	src/sql/value.h \
+	src/sql/values/arithmetic.c \
+	src/sql/values/calendar.c \
+	src/sql/values/calendar.h \
+	src/sql/values/cast.c \
+	src/sql/values/common.h \
+	src/sql/values/numeric.c \
+	src/sql/values/numeric.h \
+	src/sql/values/numeric_text.c \
+	src/sql/values/order.c \
+	src/sql/values/real.c \
+	src/sql/values/real.h \
+	src/sql/values/wide.c \
+	src/sql/values/wide.h
