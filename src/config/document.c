@@ -73,6 +73,7 @@ static struct node *build_scalar(struct builder *b)
     struct node *node = new_node(b, NODE_TEXT);
     struct slice text = {(const char *)b->event.data.scalar.value, b->event.data.scalar.length};
     node->text = (struct slice){slice_string(text), text.size};
+    node->source = b->document->source;
     node->quoted = b->event.data.scalar.style != YAML_PLAIN_SCALAR_STYLE;
     if (!node->quoted)
         syntax_check_plain(text, node->place, b->problems);
@@ -219,6 +220,7 @@ void document_parse(struct document *d, struct buf *text, struct problems *probl
     bool again = true;
     for (int repairs = 0; again && repairs <= MOST_REPAIRS; repairs++) {
         document_free(d);
+        d->source = slice_string(buf_slice(text));
         struct builder b = {.document = d, .problems = problems};
         if (!yaml_parser_initialize(&b.parser))
             abort();
@@ -241,5 +243,6 @@ void document_free(struct document *d)
         free(node->items);
         free(node);
     }
-    d->root = NULL;
+    free(d->source);
+    *d = (struct document){0};
 }

@@ -24,12 +24,14 @@ struct node {
     bool quoted;
     struct pair *items;
     size_t count;
+    const char *source; /* the whole file, if the node is from one */
     struct node *older;
 };
 
 struct document {
     const struct node *root; /* NULL if the file cannot be read as YAML */
     struct node *newest;
+    char *source;
 };
 
 /* `text` is changed where that lets reading go on past a mistake. */
@@ -39,5 +41,9 @@ void document_free(struct document *d);
 /* NULL if `map` is NULL, is no map, or lacks the key. */
 const struct pair *node_find(const struct node *map, const char *key);
 const struct node *node_get(const struct node *map, const char *key);
+
+/* Where a byte of a scalar's text is written. White space, and the end of the text, count as just
+ * after the character before them. */
+struct place node_place_at(const struct node *n, size_t offset);
 
 #endif

@@ -86,22 +86,42 @@ static size_t reference_length(struct slice text)
     return 0;
 }
 
+/* Expands what `text` begins with, and gives its length; or 0 on failure. */
+static size_t add_piece(struct buf *out, struct slice text, const char *folder, json_t *hidden,
+                        struct error *err)
+{
+    if (!slice_starts_with(text, SLICE_LITERAL("${"))) {
+        buf_add_byte(out, text.data[0]);
+        return slice_starts_with(text, SLICE_LITERAL("$$")) ? 2 : 1;
+    }
+    size_t length = reference_length(text);
+    bool ok = length > 0
+                  ? add_reference(out, (struct slice){text.data, length}, folder, hidden, err)
+                  : malformed(err);
+    return ok ? length : 0;
+}
+
 bool expand_text(struct buf *out, struct slice text, const char *folder, json_t *hidden,
                  struct error *err)
 {
     while (text.size > 0) {
-        size_t length = 1;
-        if (slice_starts_with(text, SLICE_LITERAL("${"))) {
-            length = reference_length(text);
-            if (length == 0)
-                return malformed(err);
-            if (!add_reference(out, (struct slice){text.data, length}, folder, hidden, err))
-                return false;
-        } else {
-            buf_add_byte(out, text.data[0]);
-            length += slice_starts_with(text, SLICE_LITERAL("$$"));
-        }
+        size_t length = add_piece(out, text, folder, hidden, err);
+        if (length == 0)
+            return false;
         text = slice_from(text, length);
     }
     return true;
+}
+
+struct slice expand_origin(struct slice text, const char *folder, size_t offset)
+{
+    struct buf out = {0};
+    struct error err;
+    size_t length = 0;
+    do {
+        text = slice_from(text, length);
+        length = text.size > 0 ? add_piece(&out, text, folder, NULL, &err) : 0;
+    } while (length > 0 && out.size <= offset);
+    buf_free(&out);
+    return (struct slice){text.data, length};
 }

@@ -13,6 +13,10 @@
 MUST_CHECK bool expand_text(struct buf *out, struct slice text, const char *folder, json_t *hidden,
                             struct error *err);
 
+/* The part of `text` that a byte of its expansion comes from: a character, $$ or a whole reference.
+ * It is empty, and at the end, if the expansion is not that long. */
+struct slice expand_origin(struct slice text, const char *folder, size_t offset);
+
 /* How many bytes at the start of `text` can be a variable's name. */
 size_t expand_name_length(struct slice text);
 

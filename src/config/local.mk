@@ -9,6 +9,7 @@ libetl_a_SOURCES += \
 	src/config/option.h \
 	src/config/outline.c \
 	src/config/outline.h \
+	src/config/place.c \
 	src/config/problems.c \
 	src/config/problems.h \
 	src/config/schema.c \

@@ -57,4 +57,6 @@ libetl_a_SOURCES += \
 	src/operators/postgres/worker.h \
 	src/operators/sql/query.h \
 	src/operators/sql/registry.c \
-	src/operators/sql/registry.h
+	src/operators/sql/registry.h \
+	src/operators/statement.c \
+	src/operators/statement.h

@@ -9,6 +9,7 @@ tests_unit_run_SOURCES = \
 	tests/unit/json.c \
 	tests/unit/main.c \
 	tests/unit/measures.c \
+	tests/unit/place.c \
 	tests/unit/schedule.c \
 	tests/unit/splitter.c \
 	tests/unit/store.c \
