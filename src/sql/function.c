@@ -5,6 +5,7 @@
 
 static const struct function *const function_tables[] = {
     operator_functions,
+    mathematical_functions,
 };
 
 static const struct aggregate *const aggregate_tables[] = {

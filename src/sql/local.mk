@@ -6,6 +6,7 @@ libetl_a_SOURCES += \
 	src/sql/function.h \
 	src/sql/functions/aggregates.c \
 	src/sql/functions/held.h \
+	src/sql/functions/mathematics.c \
 	src/sql/functions/operators.c \
 	src/sql/functions/statistics.c \
 	src/sql/functions/tables.h \
@@ -23,6 +24,8 @@ libetl_a_SOURCES += \
 	src/sql/values/numeric.h \
 	src/sql/values/numeric_text.c \
 	src/sql/values/order.c \
+	src/sql/values/powers.c \
+	src/sql/values/powers.h \
 	src/sql/values/real.c \
 	src/sql/values/real.h \
 	src/sql/values/wide.c \

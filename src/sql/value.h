@@ -119,7 +119,7 @@ MUST_CHECK bool value_compare(struct value x, struct value y, struct arena *a, i
  * save among numbers and among dates and timestamps: text sorts apart from both. */
 void value_add_key(struct buf *out, struct value v);
 /* For joins: values that `=` finds equal have the same hash, even text and a number. Text and a
- * time, or an integer and a time, do not. */
+ * time, text and a JSON string, array or object, or an integer and a time, do not. */
 uint64_t value_hash(struct value v);
 
 #endif

@@ -1,7 +1,6 @@
 /* Arithmetic, comparisons, tests, and functions that choose among their arguments. */
 #include "sql/functions/tables.h"
 #include "sql/values/common.h"
-#include "sql/values/numeric.h"
 
 static bool truth(struct value *result, bool holds)
 {

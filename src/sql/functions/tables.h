@@ -16,6 +16,7 @@
     bool name(SPARE struct calling *c, const void *state, struct value *result)
 
 extern const struct function operator_functions[];
+extern const struct function mathematical_functions[];
 
 extern const struct aggregate common_aggregates[];
 extern const struct aggregate number_aggregates[];

@@ -50,19 +50,6 @@ int numeric_compare(struct value x, struct value y)
     return numeric_sign(x) * compare_magnitudes(x, y);
 }
 
-struct value numeric_negate(struct value v, struct arena *a)
-{
-    if (v.size == 0 && v.integer != INT64_MIN)
-        return numeric_of(-v.integer, v.scale);
-    if (!numeric_is_finite(v))
-        return numeric_unbounded(-outline(v));
-    mpz_t z;
-    wide_init(z, v, 0);
-    mpz_neg(z, z);
-    struct error impossible;
-    return wide_finish(z, v.scale, a, &v, &impossible) ? v : VALUE_NULL;
-}
-
 static struct value operate_unbounded(char op, struct value x, struct value y)
 {
     double m = outline(x), n = outline(y);

@@ -68,7 +68,6 @@ struct slice numeric_digits(struct value v, char room[NUMERIC_ROOM]);
 
 /* NaN equals itself, and is above all else. */
 int numeric_compare(struct value x, struct value y);
-struct value numeric_negate(struct value v, struct arena *a);
 
 /* `op` is one of + - * / %, or 'd' for the whole part of the quotient. */
 MUST_CHECK bool numeric_operate(char op, struct value x, struct value y, struct arena *a,
