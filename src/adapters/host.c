@@ -62,6 +62,11 @@ bool host_has_room(const struct host *h)
     return h->phase != PHASE_ENDED && !commit_is_overdue(h) && !host_is_paused(h);
 }
 
+int host_partitions(const struct host *h, size_t input)
+{
+    return engine_partitions(h->engine, (int)input);
+}
+
 size_t host_shards(const struct host *h)
 {
     return h->tenure.shard_count;

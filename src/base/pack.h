@@ -21,6 +21,13 @@ static inline void pack_u64(struct buf *b, uint64_t value)
     buf_add(b, (struct slice){(const char *)&value, sizeof value});
 }
 
+/* For keys, whose bytes must sort as the numbers do. */
+static inline void pack_ordered(struct buf *b, int64_t value)
+{
+    uint64_t bits = htobe64((uint64_t)value ^ UINT64_C(1) << 63);
+    buf_add(b, (struct slice){(const char *)&bits, sizeof bits});
+}
+
 static inline void pack_slice(struct buf *b, struct slice s)
 {
     pack_u32(b, s.data ? (uint32_t)s.size : PACK_ABSENT);
@@ -60,6 +67,11 @@ static inline uint64_t unpack_u64(struct unpacker *u)
     if (bytes.data)
         memcpy(&value, bytes.data, sizeof value);
     return le64toh(value);
+}
+
+static inline int64_t unpack_ordered(struct unpacker *u)
+{
+    return (int64_t)(be64toh(htole64(unpack_u64(u))) ^ UINT64_C(1) << 63);
 }
 
 static inline struct slice unpack_slice(struct unpacker *u)

@@ -331,6 +331,9 @@ static void visit(struct graph *g, const struct trail *trail)
             visit(g, &(struct trail){upstream, trail});
         enum keys keys = keys_of_input(g, input);
         json_object_set_new(input, "keyed", json_boolean(keys == KEYS_ALL));
+        const struct draft *writer = draft_of(g, upstream);
+        if (writer->role == ROLE_SOURCE && !writer->foreign_topic)
+            json_object_set_new(input, "in_order", json_true());
         inherited = i == 0 || keys == inherited ? keys : KEYS_SOME;
         if (keys == KEYS_NONE && d->without_keys)
             option_fail(d->checker, place_of_input(d, i), "the records of '%s' have no key, %s",

@@ -3,12 +3,13 @@
  * Each stage becomes a spec, a JSON object that holds all that its adapter needs:
  *
  *   name, id, role, kind, folder, options
- *   inputs:  [{from, upstream, topic, keyed, streams}]
+ *   inputs:  [{from, upstream, topic, keyed, in_order, streams}]
  *   outputs: [topic]   the main output unless it is a sink, named outputs, then dead letters
  *   readers: [{stage, output}]   the id of each stage that reads this one, and what it reads
  *
  * where a topic is {stage, output, name, partitions, retention, max_record}. `try` and `test` add
  * `trial: true`. An input that others write has no `upstream`, and its topic has `foreign`.
+ * One that is `in_order` is written in one sequence, however many partitions it is dealt to.
  *
  * A Singer tap has `streams`, whose keys are those that stages read by name. The streams that one
  * stage reads of one tap are one input, whose `streams` gives the `from` for each name. */

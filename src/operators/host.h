@@ -137,6 +137,7 @@ void host_isolate(struct host *h, struct ticket *t);
 
 /* Outputs that are no one record's */
 
+int host_partitions(const struct host *h, size_t input);
 /* How many shards are held. */
 size_t host_shards(const struct host *h);
 /* As host_begin(), in one of them. */

@@ -55,8 +55,40 @@ libetl_a_SOURCES += \
 	src/operators/postgres/table.h \
 	src/operators/postgres/worker.c \
 	src/operators/postgres/worker.h \
+	src/operators/sql/arrival.c \
+	src/operators/sql/arrival.h \
+	src/operators/sql/chunk.c \
+	src/operators/sql/chunk.h \
+	src/operators/sql/closing.c \
+	src/operators/sql/closing.h \
+	src/operators/sql/crew.c \
+	src/operators/sql/crew.h \
+	src/operators/sql/evaluation.c \
+	src/operators/sql/evaluation.h \
+	src/operators/sql/inputs.c \
+	src/operators/sql/inputs.h \
+	src/operators/sql/lineup.c \
+	src/operators/sql/lineup.h \
+	src/operators/sql/options.c \
+	src/operators/sql/options.h \
+	src/operators/sql/outbox.c \
+	src/operators/sql/outbox.h \
+	src/operators/sql/panes.c \
+	src/operators/sql/panes.h \
+	src/operators/sql/purge.c \
+	src/operators/sql/purge.h \
+	src/operators/sql/query.c \
 	src/operators/sql/query.h \
 	src/operators/sql/registry.c \
 	src/operators/sql/registry.h \
+	src/operators/sql/runner.c \
+	src/operators/sql/runner.h \
+	src/operators/sql/stage.c \
+	src/operators/sql/timeline.c \
+	src/operators/sql/timeline.h \
+	src/operators/sql/watermark.c \
+	src/operators/sql/watermark.h \
+	src/operators/sql/windows.c \
+	src/operators/sql/windows.h \
 	src/operators/statement.c \
 	src/operators/statement.h

@@ -60,6 +60,7 @@ struct operator_kind {
 
 extern const struct operator_kind consume_kind, file_source_kind, file_sink_kind, key_filter_kind;
 extern const struct operator_kind listen_kind, postgres_source_kind, postgres_sink_kind;
+extern const struct operator_kind sql_kind;
 
 /* Needs for a kind that must run as one instance. */
 struct needs needs_single(const json_t *spec);

@@ -22,6 +22,7 @@ struct backend {
      * is called again when the commit has ended. */
     enum engine_event (*poll)(void *self, bool committing, struct error *err);
     size_t (*shards)(const void *self, const int **shards);
+    int (*partitions)(const void *self, int input);
     int (*shard_of)(const void *self, int input, int partition);
     int (*shard_of_key)(const void *self, struct slice key);
     /* Fills in the offset from `reader`, the engine's own view of the store. */

@@ -18,6 +18,14 @@ enum {
     PIECE_SIZE = KIB(128),
 };
 
+/* The changes of one shard's space in order, kept from one scan to the next. */
+struct ordering {
+    struct state_change *list; /* NULL if it is out of date */
+    size_t count;
+    int shard;
+    enum space space;
+};
+
 struct engine {
     const struct stage_plan *plan;
     const struct backend *backend;
@@ -29,12 +37,25 @@ struct engine {
     /* State is looked up in `pending`, then in `submitted`, then through `reader`. */
     struct changes pending;
     struct changes submitted;
+    struct ordering pending_order, submitted_order;
     struct store *reader;
     struct store *writer;
     bool committing;  /* `submitted` is the commit thread's */
     bool doomed;      /* that commit found the shards lost; ENGINE_REVOKED is on its way */
     struct error gap; /* if its code is ERANGE */
 };
+
+static void outdate(struct ordering *o)
+{
+    free(o->list);
+    o->list = NULL;
+}
+
+static void outdate_both(struct engine *e)
+{
+    outdate(&e->pending_order);
+    outdate(&e->submitted_order);
+}
 
 static bool take_lock(struct engine *e, const struct stage_plan *plan, struct error *err)
 {
@@ -99,6 +120,7 @@ void engine_close(struct engine *e)
         e->backend->close(e->self);
     store_close(e->reader);
     store_close(e->writer);
+    outdate_both(e);
     changes_free(&e->pending);
     changes_free(&e->submitted);
     file_release(&e->poll_fd);
@@ -127,8 +149,10 @@ enum engine_event engine_poll(struct engine *e, struct error *err)
     }
     if (event == ENGINE_COMMITTED || event == ENGINE_REVOKED)
         changes_clear(&e->submitted);
-    if (event != ENGINE_QUIET)
+    if (event != ENGINE_QUIET) {
+        outdate_both(e);
         store_refresh(e->reader);
+    }
     return event;
 }
 
@@ -153,6 +177,11 @@ void engine_shrink(struct engine *e)
 size_t engine_shards(const struct engine *e, const int **shards)
 {
     return e->backend->shards(e->self, shards);
+}
+
+int engine_partitions(const struct engine *e, int input)
+{
+    return e->backend->partitions(e->self, input);
 }
 
 int engine_shard_of(const struct engine *e, int input, int partition)
@@ -248,11 +277,24 @@ struct overlay {
     bool stopped;
 };
 
-static struct overlay overlay_of(const struct changes *changes, const struct state_change *from,
-                                 state_visitor *visit, void *context)
+static struct overlay overlay_of(const struct changes *changes, struct ordering *order,
+                                 const struct state_change *from, state_visitor *visit,
+                                 void *context)
 {
-    struct overlay o = {.visit = visit, .context = context};
-    o.list = edits_sorted(&changes->state, from, &o.end);
+    if (!order->list || order->shard != from->shard || order->space != from->space) {
+        outdate(order);
+        struct state_change all = {from->shard, from->space, SLICE_LITERAL(""), SLICE_NONE};
+        *order = (struct ordering){.shard = from->shard, .space = from->space};
+        order->list = edits_sorted(&changes->state, &all, &order->count);
+    }
+    struct overlay o = {order->list, 0, order->count, visit, context, false};
+    for (size_t above = o.end; o.next < above;) {
+        size_t middle = o.next + (above - o.next) / 2;
+        if (slice_compare(o.list[middle].key, from->key) < 0)
+            o.next = middle + 1;
+        else
+            above = middle;
+    }
     return o;
 }
 
@@ -266,7 +308,8 @@ static bool overlay_pass(struct overlay *o, struct slice key, struct slice value
 static bool overlay_visit(void *context, struct slice key, struct slice value)
 {
     struct overlay *o = context;
-    for (; o->next < o->end && slice_compare(o->list[o->next].key, key) < 0; o->next++)
+    for (; o->next < o->end && !o->stopped && slice_compare(o->list[o->next].key, key) < 0;
+         o->next++)
         overlay_pass(o, o->list[o->next].key, o->list[o->next].value);
     if (o->next < o->end && slice_equal(o->list[o->next].key, key))
         value = o->list[o->next++].value;
@@ -275,17 +318,17 @@ static bool overlay_visit(void *context, struct slice key, struct slice value)
 
 static void overlay_finish(struct overlay *o)
 {
-    for (; o->next < o->end; o->next++)
+    for (; o->next < o->end && !o->stopped; o->next++)
         overlay_pass(o, o->list[o->next].key, o->list[o->next].value);
-    free(o->list);
 }
 
 bool engine_scan(struct engine *e, int shard, enum space space, struct slice first,
                  state_visitor *visit, void *context, struct error *err)
 {
     struct state_change from = {shard, space, first, SLICE_NONE};
-    struct overlay top = overlay_of(&e->pending, &from, visit, context);
-    struct overlay middle = overlay_of(&e->submitted, &from, overlay_visit, &top);
+    struct overlay top = overlay_of(&e->pending, &e->pending_order, &from, visit, context);
+    struct overlay middle =
+        overlay_of(&e->submitted, &e->submitted_order, &from, overlay_visit, &top);
     bool ok = store_scan(e->reader, shard, space, first, overlay_visit, &middle, err);
     top.stopped |= !ok;
     overlay_finish(&middle);
@@ -295,6 +338,7 @@ bool engine_scan(struct engine *e, int shard, enum space space, struct slice fir
 
 void engine_put(struct engine *e, int shard, enum space space, struct slice key, struct slice value)
 {
+    outdate(&e->pending_order);
     changes_put(&e->pending, (struct state_change){shard, space, key, value});
 }
 
@@ -306,6 +350,7 @@ const struct mail *engine_mail(struct engine *e)
 void engine_answer(struct engine *e, struct slice reply)
 {
     assert(engine_mail(e) && reply.size <= LONGEST_REPLY);
+    outdate(&e->pending_order);
     e->backend->answer(e->self, reply, &e->pending);
 }
 
@@ -336,6 +381,7 @@ void engine_commit(struct engine *e)
             hand_over_piece(e, (int)i);
     if (e->backend->seal)
         e->backend->seal(e->self);
+    outdate_both(e);
     struct changes empty = e->submitted;
     e->submitted = e->pending;
     e->pending = empty;

@@ -40,6 +40,7 @@ void engine_rest(struct engine *e);
 /* Frees buffers and caches. Nothing may be pending, nor a commit under way. */
 void engine_shrink(struct engine *e);
 
+int engine_partitions(const struct engine *e, int input);
 /* The shard that reads a partition of an input, on whichever host. */
 int engine_shard_of(const struct engine *e, int input, int partition);
 /* The shard that gets the records with this key, and so holds its state, unless the scope is

@@ -31,7 +31,7 @@ struct query *query_parse(const char *text, const char *const *inputs, struct sq
 void query_free(struct query *q);
 
 /* Appends a text that is the same for just those queries that see the same records in the same
- * windows, such as "TUMBLE(auctions.ts, bids.ts; 5000)". Open windows are stored under it. */
+ * windows, such as "TUMBLE(asks by ts, bids by ts; 5000)". Open windows are stored under it. */
 void query_add_signature(struct buf *out, const struct query *q);
 
 #endif

@@ -179,6 +179,12 @@ static size_t embedded_shards(const void *self, const int **shards)
     return 1;
 }
 
+static int embedded_partitions(const void *self, int input)
+{
+    (void)self, (void)input;
+    return 1;
+}
+
 static int embedded_shard_of(const void *self, int input, int partition)
 {
     (void)self, (void)input, (void)partition;
@@ -296,6 +302,7 @@ const struct backend embedded_backend = {
     .fd = embedded_fd,
     .poll = embedded_poll,
     .shards = embedded_shards,
+    .partitions = embedded_partitions,
     .shard_of = embedded_shard_of,
     .shard_of_key = embedded_shard_of_key,
     .find_position = embedded_find_position,

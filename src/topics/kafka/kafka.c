@@ -103,6 +103,12 @@ static size_t kafka_shards(const void *self, const int **shards)
     return k->tenure ? k->tenure->grant.count : 0;
 }
 
+static int kafka_partitions(const void *self, int input)
+{
+    const struct kafka *k = self;
+    return k->equipment.layout.partitions[input];
+}
+
 static int kafka_shard_of(const void *self, int input, int partition)
 {
     (void)input;
@@ -187,6 +193,7 @@ const struct backend kafka_backend = {
     .fd = kafka_fd,
     .poll = kafka_poll,
     .shards = kafka_shards,
+    .partitions = kafka_partitions,
     .shard_of = kafka_shard_of,
     .shard_of_key = kafka_shard_of_key,
     .find_position = kafka_find_position,
