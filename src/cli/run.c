@@ -120,6 +120,7 @@ static enum exit_status run_once(struct site *site)
         .storage = site->storage_spec,
         .hidden = site->topology.hidden,
         .mode = argument(site->arguments, "--no-poll") ? "drain" : "run",
+        .final = argument(site->arguments, "--final"),
         .adopt = argument(site->arguments, "--adopt"),
         .shown_from = quiet ? LOG_WARN : LOG_DEBUG,
     };
@@ -142,6 +143,7 @@ const struct command run_command = {
     .usage = "",
     .summary = "run each source once, drain every stage, and exit",
     .flags = {{"--no-poll", NULL, "run no source; only work off what is waiting", NULL},
+              {"--final", NULL, "then close open windows, and give up waiting joins", NULL},
               {"--quiet", NULL, "print only warnings and errors", "-q"},
               FLAG_ADOPT,
               FLAG_JSON,

@@ -216,6 +216,7 @@ static bool supervise(struct stand_in *s, struct ev_loop *loop, struct error *er
                               .storage = s->storage_spec,
                               .hidden = t->topology->hidden,
                               .mode = "run",
+                              .final = true,
                               .shown_from = t->shows_log ? LOG_DEBUG : JOURNAL_SILENT},
         err);
     ev_io_stop(loop, &s->on_engine);

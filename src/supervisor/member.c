@@ -83,6 +83,7 @@ static void hear(void *context, const json_t *message)
         note_baseline(m, json_object_get(message, "counts"));
     } else if (spec_is(message, "op", "state")) {
         keep(&m->report, message);
+        m->paused = spec_is(message, "state", "paused");
         if (!spec_is(message, "state", "starting"))
             handle(m, EVENT_UP);
     } else if (spec_is(message, "op", "meter")) {
@@ -131,6 +132,11 @@ static void terminate(struct member *m, int64_t patience)
 int64_t member_leaving_time(const struct member *m)
 {
     return clock_after(spec_int(options_of(m), "stop_timeout"), STOP_MARGIN_MS);
+}
+
+static void order_drain(struct member *m)
+{
+    peer_send(&m->peer, json_pack("{ss sb}", "op", "drain", "final", m->final));
 }
 
 /* Each of the following is a cell of the table below, and gives the next state. */
@@ -196,7 +202,7 @@ static enum member_state launch(struct member *m)
     json_object_set_new(orders, "error", text_json(m->error ? slice_of(m->error) : SLICE_NONE));
     peer_send(&m->peer, orders);
     if (m->draining)
-        peer_send(&m->peer, json_pack("{ss}", "op", "drain"));
+        order_drain(m);
     return MEMBER_STARTING;
 }
 
@@ -366,11 +372,11 @@ void member_want(struct member *m, bool wanted)
     handle(m, wanted ? EVENT_RELEASE : EVENT_HOLD);
 }
 
-void member_drain(struct member *m)
+void member_drain(struct member *m, bool final)
 {
-    if (!m->draining)
-        peer_send(&m->peer, json_pack("{ss}", "op", "drain"));
     m->draining = true;
+    m->final = final;
+    order_drain(m);
 }
 
 void member_stop(struct member *m)

@@ -40,6 +40,8 @@ struct member {
     const char *name, *id;
     enum member_state state;
     bool draining;
+    bool final;      /* it drains, and its input is complete */
+    bool paused;     /* its adapter last said so */
     bool failed;     /* a run has given up on it */
     bool elsewhere;  /* it is pinned to another host */
     bool placed;     /* it has been up here, so --adopt has had its effect */
@@ -78,7 +80,7 @@ void member_revise(struct member *m, const json_t *spec);
 void member_want(struct member *m, bool wanted);
 int64_t member_leaving_time(const struct member *m);
 
-void member_drain(struct member *m);
+void member_drain(struct member *m, bool final);
 /* A second call does not wait for work to be committed. */
 void member_stop(struct member *m);
 

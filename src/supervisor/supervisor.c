@@ -168,6 +168,28 @@ static bool has_upstream_finished(const struct supervisor *s, const struct membe
     return true;
 }
 
+/* Whether all that is upstream, which has finished, has also given all that it has. */
+static bool has_complete_input(const struct supervisor *s, const struct member *m)
+{
+    size_t i = 0;
+    const json_t *input = NULL;
+    json_array_foreach(json_object_get(m->spec, "inputs"), i, input) {
+        const struct member *up = roster_named(&s->roster, spec_string(input, "upstream"));
+        if (!up || (up->final && !up->failed && !up->paused && !up->elsewhere))
+            continue;
+        if (spec_is(m->spec, "kind", "sql") || spec_is(m->spec, "kind", "join"))
+            log_say(LOG_WARN, m->name,
+                    "--final closes nothing here, as %s %s; put that right, and run again",
+                    up->name,
+                    up->failed      ? "has failed"
+                    : up->paused    ? "is paused"
+                    : up->elsewhere ? "runs on another host"
+                                    : "lacks some of its input");
+        return false;
+    }
+    return true;
+}
+
 /* Moves the members toward what is wanted, which errands change as they get on. */
 static void reconcile(struct supervisor *s)
 {
@@ -190,7 +212,7 @@ static void oversee(struct supervisor *s, bool drains)
         if (m->fatal || cannot_start)
             stop_members(s);
         else if (drains && !m->draining && has_upstream_finished(s, m))
-            member_drain(m);
+            member_drain(m, s->asked->final && has_complete_input(s, m));
     }
     if (up == s->roster.count && !s->all_up && !s->stopping && !drains) {
         s->all_up = true;

@@ -29,6 +29,7 @@ struct supervision {
     const json_t *stages, *storage, *hidden;
     const char *mode; /* see adapters/link.h */
     int shown_from;   /* see journal.h */
+    bool final;       /* no more input will come after this run */
     bool adopt;       /* stages that are pinned to another host */
     /* If set, it is called once every stage is up, and a stage that cannot come up ends it all. */
     void (*on_up)(void *context);
