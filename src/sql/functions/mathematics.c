@@ -196,6 +196,17 @@ static bool has_fraction(struct calling *c, struct value v)
            numeric_compare(whole, v) != 0;
 }
 
+/* Where the other argument of a power is not finite, all that matters of a decimal is its sign, how
+ * it stands to 1, and whether it is odd. Its nearest double may differ in those. */
+static double stand_in(struct calling *c, struct value v)
+{
+    struct value one = numeric_of(sign_of(v), 0), rest;
+    if (!is_decimal(v) || !numeric_operate('%', v, numeric_of(2, 0), c->arena, &rest, c->err))
+        return as_double(v);
+    int order = numeric_compare(v, one) * sign_of(v);
+    return sign_of(v) * (order < 0 ? 0.5 : order == 0 ? 1 : numeric_compare(rest, one) ? 2 : 3);
+}
+
 static FUNCTION_BODY(power)
 {
     if (!settle(c, args, 2))
@@ -208,7 +219,7 @@ static FUNCTION_BODY(power)
     *result = args[0];
     if (is_decimal(args[0]) && is_decimal(args[1]))
         return numeric_power(result, args[1], c->arena, c->err);
-    double x = as_double(args[0]), y = as_double(args[1]);
+    double x = stand_in(c, args[0]), y = stand_in(c, args[1]);
     bool infinite = isinf(x) || isinf(y);
     return real_result(pow(x, y), infinite, infinite || x == 0, result, c->err) &&
            like(args[0], result->real, result);
@@ -277,24 +288,25 @@ static bool is_finite(struct value v)
     return v.type == TYPE_FLOAT ? isfinite(v.real) : numeric_is_finite(v);
 }
 
-/* How many of the buckets from args[1] to args[2] lie wholly before args[0], which is within. */
-static bool buckets_before(struct calling *c, const struct value *args, int64_t *before)
+/* args[0] is within the args[3] buckets from args[1] to args[2]. */
+static bool find_bucket(struct calling *c, const struct value *args, int64_t *bucket)
 {
     if (args[0].type == TYPE_FLOAT) {
         /* Halves are exact, and their differences cannot overflow. */
         double half = isinf(args[2].real - args[1].real) ? 0.5 : 1, from = args[1].real * half;
         double part = args[0].real * half - from, all = args[2].real * half - from;
         double count = (double)args[3].integer;
-        *before = (int64_t)(isinf(count * part) ? count * (part / all) : count * part / all);
+        *bucket = (int64_t)(1 + (isinf(count * part) ? count * (part / all) : count * part / all));
         return true;
     }
     struct value part, all;
     if (!numeric_operate('-', args[0], args[1], c->arena, &part, c->err) ||
         !numeric_operate('-', args[2], args[1], c->arena, &all, c->err) ||
         !numeric_operate('*', part, args[3], c->arena, &part, c->err) ||
-        !numeric_operate('d', part, all, c->arena, &part, c->err))
+        !numeric_operate('/', part, all, c->arena, &part, c->err) ||
+        !numeric_round(&part, 0, ROUND_DOWN, c->arena, c->err))
         return false;
-    *before = part.integer;
+    *bucket = part.integer + 1;
     return true;
 }
 
@@ -311,12 +323,12 @@ static FUNCTION_BODY(width_bucket)
         return error_set(c->err, "the operand cannot be NaN, and the bounds must be finite");
     if (rising == 0)
         return error_set(c->err, "lower bound cannot equal upper bound");
-    int64_t before = args[3].integer;
+    int64_t bucket = args[3].integer + 1;
     if (rising > 0 ? from_first < 0 : from_first > 0)
-        before = -1;
-    else if ((rising > 0 ? from_last < 0 : from_last > 0) && !buckets_before(c, args, &before))
+        bucket = 0;
+    else if ((rising > 0 ? from_last < 0 : from_last > 0) && !find_bucket(c, args, &bucket))
         return false;
-    *result = value_of(TYPE_INTEGER, before + 1);
+    *result = value_of(TYPE_INTEGER, bucket);
     return true;
 }
 

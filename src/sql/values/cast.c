@@ -105,7 +105,8 @@ static bool read_integer(struct value *v, struct declared_type to, struct arena 
                          struct error *err)
 {
     struct slice text = text_trimmed(*v);
-    for (size_t i = 1; i < text.size; i++)
+    bool is_signed = text.size > 0 && (text.data[0] == '+' || text.data[0] == '-');
+    for (size_t i = is_signed; i < text.size; i++)
         if (text.data[i] < '0' || text.data[i] > '9')
             return bad_syntax(*v, to, err);
     return read_exact(v, to, a, err);

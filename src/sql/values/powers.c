@@ -162,13 +162,17 @@ bool numeric_exp(struct value *x, struct arena *a, struct error *err)
     return real_finish(f, scale, a, x, err);
 }
 
-bool numeric_ln(struct value *x, struct arena *a, struct error *err)
+static bool ln_to(struct value *x, int scale, struct arena *a, struct error *err)
 {
-    int scale = wide_scale(ln_magnitude(*x, a, err), x->scale);
     mpf_t f;
     real_init(f, *x, scale);
     real_ln(f);
     return real_finish(f, scale, a, x, err);
+}
+
+bool numeric_ln(struct value *x, struct arena *a, struct error *err)
+{
+    return ln_to(x, wide_scale(ln_magnitude(*x, a, err), x->scale), a, err);
 }
 
 bool numeric_log(struct value *x, struct value base, struct arena *a, struct error *err)
@@ -225,18 +229,18 @@ static bool whole_power(struct value *x, int64_t exponent, struct arena *a, stru
     return real_finish(f, scale, a, x, err);
 }
 
-/* Initializes `f` to `exponent` * ln |x|. */
-static void scaled_ln(mpf_t f, struct value x, struct value exponent, int digits)
+/* `exponent` * ln |x| to some 8 digits. It is rounded as in PostgreSQL, since a scale follows. */
+static bool estimate(struct value x, struct value exponent, struct arena *a, double *rough,
+                     struct error *err)
 {
-    /* A great exponent makes up for a small logarithm, as far as `x` has digits for one. */
-    digits += x.scale;
-    mpf_t factor;
-    real_init(factor, exponent, digits);
-    real_init(f, x, digits);
-    mpf_abs(f, f);
-    real_ln(f);
-    mpf_mul(f, f, factor);
-    mpf_clear(factor);
+    if (numeric_sign(x) < 0 && !numeric_operate('-', numeric_of(0, 0), x, a, &x, err))
+        return false;
+    int magnitude = ln_magnitude(x, a, err), scale = MIN(8 - magnitude, NUMERIC_MOST_SCALE);
+    if (!ln_to(&x, scale, a, err) || !numeric_operate('*', x, exponent, a, &x, err) ||
+        !numeric_round(&x, scale, ROUND_NEAREST, a, err))
+        return false;
+    *rough = numeric_to_double(x);
+    return true;
 }
 
 bool numeric_power(struct value *x, struct value exponent, struct arena *a, struct error *err)
@@ -250,15 +254,22 @@ bool numeric_power(struct value *x, struct value exponent, struct arena *a, stru
     if (numeric_sign(*x) == 0)
         return beyond(false, NUMERIC_SIGNIFICANT, x, err);
 
-    mpf_t f;
-    scaled_ln(f, *x, exponent, 0);
-    double rough = is_within(f, -64) ? mpf_get_d(f) : copysign(INFINITY, mpf_sgn(f));
-    mpf_clear(f);
+    double rough;
+    if (!estimate(*x, exponent, a, &rough, err))
+        return false;
     if (fabs(rough) >= MOST_EXPONENT)
         return beyond(rough > 0, NUMERIC_INEXACT_SCALE, x, err);
     int magnitude = (int)(rough * M_LOG10E);
     int scale = wide_scale(magnitude, MAX(x->scale, exponent.scale));
-    scaled_ln(f, *x, exponent, MAX(magnitude + scale, 0));
+    /* A great exponent makes up for a small logarithm, as far as `x` has digits for one. */
+    int precision = MAX(magnitude + scale, 0) + x->scale;
+    mpf_t f, factor;
+    real_init(factor, exponent, precision);
+    real_init(f, *x, precision);
+    mpf_abs(f, f);
+    real_ln(f);
+    mpf_mul(f, f, factor);
+    mpf_clear(factor);
     real_exp(f);
     char room[NUMERIC_ROOM];
     struct slice digits = numeric_digits(whole, room);
