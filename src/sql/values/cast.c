@@ -154,7 +154,7 @@ static bool to_numeric(struct value *v, struct declared_type to, struct arena *a
         return no_cast(*v, to, err);
     char text[32];
     if (v->type == TYPE_FLOAT) {
-        snprintf(text, sizeof text, "%.*g", real_is_single(*v) ? FLT_DIG : DBL_DIG, v->real);
+        (void)snprintf(text, sizeof text, "%.*g", real_is_single(*v) ? FLT_DIG : DBL_DIG, v->real);
         *v = isfinite(v->real) ? value_over(TYPE_TEXT, slice_of(text)) : numeric_unbounded(v->real);
     }
     if (v->type == TYPE_TEXT && !read_exact(v, to, a, err))

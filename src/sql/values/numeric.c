@@ -144,7 +144,7 @@ static bool round_narrow(int64_t *n, int places, enum rounding how)
     int64_t rest = *n % power;
     *n /= power;
     if (how == ROUND_NEAREST)
-        *n += rest / (power / 2);
+        *n += rest * 2 / power;
     else
         *n += (how == ROUND_UP && rest > 0) - (how == ROUND_DOWN && rest < 0);
     return true;

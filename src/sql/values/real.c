@@ -16,7 +16,7 @@ struct decimal {
 static struct decimal nearest(double x, int count)
 {
     char text[32];
-    snprintf(text, sizeof text, "%.*e", count - 1, x);
+    (void)snprintf(text, sizeof text, "%.*e", count - 1, x);
     struct decimal d = {0};
     const char *at = text;
     for (; *at != 'e'; at++)
@@ -41,7 +41,7 @@ static bool is_halfway(struct decimal d, int bits)
 static bool reads_back(struct decimal d, double x, bool single)
 {
     char text[40];
-    snprintf(text, sizeof text, "%llde%d", (long long)d.digits, d.exponent);
+    (void)snprintf(text, sizeof text, "%llde%d", (long long)d.digits, d.exponent);
     return (single ? strtof(text, NULL) : strtod(text, NULL)) == x &&
            !is_halfway(d, single ? FLT_MANT_DIG : DBL_MANT_DIG);
 }
