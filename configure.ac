@@ -50,6 +50,25 @@ AS_CASE([$with_postgres],
 AS_IF([test "$with_postgres" != no], [AC_SEARCH_LIBS([dlopen], [dl])
     LIBPQ_CFLAGS="$LIBPQ_CFLAGS -DHAVE_LIBPQ"])
 
+dnl So is libpg_query, which has no pkg-config file. It is loaded by the name that linking gives,
+dnl since the layout of its syntax trees changes with that.
+AC_ARG_WITH([sql], [AS_HELP_STRING([--without-sql],
+    [leave out the SQL parser, which is otherwise built if libpg_query is found])])
+AS_IF([test "$with_sql" != no], [AC_CHECK_TOOL([READELF], [readelf], [false])
+    AC_MSG_CHECKING([for libpg_query 15 or later])
+    pg_query= other_libs=$LIBS LIBS="-lpg_query $LIBS"
+    AC_LINK_IFELSE([AC_LANG_PROGRAM([[#include <pg_query.h>
+#include <pg_query/pg_query.pb-c.h>
+_Static_assert(PG_VERSION_NUM >= 150000, "too old");]], [[pg_query_scan("");]])],
+        [pg_query=`$READELF -d conftest$EXEEXT | sed -n 's/.*\(libpg_query[[-.a-z0-9]]*\).*/\1/p'`])
+    LIBS=$other_libs
+    AC_MSG_RESULT([${pg_query:-no}])
+    AS_IF([test -n "$pg_query"], [AC_SEARCH_LIBS([dlopen], [dl])
+            AC_DEFINE([HAVE_PG_QUERY]) AC_DEFINE_UNQUOTED([PG_QUERY_LIBRARY], ["$pg_query"])],
+        [test "$with_sql" = yes],
+        [AC_MSG_ERROR([libpg_query is missing; on Debian or Ubuntu, install libpg-query-dev and libprotobuf-c-dev])],
+        [AC_MSG_WARN([libpg_query is missing, so sql, filter and route will not work; install libpg-query-dev and libprotobuf-c-dev])])])
+
 dnl COMPLETION_DIR(shell, default below DATADIR)
 AC_DEFUN([COMPLETION_DIR], [AC_ARG_WITH([$1-completion-dir],
     [AS_HELP_STRING([--with-$1-completion-dir=DIR], [for $1's completion (DATADIR/$2)])])

@@ -10,7 +10,31 @@ libetl_a_SOURCES += \
 	src/sql/functions/operators.c \
 	src/sql/functions/statistics.c \
 	src/sql/functions/tables.h \
+	src/sql/parse.c \
 	src/sql/parse.h \
+	src/sql/parser/binder.c \
+	src/sql/parser/binder.h \
+	src/sql/parser/build.c \
+	src/sql/parser/call.c \
+	src/sql/parser/expression.c \
+	src/sql/parser/finish.c \
+	src/sql/parser/from.c \
+	src/sql/parser/grouping.c \
+	src/sql/parser/items.c \
+	src/sql/parser/join.c \
+	src/sql/parser/library.c \
+	src/sql/parser/library.h \
+	src/sql/parser/names.c \
+	src/sql/parser/operator.c \
+	src/sql/parser/query.c \
+	src/sql/parser/select.c \
+	src/sql/parser/sets.c \
+	src/sql/parser/source.c \
+	src/sql/parser/source.h \
+	src/sql/parser/table.c \
+	src/sql/parser/types.c \
+	src/sql/parser/window.c \
+	src/sql/plan.c \
 	src/sql/plan.h \
 	src/sql/program.h \
 	src/sql/value.c \

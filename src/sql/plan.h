@@ -173,4 +173,8 @@ void statement_free(struct statement *s);
 typedef bool plan_visitor(void *context, const struct plan *plan);
 bool plan_walk(const struct plan *plan, plan_visitor *visit, void *context);
 
+/* Likewise the expressions of one operator, but not their arguments. */
+typedef bool expr_visitor(void *context, struct expr *x);
+bool plan_visit_expressions(const struct plan *plan, expr_visitor *visit, void *context);
+
 #endif

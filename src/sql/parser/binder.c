@@ -1,0 +1,115 @@
+/* What all parts of the binder use: errors, bounds, memory and places. */
+#include "sql/parser/binder.h"
+
+#ifdef HAVE_PG_QUERY
+
+#include <stdarg.h>
+#include <stdio.h>
+
+enum {
+    DEEPEST = 256,
+    MOST_PLANS = 10000,
+};
+
+struct expr *refuse(struct binder *b, size_t at, const char *format, ...)
+{
+    if (!b->failed) {
+        *b->err = (struct sql_error){.at = at};
+        va_list args;
+        va_start(args, format);
+        vsnprintf(b->err->error.text, sizeof b->err->error.text, format, args);
+        va_end(args);
+    }
+    b->failed = true;
+    return expr_constant(b, VALUE_NULL, at);
+}
+
+bool binder_descend(struct binder *b)
+{
+    if (b->depth == DEEPEST)
+        refuse(b, b->at, "the SQL is nested too deeply; simplify it");
+    b->depth += !b->failed;
+    return !b->failed;
+}
+
+void *binder_new(struct binder *b, size_t count, size_t size)
+{
+    return arena_zeroed(&b->statement->arena, count, size);
+}
+
+void *binder_grow(struct binder *b, void *array, size_t count, size_t size)
+{
+    if (count & (count - 1))
+        return array;
+    void *larger = binder_new(b, MAX(2 * count, 1), size);
+    return count > 0 ? memcpy(larger, array, count * size) : larger;
+}
+
+size_t place_of(struct binder *b, node *n)
+{
+    if (n->node_case == PG_QUERY__NODE__NODE__NOT_SET)
+        return b->at;
+    /* Each member of a node's union points to a message, and most of those have a location. */
+    const ProtobufCMessage *message = &n->alias->base;
+    for (unsigned i = 0; i < message->descriptor->n_fields; i++) {
+        const ProtobufCFieldDescriptor *field = &message->descriptor->fields[i];
+        if (strcmp(field->name, "location") != 0)
+            continue;
+        int32_t location;
+        memcpy(&location, (const char *)message + field->offset, sizeof location);
+        if (location >= 0)
+            b->at = source_place(b->source, location);
+    }
+    return b->at;
+}
+
+struct name name_of(struct binder *b, node *string, size_t at)
+{
+    return source_name(b->source, string->string->sval, at);
+}
+
+const char *builtin_name(struct binder *b, PgQuery__Node *const *parts, size_t count, size_t at)
+{
+    const char *first = source_folded(b->source, name_of(b, parts[0], at));
+    if (count == 1)
+        return first;
+    if (count > 2 || strcmp(first, "pg_catalog") != 0)
+        refuse(b, at, "there are no schemas; remove \"%s.\"", first);
+    return source_folded(b->source, name_of(b, parts[count - 1], at));
+}
+
+struct column *column_new(struct binder *b, const char *name, enum type type)
+{
+    struct column *c = binder_new(b, 1, sizeof *c);
+    *c = (struct column){.name = arena_copy(&b->statement->arena, slice_of(name)),
+                         .type = type,
+                         .number = b->statement->column_count++};
+    return c;
+}
+
+struct plan *plan_new(struct binder *b, enum plan_kind kind, struct plan *left, size_t at)
+{
+    if (++b->plan_count > MOST_PLANS)
+        refuse(b, at, "the statement is too large, counting each use of a WITH query; simplify it");
+    struct plan *plan = binder_new(b, 1, sizeof *plan);
+    *plan = (struct plan){.kind = kind, .at = at, .left = left};
+    return plan;
+}
+
+struct plan *plan_filter(struct binder *b, struct plan *left, struct expr *condition)
+{
+    if (!condition)
+        return left;
+    struct plan *filter = plan_new(b, PLAN_FILTER, left, condition->at);
+    filter->condition = condition;
+    return filter;
+}
+
+struct column *plan_bind(struct binder *b, struct plan *plan, const char *name, struct expr *x)
+{
+    struct column *column = column_new(b, name, x->type);
+    *APPEND(b, plan->bindings, plan->binding_count) = (struct binding){column, x};
+    return column;
+}
+
+#endif

@@ -1,0 +1,243 @@
+/* The binder gives a syntax tree its meaning, as a plan.
+ *
+ * Its first error is kept, and nothing here gives NULL for one: binding goes on with a stand-in,
+ * goes no deeper, and the statement is dropped at the end. What is written once and needed twice is
+ * bound twice, so that no part of a plan is shared. */
+#ifndef ETL_SQL_PARSER_BINDER_H
+#define ETL_SQL_PARSER_BINDER_H
+#ifdef HAVE_PG_QUERY
+
+#include "sql/parser/source.h"
+
+typedef const PgQuery__Node node;
+
+#define IS(n, kind) ((n)->node_case == PG_QUERY__NODE__NODE_##kind)
+
+/* Adds a zeroed element to an array that only this macro has grown, and gives its address. */
+#define APPEND(b, array, count)                                                                    \
+    ((array) = binder_grow((b), (array), (count), sizeof(__typeof__(*(array)))),                   \
+     &(array)[(count)++])
+
+/* A column that a table is known to have. */
+struct entry {
+    const char *name;
+    struct column *column;       /* NULL in a scan, which reads only what is asked for */
+    const struct extra *uniform; /* if it holds that extra, or NULL for want of a row */
+    bool spreads;                /* it is a record, and so the table has any field at all */
+    bool as_text;                /* the column is to be cast */
+    bool is_merged;              /* USING has put another in its place */
+    struct table *origin;        /* whose record it is, if a field can be fetched from there */
+    const struct entry *original;
+};
+
+/* An item of FROM, or the result of a query; the plan of that is a PLAN_PROJECT. */
+struct table {
+    const char *name; /* or NULL */
+    struct plan *plan;
+    struct entry *entries;
+    size_t count;
+};
+
+/* A column of USING. */
+struct merged {
+    const char *name;
+    struct expr *expr;
+    size_t first; /* the first table of its join */
+    bool is_listed, is_merged;
+};
+
+/* The queries of a WITH that may be named here. */
+struct with {
+    const PgQuery__WithClause *clause;
+    size_t count;
+    bool *used;
+    const struct with *outer;
+    struct scope *scope; /* around the query that has it */
+};
+
+/* One SELECT. */
+struct scope {
+    struct scope *outer;
+    const PgQuery__SelectStmt *select;
+    struct table **tables;
+    size_t count;
+    size_t first; /* tables before this one are outside the join that is being bound */
+    struct merged *merged;
+    size_t merged_count;
+
+    /* The part that is being bound, if it may not have the one or the other. */
+    const char *bars_aggregates, *bars_windows;
+    struct plan *grouping; /* a PLAN_AGGREGATE, which may turn out not to be needed */
+    struct plan **windows; /* each a PLAN_OVER */
+    size_t window_count;
+};
+
+struct binder {
+    struct statement *statement;
+    struct source *source;
+    const struct sql_catalog *catalog;
+    struct sql_error *err;
+    bool failed;
+    bool has_table_function;
+    struct scope *scope;
+    const struct with *with;
+    size_t at; /* the place last seen, for nodes that have none */
+    size_t depth, expr_count, plan_count;
+    struct patterns *patterns;
+};
+
+/* binder.c */
+
+/* Gives a NULL constant to go on with. */
+PRINTF_LIKE(3, 4) struct expr *refuse(struct binder *b, size_t at, const char *format, ...);
+/* Whether to go a level deeper. If so, the caller lowers `depth` afterwards. */
+bool binder_descend(struct binder *b);
+NEVER_NULL void *binder_new(struct binder *b, size_t count, size_t size);
+NEVER_NULL void *binder_grow(struct binder *b, void *array, size_t count, size_t size);
+size_t place_of(struct binder *b, node *n);
+struct name name_of(struct binder *b, node *string, size_t at);
+/* The last part of the name of a function, type or operator, folded. It may be in pg_catalog. */
+const char *builtin_name(struct binder *b, PgQuery__Node *const *parts, size_t count, size_t at);
+struct column *column_new(struct binder *b, const char *name, enum type type);
+struct plan *plan_new(struct binder *b, enum plan_kind kind, struct plan *left, size_t at);
+struct plan *plan_filter(struct binder *b, struct plan *left, struct expr *condition);
+struct column *plan_bind(struct binder *b, struct plan *plan, const char *name, struct expr *x);
+
+/* build.c: expressions, which are folded as they are made. */
+
+struct expr *expr_new(struct binder *b, enum expr_kind kind, enum type type, size_t at);
+void expr_add(struct binder *b, struct expr *x, struct expr *arg);
+struct expr *expr_constant(struct binder *b, struct value v, size_t at);
+struct expr *expr_text(struct binder *b, const char *text, size_t at);
+struct expr *expr_column(struct binder *b, const struct column *column, size_t at);
+struct expr *expr_parameter(struct binder *b, const struct extra *extra, size_t at);
+/* Completes an EXPR_CALL that has its arguments. */
+struct expr *expr_call(struct binder *b, const char *name, struct expr *call);
+/* `y` may be NULL. */
+struct expr *expr_apply(struct binder *b, const char *name, struct expr *x, struct expr *y,
+                        size_t at);
+struct expr *expr_cast(struct binder *b, struct expr *x, struct declared_type to, size_t at);
+/* The field at a path within a value. */
+struct expr *expr_field(struct binder *b, struct expr *x, const char *path);
+/* Of one that has no subquery. */
+struct expr *expr_copy(struct binder *b, const struct expr *x, size_t at);
+/* Drops what is never reached. What is constant but fails is left for expr_check(). */
+struct expr *expr_fold(struct binder *b, struct expr *x);
+void expr_check(struct binder *b, const struct expr *x);
+bool expr_is_either(const struct expr *x);
+/* Either may be NULL. If `loosely`, a bare name is equal to each field that it may mean. */
+bool expr_equal(const struct expr *x, const struct expr *y, bool loosely);
+
+/* types.c */
+
+struct expr *bind_cast(struct binder *b, const PgQuery__TypeCast *cast);
+bool find_type(const char *name, struct declared_type *type);
+struct expr *convert(struct binder *b, struct expr *x, enum type to);
+/* Brings alternatives to one type, and gives it. `what` has them, as in "CASE". */
+enum type unify(struct binder *b, struct expr **const *slots, size_t count, const char *what);
+/* For all the arguments of `x`. */
+enum type unify_arguments(struct binder *b, struct expr *x, const char *what);
+/* `x` as it is to be compared with `other`. */
+struct expr *comparable(struct binder *b, struct expr *x, const struct expr *other);
+struct expr *as_condition(struct binder *b, struct expr *x, const char *what);
+enum type type_of_call(const char *name, const struct expr *call);
+
+/* expression.c, operator.c, call.c and window.c */
+
+struct expr *bind_expr(struct binder *b, node *n);
+/* In a part of the query that takes neither aggregates nor OVER. */
+struct expr *bind_plain(struct binder *b, node *n, const char *part);
+int64_t bind_count(struct binder *b, node *n, const char *part, int64_t if_null);
+struct expr *bind_operator(struct binder *b, const PgQuery__AExpr *e);
+struct expr *bind_sublink(struct binder *b, const PgQuery__SubLink *link);
+/* Any binary operator, with the casts that a comparison needs. */
+struct expr *operate(struct binder *b, const char *symbol, struct expr *x, struct expr *y,
+                     size_t at);
+struct expr *bind_call(struct binder *b, const PgQuery__FuncCall *call);
+/* What it has that only an aggregate may, as in "DISTINCT"; or NULL. */
+const char *call_modifier(const PgQuery__FuncCall *call);
+struct sort_key sort_key_of(struct binder *b, const PgQuery__SortBy *by, struct expr *x);
+bool sort_keys_equal(const struct sort_key *x, const struct sort_key *y, size_t count);
+/* The column of a summary, which is added unless the plan has its like. */
+struct expr *add_summary(struct binder *b, struct plan *plan, struct summary s, enum type type);
+/* Gives the scope's PLAN_OVER for it. */
+struct plan *bind_window(struct binder *b, const PgQuery__WindowDef *over, struct frame *frame);
+void check_windows(struct binder *b);
+
+/* table.c and names.c */
+
+bool name_matches(struct name name, const char *text, bool exactly);
+struct table *table_new(struct binder *b, struct plan *plan);
+struct table *table_scan(struct binder *b, const char *name, const char *function, size_t at);
+bool table_is_open(const struct table *t);
+/* NULL if it declares none of that name. */
+struct entry *table_entry(struct binder *b, const struct table *t, struct name name, size_t at);
+struct expr *table_read(struct binder *b, struct table *t, const struct entry *e, size_t at);
+struct expr *table_extra(struct binder *b, struct table *t, const struct extra *e, size_t at);
+/* Adds to `either` the field of that path in each of the table's records. */
+void table_add_fields(struct binder *b, struct table *t, const char *path, struct expr *either);
+struct expr *table_record(struct binder *b, struct table *t, size_t at);
+/* The table of the scope that has a column, or NULL. */
+const struct table *scope_owner(const struct scope *s, const struct column *column);
+/* The first column of the scope's tables that `x` reads outside subqueries, or NULL. */
+const struct column *scope_column_in(const struct scope *s, const struct expr *x);
+const struct extra *uniform_of(const struct binder *b, const struct expr *x);
+
+const struct extra *find_extra(const struct binder *b, struct name name, bool is_call);
+/* In this scope or one around it; NULL if there is none. */
+struct table *find_table(struct binder *b, struct name name, size_t at);
+struct expr *bind_name(struct binder *b, const struct name *parts, size_t count, size_t at);
+struct expr *bind_reference(struct binder *b, const PgQuery__ColumnRef *ref);
+/* Whether a table of the scope declares it, or has been asked for it. */
+bool scope_knows(struct binder *b, struct name name, size_t at);
+
+/* from.c and join.c */
+
+const char *find_table_function(const struct binder *b, struct name name);
+bool is_unnesting(const char *function);
+struct plan *bind_from(struct binder *b, const PgQuery__SelectStmt *select);
+struct plan *bind_from_item(struct binder *b, node *n);
+/* NULL unless `n` unnests an array; it does so for each row of `left`, which may be NULL. */
+struct plan *bind_unnest(struct binder *b, node *n, struct plan *left);
+struct plan *bind_join(struct binder *b, const PgQuery__JoinExpr *join);
+/* Refuses a key of a join that does not say whose it is. */
+void check_join_keys(struct binder *b, const struct expr *where);
+
+/* items.c */
+
+/* A column of a select list. */
+struct item {
+    struct entry entry;
+    node *node; /* NULL if it comes from a `*` */
+    struct expr *expr;
+};
+
+struct items {
+    struct item *list;
+    size_t count;
+};
+
+struct items bind_items(struct binder *b, const PgQuery__SelectStmt *select);
+void add_all_items(struct binder *b, struct items *items, size_t at);
+/* An expression of GROUP BY, ORDER BY or DISTINCT ON, which may be an item's name or position. */
+struct expr *bind_key(struct binder *b, const struct items *items, node *n, const char *part);
+
+/* query.c, select.c, sets.c, grouping.c and finish.c */
+
+struct table *bind_query(struct binder *b, const PgQuery__SelectStmt *select, struct scope *outer);
+struct table *bind_subquery(struct binder *b, node *n, struct scope *outer);
+struct table *bind_lone_condition(struct binder *b, const PgQuery__SelectStmt *select);
+/* NULL unless a WITH has that name. */
+struct table *bind_with_query(struct binder *b, struct name name, size_t at);
+void rename_columns(struct binder *b, struct table *t, PgQuery__Node *const *names, size_t count);
+struct table *bind_select(struct binder *b, const PgQuery__SelectStmt *select);
+struct table *bind_set_operation(struct binder *b, const PgQuery__SelectStmt *select);
+struct table *bind_values(struct binder *b, const PgQuery__SelectStmt *select);
+/* The column of a PLAN_AGGREGATE that holds `x`, or NULL. */
+const struct column *find_key(const struct plan *grouping, const struct expr *x);
+/* Makes an expression on the scope's rows one on its groups. The context is the binder. */
+expr_visitor regroup;
+void finish_statement(struct binder *b, const struct table *result);
+
+#endif
+#endif

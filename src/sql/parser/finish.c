@@ -1,0 +1,99 @@
+/* What can be done only once all is bound, since any name may add a column to a scan. */
+#include "sql/parser/binder.h"
+
+#ifdef HAVE_PG_QUERY
+
+/* A result is a JSON object, so its names must differ. A uniform extra is given once. */
+static void settle_names(struct binder *b, const struct table *result)
+{
+    struct plan *plan = result->plan;
+    size_t kept = 0;
+    const struct extra **uniforms =
+        arena_zeroed(&b->source->arena, result->count, sizeof(const struct extra *));
+    for (size_t i = 0; i < result->count; i++) {
+        const struct entry *e = &result->entries[i];
+        size_t at = plan->bindings[i].expr->at, twin = e->spreads ? kept : 0;
+        while (twin < kept && (plan->bindings[twin].column->spreads ||
+                               strcmp(plan->bindings[twin].column->name, e->name) != 0))
+            twin++;
+        if (twin == kept) {
+            uniforms[kept] = e->uniform;
+            plan->bindings[kept++] = plan->bindings[i];
+        } else if (e->uniform && e->uniform == uniforms[twin]) {
+            plan->bindings[twin].expr = expr_parameter(b, e->uniform, at);
+        } else {
+            refuse(b, at, "two columns of the result are called \"%s\"; rename one with AS",
+                   e->name);
+        }
+    }
+    plan->binding_count = kept;
+}
+
+static void inherit(struct binder *b, struct plan *plan, const struct plan *below)
+{
+    for (size_t i = 0; below && i < below->column_count; i++)
+        *APPEND(b, plan->columns, plan->column_count) = below->columns[i];
+}
+
+static void list_columns(struct binder *b, struct plan *plan)
+{
+    if (plan->kind == PLAN_UNION || plan->kind == PLAN_INTERSECT || plan->kind == PLAN_EXCEPT)
+        return;
+    if (plan->kind != PLAN_PROJECT && plan->kind != PLAN_AGGREGATE) {
+        inherit(b, plan, plan->left);
+        inherit(b, plan, plan->right);
+    }
+    for (size_t i = 0; i < plan->scan.field_count; i++)
+        *APPEND(b, plan->columns, plan->column_count) = plan->scan.fields[i].column;
+    for (size_t i = 0; plan->kind != PLAN_OVER && i < plan->binding_count; i++)
+        *APPEND(b, plan->columns, plan->column_count) = plan->bindings[i].column;
+    for (size_t i = 0; i < plan->summary_count; i++)
+        *APPEND(b, plan->columns, plan->column_count) = plan->summaries[i].column;
+}
+
+static void finish_plan(struct binder *b, struct plan *plan);
+
+static void finish_subqueries(struct binder *b, const struct expr *x)
+{
+    for (size_t i = 0; i < x->count; i++)
+        finish_subqueries(b, x->args[i]);
+    finish_plan(b, x->subquery);
+}
+
+static bool finish_expr(void *context, struct expr *x)
+{
+    struct binder *b = context;
+    expr_check(b, x);
+    finish_subqueries(b, x);
+    return !b->failed;
+}
+
+static void finish_plan(struct binder *b, struct plan *plan)
+{
+    enum {
+        DEEPEST_PLAN = 1000
+    };
+    if (plan && b->depth == DEEPEST_PLAN)
+        refuse(b, plan->at, "the SQL is nested too deeply; simplify it");
+    if (!plan || b->failed)
+        return;
+    b->depth++;
+    finish_plan(b, plan->left);
+    finish_plan(b, plan->right);
+    if (plan->kind == PLAN_SCAN)
+        *APPEND(b, b->statement->scans, b->statement->scan_count) = plan;
+    list_columns(b, plan);
+    plan_visit_expressions(plan, finish_expr, b);
+    b->depth--;
+}
+
+void finish_statement(struct binder *b, const struct table *result)
+{
+    if (b->failed)
+        return;
+    settle_names(b, result);
+    finish_plan(b, result->plan);
+    b->statement->plan = result->plan;
+}
+
+#endif

@@ -1,0 +1,146 @@
+/* JOIN, with ON or USING. */
+#include "sql/parser/binder.h"
+
+#ifdef HAVE_PG_QUERY
+
+/* A bare name in `x` that may be a field of several tables; or NULL. */
+static const struct expr *find_guess(const struct scope *s, const struct expr *x)
+{
+    if (expr_is_either(x) && scope_owner(s, scope_column_in(s, x->args[0])) !=
+                                 scope_owner(s, scope_column_in(s, x->args[x->count - 1])))
+        return x;
+    const struct expr *found = NULL;
+    for (size_t i = 0; i < x->count && !found; i++)
+        found = find_guess(s, x->args[i]);
+    return found;
+}
+
+static void refuse_guess(struct binder *b, const struct expr *x)
+{
+    const struct expr *guess = find_guess(b->scope, x);
+    if (!guess)
+        return;
+    const struct column *column = scope_column_in(b->scope, guess);
+    refuse(b, guess->at, "a join must say which table a field is of; write it as in %s.%s",
+           scope_owner(b->scope, column)->name, column->name);
+}
+
+void check_join_keys(struct binder *b, const struct expr *where)
+{
+    for (size_t i = 0; where->kind == EXPR_AND && i < where->count; i++)
+        check_join_keys(b, where->args[i]);
+    if (where->kind == EXPR_CALL && strcmp(where->function->name, "=") == 0 &&
+        scope_column_in(b->scope, where->args[0]) && scope_column_in(b->scope, where->args[1]))
+        refuse_guess(b, where);
+}
+
+/* A column of USING in the tables from `first` to `end`, where it is hidden from now on. */
+static struct expr *take_side(struct binder *b, struct merged *m, struct name name, size_t first,
+                              size_t end, size_t at)
+{
+    struct scope *s = b->scope;
+    struct scope side = {.tables = s->tables, .first = first, .count = end};
+    for (size_t i = 0; i < s->merged_count; i++) {
+        struct merged *earlier = &s->merged[i];
+        if (earlier->first >= first && earlier->first < end && !earlier->is_merged &&
+            name_matches(name, earlier->name, !earlier->is_listed)) {
+            earlier->is_merged = true;
+            m->is_listed |= earlier->is_listed;
+            return expr_copy(b, earlier->expr, at);
+        }
+    }
+    b->scope = &side;
+    struct expr *x = bind_name(b, &name, 1, at);
+    if (find_guess(&side, x))
+        refuse(b, at, "\"%s\" may be a field of several tables on one side of USING; write ON",
+               name.text);
+    b->scope = s;
+    for (size_t i = first; i < end; i++) {
+        struct entry *e = table_entry(b, s->tables[i], name, at);
+        if (e)
+            e->is_merged = m->is_listed = true;
+    }
+    return x;
+}
+
+static struct expr *merge(struct binder *b, enum join_kind kind, struct expr *x, struct expr *y)
+{
+    if (kind != JOIN_FULL)
+        return kind == JOIN_RIGHT ? y : x;
+    if (x->kind == EXPR_PARAMETER || (uniform_of(b, x) && uniform_of(b, x) == uniform_of(b, y)))
+        return expr_parameter(b, uniform_of(b, x), x->at);
+    struct expr *either = expr_new(b, EXPR_COALESCE, TYPE_ANY, x->at);
+    expr_add(b, either, x);
+    expr_add(b, either, y);
+    either->type = unify_arguments(b, either, "USING");
+    return either;
+}
+
+static struct expr *bind_using(struct binder *b, const PgQuery__JoinExpr *join, enum join_kind kind,
+                               size_t middle)
+{
+    struct scope *s = b->scope;
+    size_t at = source_find(b->source, TOKEN(USING), b->at);
+    struct expr *all = expr_new(b, EXPR_AND, TYPE_BOOLEAN, at);
+    for (size_t i = 0; i < join->n_using_clause; i++) {
+        struct name name = name_of(b, join->using_clause[i], at);
+        struct merged m = {.name = name.text, .first = s->first};
+        struct expr *x = take_side(b, &m, name, s->first, middle, at);
+        struct expr *y = take_side(b, &m, name, middle, s->count, at);
+        m.expr = expr_copy(b, merge(b, kind, x, y), at);
+        *APPEND(b, s->merged, s->merged_count) = m;
+        expr_add(b, all, operate(b, "=", x, y, at));
+    }
+    return expr_fold(b, all);
+}
+
+static enum join_kind kind_of(const PgQuery__JoinExpr *join)
+{
+    switch (join->jointype) {
+    case PG_QUERY__JOIN_TYPE__JOIN_LEFT:
+        return JOIN_LEFT;
+    case PG_QUERY__JOIN_TYPE__JOIN_RIGHT:
+        return JOIN_RIGHT;
+    case PG_QUERY__JOIN_TYPE__JOIN_FULL:
+        return JOIN_FULL;
+    default:
+        return JOIN_INNER;
+    }
+}
+
+struct plan *bind_join(struct binder *b, const PgQuery__JoinExpr *join)
+{
+    struct scope *s = b->scope;
+    size_t outer_first = s->first;
+    s->first = s->count;
+    struct plan *left = bind_from_item(b, join->larg);
+    size_t middle = s->count, at = source_find(b->source, TOKEN(JOIN), b->at);
+    enum join_kind kind = kind_of(join);
+    if (join->is_natural)
+        refuse(b, source_find(b->source, TOKEN(NATURAL), b->at),
+               "NATURAL JOIN is not supported; name the fields with USING or ON");
+    if (join->alias || join->join_using_alias)
+        refuse(b, at, "a name for a join is not supported; name its tables");
+
+    struct plan *elements = bind_unnest(b, join->rarg, left);
+    if (elements && kind != JOIN_INNER)
+        refuse(b, at, "an outer join with an array's elements is not supported; use CROSS JOIN");
+    struct plan *right = elements ? NULL : bind_from_item(b, join->rarg);
+    struct expr *condition = NULL;
+    if (join->quals) {
+        condition = as_condition(b, bind_plain(b, join->quals, "ON"), "ON");
+        refuse_guess(b, condition);
+    } else if (join->n_using_clause > 0 && !b->failed) {
+        condition = bind_using(b, join, kind, middle);
+    }
+    s->first = outer_first;
+    if (elements)
+        return plan_filter(b, elements, condition);
+    struct plan *plan = plan_new(b, PLAN_JOIN, left, at);
+    plan->right = right;
+    plan->join = kind;
+    plan->condition = condition;
+    return plan;
+}
+
+#endif

@@ -1,0 +1,227 @@
+/* Casts, written and implied, and what is known of types before any record is seen. */
+#include "sql/parser/binder.h"
+
+#ifdef HAVE_PG_QUERY
+
+#include <stdlib.h>
+
+static const struct {
+    const char *name;
+    enum type type;
+    int width;
+} types[] = {
+    {"bool", TYPE_BOOLEAN, 0},     {"int2", TYPE_INTEGER, 2},
+    {"int4", TYPE_INTEGER, 4},     {"int8", TYPE_INTEGER, 8},
+    {"numeric", TYPE_NUMERIC, 0},  {"float4", TYPE_FLOAT, 4},
+    {"float8", TYPE_FLOAT, 8},     {"text", TYPE_TEXT, 0},
+    {"varchar", TYPE_TEXT, 0},     {"date", TYPE_DATE, 0},
+    {"time", TYPE_TIME, 0},        {"timestamp", TYPE_TIMESTAMP, 0},
+    {"timestamptz", TYPE_TIMESTAMPTZ, 0}, {"interval", TYPE_INTERVAL, 0},
+    {"json", TYPE_JSON, 0},        {"jsonb", TYPE_JSON, 0},
+};
+
+bool find_type(const char *name, struct declared_type *type)
+{
+    for (size_t i = 0; i < COUNT_OF(types); i++)
+        if (strcmp(name, types[i].name) == 0) {
+            *type = (struct declared_type){types[i].type, types[i].width, -1, 0};
+            return true;
+        }
+    return false;
+}
+
+static bool is_number(enum type type)
+{
+    return type >= TYPE_INTEGER && type <= TYPE_FLOAT;
+}
+
+static bool is_moment(enum type type)
+{
+    return type == TYPE_DATE || type == TYPE_TIMESTAMP || type == TYPE_TIMESTAMPTZ;
+}
+
+static bool is_temporal(enum type type)
+{
+    return type >= TYPE_DATE && type <= TYPE_INTERVAL;
+}
+
+/* NULL and quoted text take the type that their place calls for. */
+static bool is_literal(const struct expr *x)
+{
+    return x->kind == EXPR_CONSTANT && (x->type == TYPE_TEXT || x->type == TYPE_ANY);
+}
+
+static int modifier(struct binder *b, node *n, int least, int most)
+{
+    size_t at = place_of(b, n);
+    if (IS(n, A_CONST) && n->a_const->val_case == PG_QUERY__A__CONST__VAL_IVAL &&
+        n->a_const->ival->ival >= least && n->a_const->ival->ival <= most)
+        return n->a_const->ival->ival;
+    refuse(b, at, "this must be a whole number from %d to %d", least, most);
+    return least;
+}
+
+/* INTERVAL '5' SECOND, whose modifier has a bit for the unit. */
+static struct expr *with_unit(struct binder *b, struct expr *x, const PgQuery__TypeName *type)
+{
+    static const char *const units[] = {[1] = "month", [2] = "year",    [3] = "day",
+                                        [10] = "hour", [11] = "minute", [12] = "second"};
+    int mask = modifier(b, type->typmods[0], 0, INT32_MAX);
+    bool is_text = x->kind == EXPR_CONSTANT && x->constant.type == TYPE_TEXT;
+    for (size_t i = 0; is_text && type->n_typmods == 1 && i < COUNT_OF(units); i++) {
+        const char *number = arena_copy(&b->source->arena, value_bytes(x->constant));
+        const char *digits = i == COUNT_OF(units) - 1 ? "+-0123456789." : "+-0123456789";
+        if (!units[i] || mask != 1 << i || number[strspn(number, digits)])
+            continue;
+        char *text = mem_format("%s %s", number, units[i]);
+        x = expr_text(b, text, x->at);
+        free(text);
+        return x;
+    }
+    return refuse(b, x->at, "this form of INTERVAL is not supported; put the units inside the "
+                            "quotes, as in INTERVAL '1 hour 30 minutes'");
+}
+
+static struct expr *refuse_type(struct binder *b, const char *name, size_t at)
+{
+    if (strcmp(name, "bpchar") == 0)
+        return refuse(b, at, "the type char is not supported; use text or varchar");
+    return refuse(b, at,
+                  "the type %s is not supported; use boolean, smallint, integer, bigint, numeric, "
+                  "real, double precision, text, varchar, date, time, timestamp, timestamptz, "
+                  "interval or jsonb",
+                  name);
+}
+
+struct expr *bind_cast(struct binder *b, const PgQuery__TypeCast *cast)
+{
+    const PgQuery__TypeName *type = cast->type_name;
+    size_t at = source_place(b->source, type->location);
+    const char *name = builtin_name(b, type->names, type->n_names, at);
+    struct declared_type to;
+    if (type->n_array_bounds > 0 || type->setof || type->pct_type)
+        return refuse(b, at, "array and set types are not supported; use jsonb");
+    if (!find_type(name, &to))
+        return refuse_type(b, name, at);
+
+    struct expr *x = bind_expr(b, cast->arg);
+    size_t count = type->n_typmods;
+    if (count > 0 && to.type == TYPE_INTERVAL) {
+        x = with_unit(b, x, type);
+    } else if (count > 0 && count <= 2 && to.type == TYPE_NUMERIC) {
+        to.precision = modifier(b, type->typmods[0], 1, 1000);
+        to.scale = count == 2 ? modifier(b, type->typmods[1], -1000, 1000) : 0;
+    } else if (count == 1 && strcmp(name, "varchar") == 0) {
+        to.precision = modifier(b, type->typmods[0], 1, 10 << 20);
+    } else if (count == 1 && is_temporal(to.type) && to.type != TYPE_DATE) {
+        to.precision = modifier(b, type->typmods[0], 0, 6);
+    } else if (count > 0) {
+        return refuse(b, at, "the type %s does not take these modifiers; remove them", name);
+    }
+    return expr_cast(b, x, to, at);
+}
+
+struct expr *convert(struct binder *b, struct expr *x, enum type to)
+{
+    if (to == TYPE_ANY || x->type == to)
+        return x;
+    int width = to == TYPE_INTEGER || to == TYPE_FLOAT ? 8 : 0;
+    return expr_cast(b, x, (struct declared_type){to, width, -1, 0}, x->at);
+}
+
+static bool are_akin(enum type x, enum type y)
+{
+    return x == y || (is_number(x) && is_number(y)) || (is_moment(x) && is_moment(y));
+}
+
+enum type unify(struct binder *b, struct expr **const *slots, size_t count, const char *what)
+{
+    enum type type = TYPE_ANY;
+    bool has_unknown = false, has_text = false;
+    for (size_t i = 0; i < count; i++) {
+        const struct expr *x = *slots[i];
+        if (is_literal(x))
+            has_text |= x->type == TYPE_TEXT;
+        else if (x->type == TYPE_ANY)
+            has_unknown = true;
+        else if (type == TYPE_ANY || are_akin(type, x->type))
+            type = MAX(type, x->type);
+        else
+            refuse(b, x->at, "%s types %s and %s cannot be matched; cast one of them", what,
+                   type_name(type), type_name(x->type));
+    }
+    if (type == TYPE_ANY && has_text)
+        type = TYPE_TEXT;
+    /* A field keeps its own type: coalesce(price, 0) must not round. But no field is a time. */
+    bool is_open = has_unknown && !is_temporal(type) && type != TYPE_FLOAT;
+    for (size_t i = 0; i < count; i++)
+        if (!is_open || (*slots[i])->type != TYPE_ANY)
+            *slots[i] = convert(b, *slots[i], type);
+    return is_open ? TYPE_ANY : type;
+}
+
+enum type unify_arguments(struct binder *b, struct expr *x, const char *what)
+{
+    struct expr ***slots = arena_zeroed(&b->source->arena, x->count, sizeof *slots);
+    size_t count = 0;
+    for (size_t i = 0; i < x->count; i++)
+        if (x->kind != EXPR_CASE || i % 2 == 1 || i + 1 == x->count)
+            slots[count++] = &x->args[i];
+    return unify(b, slots, count, what);
+}
+
+struct expr *comparable(struct binder *b, struct expr *x, const struct expr *other)
+{
+    if (is_literal(x))
+        return convert(b, x, other->type);
+    /* As a date, a field would lose its time of day; as a timestamp, its zone. */
+    if (is_temporal(other->type) && !is_temporal(x->type))
+        return convert(b, x, is_moment(other->type) ? TYPE_TIMESTAMPTZ : other->type);
+    return x;
+}
+
+struct expr *as_condition(struct binder *b, struct expr *x, const char *what)
+{
+    if (is_literal(x))
+        return convert(b, x, TYPE_BOOLEAN);
+    /* Text is let through, since it is read as what is called for. */
+    if (x->type == TYPE_ANY || x->type == TYPE_BOOLEAN || x->type == TYPE_TEXT ||
+        x->type == TYPE_JSON)
+        return x;
+    return refuse(b, x->at, "%s needs a boolean, and this is of type %s; compare it with something",
+                  what, type_name(x->type));
+}
+
+static enum type type_of_arithmetic(char symbol, enum type x, enum type y)
+{
+    if (is_number(x) && is_number(y))
+        return MAX(x, y);
+    if (symbol != '+' && symbol != '-')
+        return (x == TYPE_INTERVAL && is_number(y)) || (is_number(x) && y == TYPE_INTERVAL)
+                   ? TYPE_INTERVAL
+                   : TYPE_ANY;
+    if (is_temporal(x) && y == TYPE_INTERVAL)
+        return x == TYPE_DATE ? TYPE_TIMESTAMP : x;
+    if (x == TYPE_DATE && y == TYPE_INTEGER)
+        return TYPE_DATE;
+    if (symbol == '-' && is_moment(x) && is_moment(y))
+        return x == TYPE_DATE && y == TYPE_DATE ? TYPE_INTEGER : TYPE_INTERVAL;
+    return TYPE_ANY;
+}
+
+enum type type_of_call(const char *name, const struct expr *call)
+{
+    if (call->function->gives != TYPE_ANY || call->count == 0)
+        return call->function->gives;
+    enum type first = call->args[0]->type;
+    bool is_arithmetic = name[0] && !name[1] && strchr("+-*/%", name[0]);
+    if (is_arithmetic && call->count == 2)
+        return type_of_arithmetic(name[0], first, call->args[1]->type);
+    if (is_arithmetic || strcmp(name, "abs") == 0)
+        return is_number(first) ? first : TYPE_ANY;
+    if (strcmp(name, "date_trunc") == 0 && call->args[1]->type == TYPE_TIMESTAMPTZ)
+        return TYPE_TIMESTAMPTZ;
+    return call->type;
+}
+
+#endif
