@@ -42,8 +42,14 @@ libetl_a_SOURCES += \
 	src/sql/values/arithmetic.c \
 	src/sql/values/calendar.c \
 	src/sql/values/calendar.h \
+	src/sql/values/calendar_operate.c \
 	src/sql/values/cast.c \
+	src/sql/values/civil.c \
+	src/sql/values/civil.h \
 	src/sql/values/common.h \
+	src/sql/values/cursor.h \
+	src/sql/values/interval.c \
+	src/sql/values/interval.h \
 	src/sql/values/numeric.c \
 	src/sql/values/numeric.h \
 	src/sql/values/numeric_text.c \
