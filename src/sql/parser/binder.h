@@ -124,6 +124,8 @@ struct expr *expr_copy(struct binder *b, const struct expr *x, size_t at);
 /* Drops what is never reached. What is constant but fails is left for expr_check(). */
 struct expr *expr_fold(struct binder *b, struct expr *x);
 void expr_check(struct binder *b, const struct expr *x);
+/* For what is bound twice. */
+void expr_refuse_random(struct binder *b, const struct expr *x);
 bool expr_is_either(const struct expr *x);
 /* Either may be NULL. If `loosely`, a bare name is equal to each field that it may mean. */
 bool expr_equal(const struct expr *x, const struct expr *y, bool loosely);
@@ -196,10 +198,11 @@ bool scope_knows(struct binder *b, struct name name, size_t at);
 const char *find_table_function(const struct binder *b, struct name name);
 bool is_unnesting(const char *function);
 struct plan *bind_from(struct binder *b, const PgQuery__SelectStmt *select);
-struct plan *bind_from_item(struct binder *b, node *n);
+/* Unless `before` is NULL, the item begins by unnesting an array for each of its rows. */
+struct plan *bind_from_item(struct binder *b, node *n, struct plan *before);
 /* NULL unless `n` unnests an array; it does so for each row of `left`, which may be NULL. */
 struct plan *bind_unnest(struct binder *b, node *n, struct plan *left);
-struct plan *bind_join(struct binder *b, const PgQuery__JoinExpr *join);
+struct plan *bind_join(struct binder *b, const PgQuery__JoinExpr *join, struct plan *before);
 /* Refuses a key of a join that does not say whose it is. */
 void check_join_keys(struct binder *b, const struct expr *where);
 

@@ -131,8 +131,8 @@ static void drop_branches(struct expr *x)
 {
     size_t kept = 0, i = 0;
     for (; i + 1 < x->count && !is_truth(x->args[i], true); i += 2) {
-        if (x->args[i]->kind == EXPR_CONSTANT && (is_truth(x->args[i], false) ||
-                                                  value_is_null(x->args[i]->constant)))
+        if (x->args[i]->kind == EXPR_CONSTANT &&
+            (is_truth(x->args[i], false) || value_is_null(x->args[i]->constant)))
             continue;
         x->args[kept++] = x->args[i];
         x->args[kept++] = x->args[i + 1];
@@ -195,6 +195,14 @@ void expr_check(struct binder *b, const struct expr *x)
     if (!compute(b, x, &scratch, &v, &err))
         refuse(b, x->kind == EXPR_CAST ? x->args[0]->at : x->at, "%s", err.text);
     arena_free(&scratch);
+}
+
+void expr_refuse_random(struct binder *b, const struct expr *x)
+{
+    if (x->kind == EXPR_CALL && strcmp(x->function->name, "random") == 0)
+        refuse(b, x->at, "random() would be drawn more than once here; select it in a subquery");
+    for (size_t i = 0; i < x->count; i++)
+        expr_refuse_random(b, x->args[i]);
 }
 
 bool expr_is_either(const struct expr *x)

@@ -79,6 +79,8 @@ static struct expr *bind_case(struct binder *b, const PgQuery__CaseExpr *e, size
     for (size_t i = 0; i < e->n_args; i++) {
         const PgQuery__CaseWhen *when = e->args[i]->case_when;
         struct expr *subject = e->arg ? bind_expr(b, e->arg) : NULL;
+        if (subject && i == 1)
+            expr_refuse_random(b, subject);
         struct expr *test = bind_expr(b, when->expr);
         expr_add(b, x,
                  subject ? operate(b, "=", subject, test, test->at)
@@ -196,8 +198,9 @@ static struct expr *bind_node(struct binder *b, node *n, size_t at)
     case PG_QUERY__NODE__NODE_SQLVALUE_FUNCTION:
         return bind_clock(b, n->sqlvalue_function, at);
     case PG_QUERY__NODE__NODE_ROW_EXPR:
-        return refuse(b, at, "a row can only be compared with another; to make a value, use "
-                             "jsonb_build_array or jsonb_build_object");
+        return refuse(b, at,
+                      "a row can only be compared with another; to make a value, use "
+                      "jsonb_build_array or jsonb_build_object");
     case PG_QUERY__NODE__NODE_PARAM_REF:
         return refuse(b, at, "parameters such as $1 are not supported; write the value");
     case PG_QUERY__NODE__NODE_NAMED_ARG_EXPR:
@@ -205,8 +208,14 @@ static struct expr *bind_node(struct binder *b, node *n, size_t at)
     case PG_QUERY__NODE__NODE_COLLATE_CLAUSE:
         return refuse(b, at, "COLLATE is not supported; text is ordered by its bytes");
     case PG_QUERY__NODE__NODE_GROUPING_SET:
-        return refuse(b, at, "ROLLUP, CUBE and GROUPING SETS are not supported; write a SELECT for "
-                             "each grouping, with UNION ALL between them");
+        return refuse(b, at,
+                      "ROLLUP, CUBE and GROUPING SETS are not supported; write a SELECT for "
+                      "each grouping, with UNION ALL between them");
+    case PG_QUERY__NODE__NODE_GROUPING_FUNC:
+        return refuse(b, at, "GROUPING is not supported");
+    case PG_QUERY__NODE__NODE_XML_EXPR:
+    case PG_QUERY__NODE__NODE_XML_SERIALIZE:
+        return refuse(b, at, "XML is not supported");
     default:
         return refuse_word(b, at);
     }

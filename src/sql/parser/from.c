@@ -23,9 +23,12 @@ const char *find_table_function(const struct binder *b, struct name name)
     return find_in(b->catalog->functions, name);
 }
 
-static const char *const unnesting[] = {
-    "unnest", "json_array_elements", "jsonb_array_elements", "json_array_elements_text",
-    "jsonb_array_elements_text", NULL};
+static const char *const unnesting[] = {"unnest",
+                                        "json_array_elements",
+                                        "jsonb_array_elements",
+                                        "json_array_elements_text",
+                                        "jsonb_array_elements_text",
+                                        NULL};
 
 bool is_unnesting(const char *function)
 {
@@ -172,8 +175,10 @@ static struct table *bind_table_function(struct binder *b, const PgQuery__RangeF
         call->n_args > 0 && IS(call->args[0], COLUMN_REF) ? call->args[0]->column_ref : NULL;
     size_t table_at = call->n_args > 0 ? place_of(b, call->args[0]) : at;
     if (!ref || ref->n_fields > 2 || IS(ref->fields[ref->n_fields - 1], A_STAR)) {
-        refuse(b, table_at, "the first argument of %s must be a table's name, in double quotes if "
-                            "it has a '-'", name);
+        refuse(b, table_at,
+               "the first argument of %s must be a table's name, in double quotes if "
+               "it has a '-'",
+               name);
         return NULL;
     }
     struct name table = name_of(b, ref->fields[ref->n_fields - 1], table_at), stage = {0};
@@ -187,14 +192,14 @@ static struct table *bind_table_function(struct binder *b, const PgQuery__RangeF
     return t;
 }
 
-static struct plan *bind_item(struct binder *b, node *n, size_t at)
+static struct plan *bind_item(struct binder *b, node *n, struct plan *before, size_t at)
 {
     if (IS(n, RANGE_VAR))
         return bind_named(b, n->range_var, at);
     if (IS(n, JOIN_EXPR))
-        return bind_join(b, n->join_expr);
+        return bind_join(b, n->join_expr, before);
     if (IS(n, RANGE_FUNCTION)) {
-        struct plan *elements = bind_unnest(b, n, NULL);
+        struct plan *elements = bind_unnest(b, n, before);
         struct table *t = elements ? NULL : bind_table_function(b, n->range_function);
         return t ? add_table(b, t, n->range_function->alias, t->plan->at) : elements;
     }
@@ -211,31 +216,43 @@ static struct plan *bind_item(struct binder *b, node *n, size_t at)
     return add_table(b, t, n->range_subselect->alias, t->plan->at);
 }
 
-struct plan *bind_from_item(struct binder *b, node *n)
+struct plan *bind_from_item(struct binder *b, node *n, struct plan *before)
 {
     size_t at = place_of(b, n);
     struct plan *plan = NULL;
     if (binder_descend(b)) {
-        plan = bind_item(b, n, at);
+        plan = bind_item(b, n, before, at);
         b->depth--;
     }
     return plan ? plan : plan_new(b, PLAN_ONE_ROW, NULL, at);
 }
 
+/* Whether an item needs the rows of those before it. */
+static bool begins_by_unnesting(struct binder *b, node *n)
+{
+    while (IS(n, JOIN_EXPR) && (n->join_expr->jointype == PG_QUERY__JOIN_TYPE__JOIN_INNER ||
+                                n->join_expr->jointype == PG_QUERY__JOIN_TYPE__JOIN_LEFT))
+        n = n->join_expr->larg;
+    const char *name = IS(n, RANGE_FUNCTION) ? name_of_call(b, n->range_function) : NULL;
+    return name && is_unnesting(name);
+}
+
 struct plan *bind_from(struct binder *b, const PgQuery__SelectStmt *select)
 {
-    struct plan *plan = NULL;
-    for (size_t i = 0; i < select->n_from_clause && !b->failed; i++) {
-        struct plan *next = bind_unnest(b, select->from_clause[i], plan);
-        if (next || !plan) {
-            plan = next ? next : bind_from_item(b, select->from_clause[i]);
-            continue;
+    if (select->n_from_clause == 0)
+        return plan_new(b, PLAN_ONE_ROW, NULL, b->at);
+    struct plan *plan = bind_from_item(b, select->from_clause[0], NULL);
+    for (size_t i = 1; i < select->n_from_clause && !b->failed; i++) {
+        node *n = select->from_clause[i];
+        if (begins_by_unnesting(b, n)) {
+            plan = bind_from_item(b, n, plan);
+        } else {
+            struct plan *right = bind_from_item(b, n, NULL);
+            plan = plan_new(b, PLAN_JOIN, plan, right->at);
+            plan->right = right;
         }
-        next = bind_from_item(b, select->from_clause[i]);
-        plan = plan_new(b, PLAN_JOIN, plan, next->at);
-        plan->right = next;
     }
-    return plan ? plan : plan_new(b, PLAN_ONE_ROW, NULL, b->at);
+    return plan;
 }
 
 #endif

@@ -107,7 +107,8 @@ void add_all_items(struct binder *b, struct items *items, size_t at)
     for (size_t i = 0; i < s->count; i++) {
         for (const struct merged *m = s->merged; m && m < s->merged + s->merged_count; m++)
             if (m->first == i && m->is_listed && !m->is_merged)
-                add_item(b, items, (struct entry){.name = m->name}, NULL, expr_copy(b, m->expr, at));
+                add_item(b, items, (struct entry){.name = m->name}, NULL,
+                         expr_copy(b, m->expr, at));
         add_table_items(b, items, s->tables[i], false, at);
     }
 }
@@ -194,6 +195,8 @@ struct expr *bind_key(struct binder *b, const struct items *items, node *n, cons
     }
     if (item && !item->node)
         return expr_copy(b, item->expr, at);
+    if (item && !groups)
+        expr_refuse_random(b, item->expr);
     n = item ? item->node : n;
     return groups ? bind_plain(b, n, part) : bind_expr(b, n);
 }

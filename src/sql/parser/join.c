@@ -108,12 +108,26 @@ static enum join_kind kind_of(const PgQuery__JoinExpr *join)
     }
 }
 
-struct plan *bind_join(struct binder *b, const PgQuery__JoinExpr *join)
+/* For LEFT JOIN with an array's elements: where there are none, there is one that is NULL. */
+static void keep_empty(struct binder *b, struct plan *elements, const struct expr *on)
+{
+    size_t at = elements->at;
+    if (!on || on->kind != EXPR_CONSTANT || !on->constant.integer)
+        refuse(b, at, "the only outer join with an array's elements is LEFT JOIN ... ON true");
+    struct expr **array = &elements->bindings[0].expr;
+    struct expr *x = expr_new(b, EXPR_COALESCE, TYPE_ANY, at);
+    expr_add(b, x,
+             expr_apply(b, "nullif", *array, convert(b, expr_text(b, "[]", at), TYPE_JSON), at));
+    expr_add(b, x, convert(b, expr_text(b, "[null]", at), TYPE_JSON));
+    *array = x;
+}
+
+struct plan *bind_join(struct binder *b, const PgQuery__JoinExpr *join, struct plan *before)
 {
     struct scope *s = b->scope;
     size_t outer_first = s->first;
-    s->first = s->count;
-    struct plan *left = bind_from_item(b, join->larg);
+    s->first = before ? s->first : s->count;
+    struct plan *left = bind_from_item(b, join->larg, before);
     size_t middle = s->count, at = source_find(b->source, TOKEN(JOIN), b->at);
     enum join_kind kind = kind_of(join);
     if (join->is_natural)
@@ -123,9 +137,7 @@ struct plan *bind_join(struct binder *b, const PgQuery__JoinExpr *join)
         refuse(b, at, "a name for a join is not supported; name its tables");
 
     struct plan *elements = bind_unnest(b, join->rarg, left);
-    if (elements && kind != JOIN_INNER)
-        refuse(b, at, "an outer join with an array's elements is not supported; use CROSS JOIN");
-    struct plan *right = elements ? NULL : bind_from_item(b, join->rarg);
+    struct plan *right = elements ? NULL : bind_from_item(b, join->rarg, NULL);
     struct expr *condition = NULL;
     if (join->quals) {
         condition = as_condition(b, bind_plain(b, join->quals, "ON"), "ON");
@@ -134,6 +146,8 @@ struct plan *bind_join(struct binder *b, const PgQuery__JoinExpr *join)
         condition = bind_using(b, join, kind, middle);
     }
     s->first = outer_first;
+    if (elements && kind != JOIN_INNER)
+        keep_empty(b, elements, kind == JOIN_LEFT ? condition : NULL);
     if (elements)
         return plan_filter(b, elements, condition);
     struct plan *plan = plan_new(b, PLAN_JOIN, left, at);

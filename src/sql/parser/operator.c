@@ -85,6 +85,8 @@ static struct expr *compare_each(struct binder *b, enum expr_kind kind, const ch
     struct expr *x = expr_new(b, kind, TYPE_BOOLEAN, at);
     for (size_t i = 0; i < count; i++)
         expr_add(b, x, as_condition(b, compare(b, symbol, left, list[i], at), "ANY or ALL"));
+    if (count > 1)
+        expr_refuse_random(b, x->args[0]);
     return expr_fold(b, x);
 }
 
@@ -177,8 +179,9 @@ struct expr *bind_operator(struct binder *b, const PgQuery__AExpr *e)
         return expr_apply(b, "not", compare(b, "is distinct from", e->lexpr, e->rexpr, at), NULL,
                           at);
     case KIND(NULLIF): {
-        struct expr *equal = compare(b, "=", e->lexpr, e->rexpr, at);
-        return null_if(b, equal, bind_expr(b, e->lexpr));
+        struct expr *x = bind_expr(b, e->lexpr), *y = bind_expr(b, e->rexpr);
+        x = comparable(b, x, y);
+        return expr_apply(b, "nullif", x, comparable(b, y, x), at);
     }
     case KIND(IN):
         return compare_each(b, is(symbol, "=") ? EXPR_OR : EXPR_AND, symbol, e->lexpr,

@@ -183,9 +183,12 @@ static void explain_syntax(const struct source *s, const struct token *t, struct
         error_advise(err, "put a name that has '-' in double quotes");
     } else if (before->kind == ',' && AMONG(t, TOKEN(FROM), ')', 0)) {
         error_advise(err, "remove the comma before it");
-    } else if (AMONG(keyword, TOKEN(TABLE)) && t->kind == '(') {
+    } else if (memchr(s->text, '`', t->end)) {
+        error_advise(err, "a name takes double quotes, not backticks");
+    } else if (t->kind == TOKEN(TABLE)) {
         error_advise(err, "write the function without TABLE and DESCRIPTOR");
-    } else if (is_reserved(keyword) && follows_operator(s, keyword)) {
+    } else if (is_reserved(keyword) && follows_operator(s, keyword) &&
+               keyword->kind != TOKEN(FROM)) {
         word = spelling(s, keyword);
         char *advice = mem_format("if %.*s is a field, write \"%.*s\"", (int)word.size, word.data,
                                   (int)word.size, word.data);

@@ -10,14 +10,22 @@ static const struct {
     enum type type;
     int width;
 } types[] = {
-    {"bool", TYPE_BOOLEAN, 0},     {"int2", TYPE_INTEGER, 2},
-    {"int4", TYPE_INTEGER, 4},     {"int8", TYPE_INTEGER, 8},
-    {"numeric", TYPE_NUMERIC, 0},  {"float4", TYPE_FLOAT, 4},
-    {"float8", TYPE_FLOAT, 8},     {"text", TYPE_TEXT, 0},
-    {"varchar", TYPE_TEXT, 0},     {"date", TYPE_DATE, 0},
-    {"time", TYPE_TIME, 0},        {"timestamp", TYPE_TIMESTAMP, 0},
-    {"timestamptz", TYPE_TIMESTAMPTZ, 0}, {"interval", TYPE_INTERVAL, 0},
-    {"json", TYPE_JSON, 0},        {"jsonb", TYPE_JSON, 0},
+    {"bool", TYPE_BOOLEAN, 0},
+    {"int2", TYPE_INTEGER, 2},
+    {"int4", TYPE_INTEGER, 4},
+    {"int8", TYPE_INTEGER, 8},
+    {"numeric", TYPE_NUMERIC, 0},
+    {"float4", TYPE_FLOAT, 4},
+    {"float8", TYPE_FLOAT, 8},
+    {"text", TYPE_TEXT, 0},
+    {"varchar", TYPE_TEXT, 0},
+    {"date", TYPE_DATE, 0},
+    {"time", TYPE_TIME, 0},
+    {"timestamp", TYPE_TIMESTAMP, 0},
+    {"timestamptz", TYPE_TIMESTAMPTZ, 0},
+    {"interval", TYPE_INTERVAL, 0},
+    {"json", TYPE_JSON, 0},
+    {"jsonb", TYPE_JSON, 0},
 };
 
 bool find_type(const char *name, struct declared_type *type)
@@ -64,8 +72,8 @@ static int modifier(struct binder *b, node *n, int least, int most)
 /* INTERVAL '5' SECOND, whose modifier has a bit for the unit. */
 static struct expr *with_unit(struct binder *b, struct expr *x, const PgQuery__TypeName *type)
 {
-    static const char *const units[] = {[1] = "month", [2] = "year",    [3] = "day",
-                                        [10] = "hour", [11] = "minute", [12] = "second"};
+    static const char *const units[] = {
+        [1] = "month", [2] = "year", [3] = "day", [10] = "hour", [11] = "minute", [12] = "second"};
     int mask = modifier(b, type->typmods[0], 0, INT32_MAX);
     bool is_text = x->kind == EXPR_CONSTANT && x->constant.type == TYPE_TEXT;
     for (size_t i = 0; is_text && type->n_typmods == 1 && i < COUNT_OF(units); i++) {
@@ -78,8 +86,9 @@ static struct expr *with_unit(struct binder *b, struct expr *x, const PgQuery__T
         free(text);
         return x;
     }
-    return refuse(b, x->at, "this form of INTERVAL is not supported; put the units inside the "
-                            "quotes, as in INTERVAL '1 hour 30 minutes'");
+    return refuse(b, x->at,
+                  "this form of INTERVAL is not supported; put the units inside the "
+                  "quotes, as in INTERVAL '1 hour 30 minutes'");
 }
 
 static struct expr *refuse_type(struct binder *b, const char *name, size_t at)
@@ -219,6 +228,8 @@ enum type type_of_call(const char *name, const struct expr *call)
         return type_of_arithmetic(name[0], first, call->args[1]->type);
     if (is_arithmetic || strcmp(name, "abs") == 0)
         return is_number(first) ? first : TYPE_ANY;
+    if (strcmp(name, "nullif") == 0 && first == call->args[1]->type)
+        return first;
     if (strcmp(name, "date_trunc") == 0 && call->args[1]->type == TYPE_TIMESTAMPTZ)
         return TYPE_TIMESTAMPTZ;
     return call->type;
