@@ -68,7 +68,7 @@ enum frame_unit {
 
 /* The rows that a call with OVER sees, counted from its own: -1 is the one before. INT64_MIN and
  * INT64_MAX are the ends of the partition. */
-struct frame {
+struct row_frame {
     enum frame_unit unit;
     int64_t first, last;
 };
@@ -86,7 +86,7 @@ struct summary {
     struct expr *filter; /* or NULL */
     struct sort_key *order;
     size_t order_count;
-    struct frame frame;
+    struct row_frame frame;
 };
 
 enum field_source {

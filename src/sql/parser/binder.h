@@ -163,7 +163,7 @@ bool sort_keys_equal(const struct sort_key *x, const struct sort_key *y, size_t 
 /* The column of a summary, which is added unless the plan has its like. */
 struct expr *add_summary(struct binder *b, struct plan *plan, struct summary s, enum type type);
 /* Gives the scope's PLAN_OVER for it. */
-struct plan *bind_window(struct binder *b, const PgQuery__WindowDef *over, struct frame *frame);
+struct plan *bind_window(struct binder *b, const PgQuery__WindowDef *over, struct row_frame *frame);
 void check_windows(struct binder *b);
 
 /* table.c and names.c */

@@ -23,7 +23,7 @@ static int64_t bind_edge(struct binder *b, int options, node *offset, int64_t un
     return options & STARTS_PRECEDING ? -rows : rows;
 }
 
-static struct frame bind_frame(struct binder *b, const PgQuery__WindowDef *w)
+static struct row_frame bind_frame(struct binder *b, const PgQuery__WindowDef *w)
 {
     size_t at = source_place(b->source, w->location);
     int options = w->frame_options;
@@ -32,7 +32,7 @@ static struct frame bind_frame(struct binder *b, const PgQuery__WindowDef *w)
     if (!(options & IN_ROWS) && (w->start_offset || w->end_offset))
         refuse(b, place_of(b, w->start_offset ? w->start_offset : w->end_offset),
                "RANGE and GROUPS with an offset are not supported; use ROWS");
-    struct frame frame = {.unit = options & IN_ROWS ? FRAME_ROWS : FRAME_PEERS};
+    struct row_frame frame = {.unit = options & IN_ROWS ? FRAME_ROWS : FRAME_PEERS};
     frame.first = bind_edge(b, options, w->start_offset, INT64_MIN);
     frame.last = bind_edge(b, options >> 1, w->end_offset, INT64_MAX);
     return frame;
@@ -93,7 +93,7 @@ static void bind_keys(struct binder *b, const PgQuery__WindowDef *w, struct plan
 }
 
 static struct plan *bind_definition(struct binder *b, const PgQuery__WindowDef *w,
-                                    struct frame *frame)
+                                    struct row_frame *frame)
 {
     struct plan *over = plan_new(b, PLAN_OVER, NULL, source_place(b->source, w->location));
     b->scope->bars_windows = "a window";
@@ -113,7 +113,7 @@ static bool windows_equal(const struct plan *x, const struct plan *y)
     return sort_keys_equal(x->order, y->order, x->order_count);
 }
 
-struct plan *bind_window(struct binder *b, const PgQuery__WindowDef *over, struct frame *frame)
+struct plan *bind_window(struct binder *b, const PgQuery__WindowDef *over, struct row_frame *frame)
 {
     struct scope *s = b->scope;
     const PgQuery__WindowDef *named = over->name[0] ? need_window(b, over, over->name) : NULL;
@@ -129,7 +129,7 @@ void check_windows(struct binder *b)
     const PgQuery__SelectStmt *select = b->scope->select;
     for (size_t i = 0; i < select->n_window_clause && !b->failed; i++) {
         const PgQuery__WindowDef *w = select->window_clause[i]->window_def;
-        struct plan *over = bind_definition(b, w, &(struct frame){0});
+        struct plan *over = bind_definition(b, w, &(struct row_frame){0});
         if (find_window(b, w, w->name))
             refuse(b, over->at, "there are two windows called \"%s\"; rename one",
                    name_of_window(b, w, w->name).text);
