@@ -26,8 +26,9 @@ static bool would_be_undone(const struct host *h, struct slice key)
 static bool count_entry(void *context, struct slice key, struct slice value)
 {
     (void)value;
-    struct repair *r = context;
-    r->count += r->space == SPACE_KEYS || !slice_equal(key, DELETES_RUNS_KEY);
+    struct host *h = context;
+    struct repair *r = &h->tenure.repair;
+    r->count += r->space == SPACE_KEYS || !(h->kind->owner || slice_equal(key, DELETES_RUNS_KEY));
     return true;
 }
 
@@ -43,7 +44,7 @@ static bool forget_all(struct host *h)
     for (; commit_is_idle(h) && r->space <= last_space; r->space++, r->sweep.shard = 0) {
         for (; r->sweep.shard < t->shard_count; r->sweep.shard++)
             if (t->shards[r->sweep.shard].asked &&
-                host_sweep(h, (enum space)r->space, &r->sweep, FORGOTTEN_A_COMMIT, count_entry, r))
+                host_sweep(h, (enum space)r->space, &r->sweep, FORGOTTEN_A_COMMIT, count_entry, h))
                 return false;
     }
     return r->space > last_space;

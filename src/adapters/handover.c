@@ -214,6 +214,10 @@ static bool pass_entry(void *context, struct slice key, struct slice value)
         h->keys++;
         return put(p, landing_shard_of(h->landing, 0, key), p->space, key, value);
     }
+    const struct operator_kind *kind = p->space == SPACE_OPERATOR ? kinds_find(h->spec) : NULL;
+    struct slice owner = kind && kind->owner ? kind->owner(key) : SLICE_NONE;
+    if (owner.data)
+        return put(p, landing_shard_of(h->landing, 0, owner), p->space, key, value);
     if (p->space == SPACE_DEAD) {
         /* Inputs with different numbers of partitions bring a key to different shards. */
         bool ok = true;

@@ -11,6 +11,8 @@ static const struct kind *const kinds[] = {
     &run_processor_kind.kind,
     &pipe_processor_kind.kind,
     &key_filter_kind.kind,
+    &split_kind.kind,
+    &join_kind.kind,
     &run_sink_kind.kind,
     &pipe_sink_kind.kind,
     &file_sink_kind.kind,

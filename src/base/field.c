@@ -55,6 +55,15 @@ void field_add_text(struct buf *out, struct slice value)
     buf_free(&scratch);
 }
 
+struct slice field_on_one_line(struct slice value, struct buf *scratch)
+{
+    if (!slice_find(value, SLICE_LITERAL("\n")) && !slice_find(value, SLICE_LITERAL("\r")))
+        return value;
+    scratch->size = 0;
+    jwalk_compact(scratch, value);
+    return buf_slice(scratch);
+}
+
 bool field_key(struct buf *key, struct slice record, const json_t *paths, struct error *err)
 {
     key->size = 0;

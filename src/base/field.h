@@ -14,6 +14,9 @@ struct slice field_find(struct slice value, struct slice path);
 /* Appends what a value counts as in a key: a string's text, or else its compact JSON. */
 void field_add_text(struct buf *out, struct slice value);
 
+/* The value itself; or if it spans lines, its compact JSON in `scratch`. */
+struct slice field_on_one_line(struct slice value, struct buf *scratch);
+
 /* Replaces `key` with the record's key. `paths` is an array of strings. One path gives that
  * field's text, and several a JSON array of their texts. A field that is null is missing. */
 MUST_CHECK bool field_key(struct buf *key, struct slice record, const json_t *paths,

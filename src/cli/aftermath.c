@@ -46,6 +46,13 @@ static void judge(json_t *list, const json_t *spec, const char *replayed, bool i
             json_sprintf("is a key filter, and holds back what it has seen; to let all through, "
                          "'etlctl state forget %s --yes' %s",
                          name, when));
+    if (spec_is(spec, "kind", "join") && is_replayed)
+        add(list, name, "forgets",
+            json_string("first forgets what has waited since that time, and joins it anew; a "
+                        "record whose partner is older ends as unmatched"));
+    else if (spec_is(spec, "kind", "join"))
+        add(list, name, "joins_again",
+            json_string("is a join, where they wait for new partners, and else end as unmatched"));
     if (spec_bool(json_object_get(spec, "options"), "state"))
         add(list, name, "counts_twice",
             json_sprintf("keeps state, in which they count twice; to build it anew, pause %s, "

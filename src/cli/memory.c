@@ -6,6 +6,7 @@
 #include "base/pack.h"
 #include "base/spec.h"
 #include "base/text.h"
+#include "operators/join/queues.h"
 #include "operators/key_filter.h"
 #include "operators/operator.h"
 
@@ -83,6 +84,7 @@ const struct memory *memory_of(const json_t *spec)
                                             .make = make_json};
     static const struct memory of_filter = {
         "key", SPACE_KEYS, true, .shows_text = true, .show = show_last_pass, .make = make_pass};
+    static const struct memory of_join = {"key", SPACE_KEYS, true, .show = queues_show};
     static const struct memory of_deletes = {"key", SPACE_KEYS, true, .show = show_last_run};
     static const struct memory of_cursor = {
         "cursor",           SPACE_OPERATOR,           .is_cursor = true,
@@ -93,6 +95,8 @@ const struct memory *memory_of(const json_t *spec)
     const json_t *options = json_object_get(spec, "options");
     if (spec_is(spec, "kind", "key_filter"))
         return &of_filter;
+    if (spec_is(spec, "kind", "join"))
+        return &of_join;
     if (spec_is(spec, "kind", "file") && spec_is(spec, "role", "source"))
         return &of_files;
     if (spec_is(spec, "role", "source") && spec_is(options, "protocol", "singer"))

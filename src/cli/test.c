@@ -44,6 +44,14 @@ static json_t *compare(const json_t *stage, const json_t *test, const json_t *ac
     return differences;
 }
 
+static void add_records(struct trial *t, const char *from, const json_t *records)
+{
+    size_t i = 0;
+    const json_t *text = NULL;
+    json_array_foreach(records, i, text)
+        trial_add_input(t, from, (struct slice){json_string_value(text), json_string_length(text)});
+}
+
 /* Gives the case's entry in the report of --json. */
 static json_t *run_case(const struct site *site, const json_t *test, bool *interrupted)
 {
@@ -54,10 +62,11 @@ static json_t *run_case(const struct site *site, const json_t *test, bool *inter
                       .key_paths = json_object_get(test, "key"),
                       .visit = collect,
                       .context = actual};
-    size_t i = 0;
-    const json_t *record = NULL;
-    json_array_foreach(json_object_get(test, "input"), i, record)
-        trial_add_input(&t, (struct slice){json_string_value(record), json_string_length(record)});
+    add_records(&t, NULL, json_object_get(test, "input"));
+    const char *from = NULL;
+    json_t *records = NULL;
+    json_object_foreach(json_object_get(test, "inputs"), from, records)
+        add_records(&t, from, records);
     struct error err;
     const char *error = trial_run(&t, &err) ? t.failure : err.text;
     *interrupted = t.interrupted;

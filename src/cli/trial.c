@@ -26,13 +26,11 @@ enum {
     LARGEST_LOG = MIB(16),
 };
 
-/* One engine writes the stage's input and reads its outputs. */
+/* Its engine reads the stage's outputs. */
 struct stand_in {
     struct trial *trial;
-    const json_t *input; /* NULL for a source */
     json_t *storage_spec;
     struct storage storage;
-    struct topic written;
     struct stage_plan plan;
     struct engine *engine;
     bool broken, unwanted;
@@ -40,8 +38,10 @@ struct stand_in {
     ev_io on_engine;
 };
 
-void trial_add_input(struct trial *t, struct slice record)
+void trial_add_input(struct trial *t, const char *from, struct slice record)
 {
+    from = from ? from : t->from;
+    pack_slice(&t->input, from ? (struct slice){from, strlen(from) + 1} : SLICE_NONE);
     pack_slice(&t->input, record);
 }
 
@@ -98,46 +98,80 @@ static bool await(struct engine *engine, enum engine_event wanted, struct error 
     return true;
 }
 
+/* Stands in for the stage that writes one input. */
+struct writer {
+    const struct trial *trial;
+    const json_t *input;
+    struct engine *engine;
+    size_t count;
+    struct buf key, label;
+};
+
 /* Without one, a stage that reads a tap's stream would pass the record over. */
-static void label_input(const struct stand_in *s, struct buf *label)
+static void label_record(struct writer *w, const char *from)
 {
-    const char *from = s->trial->from ? s->trial->from : spec_string(s->input, "from");
-    const char *dot = from ? strchr(from, '.') : NULL;
-    if (dot && json_object_get(s->input, "streams"))
-        label_begin(label, slice_of(dot + 1));
+    const char *dot = strchr(from ? from : spec_string(w->input, "from"), '.');
+    if (!dot || !json_object_get(w->input, "streams"))
+        return;
+    w->label.size = 0;
+    label_begin(&w->label, slice_of(dot + 1));
+    engine_label(w->engine, 0, buf_slice(&w->label));
 }
 
-static bool write_input(struct stand_in *s, struct error *err)
+static bool write_record(struct writer *w, const char *from, struct slice value, struct error *err)
 {
-    const struct trial *t = s->trial;
-    const json_t *paths = t->key_paths ? t->key_paths : upstream_key(t->topology->stages, s->input);
-    struct buf key = {0};
-    struct buf label = {0};
-    label_input(s, &label);
-    bool ok = true;
-    size_t number = 0;
-    for (struct unpacker u = {.rest = buf_slice(&t->input)}; ok && u.rest.size > 0;) {
+    const struct trial *t = w->trial;
+    const json_t *paths = t->key_paths ? t->key_paths : upstream_key(t->topology->stages, w->input);
+    /* A stage in between may have taken the field out, so a record can well lack it. */
+    bool has_key = paths && field_key(&w->key, value, paths, err);
+    if (!has_key && t->key_paths)
+        return error_wrap(err, "input %zu", w->count);
+    if (value.size + (has_key ? w->key.size : 0) > engine_record_limit(w->engine, 0))
+        return error_set(err, "input %zu is longer than the 'max_record' of '%s'", w->count,
+                         spec_string(w->input, "upstream"));
+    label_record(w, from);
+    engine_emit(w->engine, 0, has_key ? buf_slice(&w->key) : SLICE_NONE, value);
+    return true;
+}
+
+static bool write_records(struct writer *w, struct error *err)
+{
+    for (struct unpacker u = {.rest = buf_slice(&w->trial->input)}; u.rest.size > 0;) {
+        const char *from = unpack_slice(&u).data;
         struct slice value = unpack_slice(&u);
-        /* A stage in between may have taken the field out, so a record can well lack it. */
-        bool has_key = paths && field_key(&key, value, paths, err);
-        number++;
-        if (!has_key && t->key_paths)
-            ok = error_wrap(err, "input %zu", number);
-        else if (value.size + (has_key ? key.size : 0) > engine_record_limit(s->engine, 0))
-            ok = error_set(err, "input %zu is longer than the 'max_record' of '%s'", number,
-                           spec_string(s->input, "upstream"));
-        if (ok && label.size > 0)
-            engine_label(s->engine, 0, buf_slice(&label));
-        if (ok)
-            engine_emit(s->engine, 0, has_key ? buf_slice(&key) : SLICE_NONE, value);
-        if (ok && (u.rest.size == 0 || engine_pending(s->engine) >= COMMIT_BYTES)) {
-            engine_commit(s->engine);
-            ok = await(s->engine, ENGINE_COMMITTED, err);
+        w->count++;
+        if (tests_find_input(w->trial->stage, from, err) == w->input &&
+            !write_record(w, from, value, err))
+            return false;
+        if (engine_pending(w->engine) >= (u.rest.size > 0 ? COMMIT_BYTES : 1)) {
+            engine_commit(w->engine);
+            if (!await(w->engine, ENGINE_COMMITTED, err))
+                return false;
         }
     }
-    buf_free(&key);
-    buf_free(&label);
+    return true;
+}
+
+static bool write_input(const struct stand_in *s, const json_t *input, struct error *err)
+{
+    const struct topic topic = plan_topic(json_object_get(input, "topic"));
+    const struct stage_plan plan = {
+        .storage = &s->storage, .id = topic.stage, .outputs = &topic, .output_count = 1};
+    struct writer w = {.trial = s->trial, .input = input, .engine = engine_open(&plan, err)};
+    bool ok = w.engine && await(w.engine, ENGINE_ASSIGNED, err) && write_records(&w, err);
+    engine_close(w.engine);
+    buf_free(&w.key);
+    buf_free(&w.label);
     return ok;
+}
+
+static bool write_inputs(const struct stand_in *s, struct error *err)
+{
+    const json_t *inputs = json_object_get(s->trial->stage, "inputs");
+    for (size_t i = 0; i < json_array_size(inputs); i++)
+        if (!write_input(s, json_array_get(inputs, i), err))
+            return false;
+    return true;
 }
 
 static bool pass_on(struct stand_in *s, const struct record *record)
@@ -242,15 +276,12 @@ static bool run_in(struct stand_in *s, struct ev_loop *loop, const char *folder,
         return error_set(err, "the name of the temporary folder is not UTF-8; change TMPDIR");
     s->storage = plan_storage(s->storage_spec);
     struct stage_plan tried = plan_stage(&s->storage, s->trial->stage);
-    s->written = plan_topic(json_object_get(s->input, "topic"));
     s->plan = (struct stage_plan){.storage = &s->storage,
-                                  .id = s->input ? s->written.stage : "_reader",
+                                  .id = "_reader",
                                   .inputs = tried.outputs,
-                                  .input_count = tried.output_count,
-                                  .outputs = &s->written,
-                                  .output_count = s->input != NULL};
+                                  .input_count = tried.output_count};
     s->engine = engine_open(&s->plan, err);
-    bool ok = s->engine && await(s->engine, ENGINE_ASSIGNED, err) && write_input(s, err) &&
+    bool ok = s->engine && await(s->engine, ENGINE_ASSIGNED, err) && write_inputs(s, err) &&
               supervise(s, loop, err);
     engine_close(s->engine);
     plan_free(&tried);
@@ -288,7 +319,7 @@ bool trial_run(struct trial *t, struct error *err)
             err, "%s consumes a Kafka topic, and a trial has no brokers; try the stage after it",
             spec_string(t->stage, "name"));
     if (!spec_is(t->stage, "role", "source") &&
-        !(s.input = tests_find_input(t->stage, t->from, err)))
+        !tests_find_input(t->stage, t->from, err))
         return false;
     struct ev_loop *loop = ev_default_loop(EVFLAG_NOENV);
     if (!loop)

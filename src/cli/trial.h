@@ -18,7 +18,7 @@ typedef bool trial_visitor(void *context, const struct trial_record *record);
 struct trial {
     const struct topology *topology;
     const json_t *stage;
-    const char *from;        /* which of its inputs the records come by; NULL for the first */
+    const char *from;        /* the input of records that name none; NULL for the first */
     const json_t *key_paths; /* NULL for those of the stages upstream */
     bool shows_log;          /* on stderr; or else it is kept in `log` */
     trial_visitor *visit;
@@ -33,7 +33,8 @@ struct trial {
     struct buf log;
 };
 
-void trial_add_input(struct trial *t, struct slice record);
+/* `from` is one of the stage's inputs, or NULL for the trial's. */
+void trial_add_input(struct trial *t, const char *from, struct slice record);
 /* Fails if it cannot be held at all. Either way its folder is gone afterwards. */
 MUST_CHECK bool trial_run(struct trial *t, struct error *err);
 void trial_free(struct trial *t);

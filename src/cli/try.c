@@ -1,4 +1,6 @@
 #include "adapters/letter.h"
+#include "base/jscan.h"
+#include "base/jwalk.h"
 #include "base/spec.h"
 #include "base/text.h"
 #include "base/units.h"
@@ -10,6 +12,7 @@
 
 #include <errno.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 enum {
@@ -52,7 +55,26 @@ static bool print_record(void *context, const struct trial_record *record)
     return check_output(p);
 }
 
-static bool take_pieces(struct trial *t, struct splitter *splitter, bool at_end, struct error *err)
+/* {"INPUT": record, ...}, where a string stands for its text, as in the output of a join. */
+static bool add_tagged(struct trial *t, struct slice line, struct error *err)
+{
+    if (!jscan_valid(line) || jwalk_trim(line).data[0] != '{')
+        return error_set(err, "--tagged takes objects such as {\"INPUT\": RECORD}");
+    struct buf scratch = {0};
+    bool ok = true;
+    for (struct jwalk w = jwalk_into(jwalk_trim(line)); ok && jwalk_next(&w);) {
+        char *from = slice_string(jwalk_text(w.name, &scratch));
+        ok = tests_find_input(t->stage, from, err) != NULL;
+        if (ok)
+            trial_add_input(t, from,
+                            w.value.data[0] == '"' ? jwalk_text(w.value, &scratch) : w.value);
+        free(from);
+    }
+    buf_free(&scratch);
+    return ok;
+}
+
+static bool take_pieces(struct trial *t, struct splitter *splitter, bool tagged, bool at_end, struct error *err)
 {
     struct piece piece = {0};
     enum piece_kind kind = PIECE_NONE;
@@ -60,7 +82,10 @@ static bool take_pieces(struct trial *t, struct splitter *splitter, bool at_end,
         if (piece.frame.full_size > piece.frame.text.size)
             return error_set(err, "stdin, line %lld: it is too long for a record",
                              (long long)piece.line);
-        trial_add_input(t, piece.frame.text);
+        if (!tagged)
+            trial_add_input(t, NULL, piece.frame.text);
+        else if (!add_tagged(t, piece.frame.text, err))
+            return error_wrap(err, "stdin, line %lld", (long long)piece.line);
     }
     const char *notice = splitter_take_notice(splitter);
     if (notice)
@@ -68,7 +93,7 @@ static bool take_pieces(struct trial *t, struct splitter *splitter, bool at_end,
     return kind == PIECE_NONE || feed_fatal(&piece, "stdin", err);
 }
 
-static bool read_stdin(struct trial *t, enum format format, struct error *err)
+static bool read_stdin(struct trial *t, enum format format, bool tagged, struct error *err)
 {
     if (isatty(STDIN_FILENO))
         complain(STATUS_OK, "type records, a line each, and then Ctrl-D");
@@ -80,7 +105,7 @@ static bool read_stdin(struct trial *t, enum format format, struct error *err)
         size = read(STDIN_FILENO, framer_space(&splitter.framer, READ_SIZE), READ_SIZE);
         if (size > 0)
             framer_filled(&splitter.framer, (size_t)size);
-        ok = size >= 0 ? take_pieces(t, &splitter, size == 0, err)
+        ok = size >= 0 ? take_pieces(t, &splitter, tagged, size == 0, err)
                        : errno == EINTR || error_system(err, "cannot read stdin");
     }
     splitter_free(&splitter);
@@ -107,6 +132,7 @@ static enum exit_status try_stage(struct site *site)
     const struct arguments *a = site->arguments;
     const char *key = argument(a, "--key");
     const char *format = argument(a, "--format");
+    bool tagged = argument(a, "--tagged");
     struct printer printer = {argument(a, "--json"), isatty(STDOUT_FILENO), 0};
     struct trial t = {.topology = &site->topology,
                       .stage = site_stage(site, a->words[0]),
@@ -118,11 +144,14 @@ static enum exit_status try_stage(struct site *site)
         return STATUS_USAGE;
     bool is_source = spec_is(t.stage, "role", "source");
     struct error err;
-    if (is_source && (key || format || t.from))
+    if (is_source && (key || format || tagged || t.from))
         return complain(STATUS_USAGE, "%s is a source and reads no records; remove %s", a->words[0],
                         key      ? "--key"
                         : format ? "--format"
+                        : tagged ? "--tagged"
                                  : "--from");
+    if (tagged && t.from)
+        return complain(STATUS_USAGE, "with --tagged each record names its input; remove --from");
     if (!is_source && !tests_find_input(t.stage, t.from, &err))
         return complain(STATUS_USAGE, "%s", err.text);
     if (format && strcmp(format, "lines") != 0 && strcmp(format, "json") != 0 &&
@@ -130,7 +159,7 @@ static enum exit_status try_stage(struct site *site)
         return complain(STATUS_USAGE, "--format takes lines, json or csv, not '%s'", format);
     json_t *key_paths = key ? json_pack("[o]", text_json(slice_of(key))) : NULL;
     t.key_paths = key_paths;
-    bool ok = (is_source || read_stdin(&t, feed_format(format ? format : "lines"), &err)) &&
+    bool ok = (is_source || read_stdin(&t, feed_format(format ? format : "lines"), tagged, &err)) &&
               trial_run(&t, &err);
     enum exit_status status = ok ? conclude(&t) : complain_of(&err);
     if (printer.error) {
@@ -156,6 +185,7 @@ const struct command try_command = {
     .flags = {{"--format", "lines|json|csv", "how stdin is split into records (lines)", NULL},
               {"--key", "FIELD", "the field that is a record's key (as upstream)", NULL},
               {"--from", "INPUT", "which of its inputs the records come by (the first)", NULL},
+              {"--tagged", NULL, "each record is {\"INPUT\": RECORD}, to feed several inputs", NULL},
               {"--json", NULL, "print each record with its key and output", NULL}},
     .run = try,
 };

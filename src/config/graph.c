@@ -144,6 +144,8 @@ static void add_outputs(const struct graph *g, json_t *spec, const struct draft 
     json_object_set_new(spec, "readers", json_array());
     if (d->has_streams)
         json_object_set_new(spec, "streams", json_object());
+    if (d->lacks_main)
+        json_object_set_new(spec, "lacks_main", json_true());
     json_decref(names);
 }
 
@@ -172,6 +174,19 @@ json_t *topology_find_output(const json_t *stages, const char *text, struct erro
     return found;
 }
 
+static json_t *ask_for_named_output(const json_t *spec, struct error *err)
+{
+    const json_t *outputs = json_object_get(json_object_get(spec, "options"), "outputs");
+    const char *name = spec_string(spec, "name");
+    struct buf list = {0};
+    for (size_t i = 0; i < json_array_size(outputs); i++)
+        buf_format(&list, "%s%s.%s", i ? ", " : "", name,
+                   json_string_value(json_array_get(outputs, i)));
+    error_set(err, "'%s' has only named outputs; choose among %s", name, buf_string(&list));
+    buf_free(&list);
+    return NULL;
+}
+
 json_t *topology_find_records(const json_t *stages, const char *text, const char **stream,
                               struct error *err)
 {
@@ -180,6 +195,8 @@ json_t *topology_find_records(const json_t *stages, const char *text, const char
     bool is_stream =
         dot && dot[1] && json_object_get(spec, "streams") && strcmp(dot + 1, TOPOLOGY_DEAD) != 0;
     *stream = is_stream ? dot + 1 : NULL;
+    if (spec_bool(json_object_get(stages, text), "lacks_main"))
+        return ask_for_named_output(json_object_get(stages, text), err);
     return topology_find_output(stages, is_stream ? spec_string(spec, "name") : text, err);
 }
 

@@ -27,6 +27,7 @@ struct draft {
     const char *without_keys;  /* the problem if an input has none; or NULL */
     const char *foreign_topic; /* the option that names a topic of others to read; or NULL */
     bool has_streams;          /* STAGE.STREAM is the part of its main output with that label */
+    bool lacks_main;           /* it writes only to named outputs */
 };
 
 /* Whether the stage itself has the option, and not only through `defaults`. */

@@ -47,8 +47,19 @@ static void add_output(json_t *names, const char *stage, const char *output, con
     free(name);
 }
 
-static void add_outputs(json_t *names, const char *stage, const struct node *outputs)
+static void add_keys(json_t *names, const char *stage, const struct node *map)
 {
+    for (size_t i = 0; map && map->type == NODE_MAP && i < map->count; i++)
+        add_output(names, stage, map->items[i].key->text.data, "named output");
+}
+
+static void add_outputs(json_t *names, const char *stage, const struct node *options)
+{
+    const struct node *outputs = node_get(options, "outputs");
+    add_keys(names, stage, node_get(options, "route"));
+    add_keys(names, stage, node_get(node_get(options, "sql"), "queries"));
+    if (node_get(options, "route") || node_get(options, "join"))
+        add_output(names, stage, node_get(options, "join") ? "unmatched" : "rest", "named output");
     if (outputs && outputs->type == NODE_TEXT)
         add_output(names, stage, outputs->text.data, "named output");
     for (size_t i = 0; outputs && outputs->type == NODE_LIST && i < outputs->count; i++)
@@ -66,7 +77,7 @@ static void add_section(json_t *names, const struct node *section, enum role rol
         if (!outputs || role != ROLE_SINK)
             json_object_set_new(names, stage, json_string(stage_role_name(role)));
         if (outputs)
-            add_outputs(names, stage, node_get(section->items[i].value, "outputs"));
+            add_outputs(names, stage, section->items[i].value);
     }
 }
 

@@ -130,6 +130,27 @@ static void read_input(struct reader *r, const struct pair *entry, json_t *test)
         json_object_set_new(test, "input", read_records(r, entry));
 }
 
+static void read_inputs(struct reader *r, const struct pair *entry, json_t *test)
+{
+    if (refuse_for(r, "source", entry))
+        return;
+    if (entry->value->type != NODE_MAP) {
+        option_expected(r->checker, &(struct option){.name = "inputs"}, entry->value,
+                        "a map from the stage's inputs to records");
+        return;
+    }
+    json_t *inputs = json_object();
+    json_object_set_new(test, "inputs", inputs);
+    for (size_t i = 0; i < entry->value->count && afford(r, entry->value, ITEM_COST, 0); i++) {
+        const struct pair *input = &entry->value->items[i];
+        struct error err;
+        if (tests_find_input(r->stage, input->key->text.data, &err))
+            json_object_set_new(inputs, input->key->text.data, read_records(r, input));
+        else
+            option_fail(r->checker, input->key->place, "%s", err.text);
+    }
+}
+
 static void read_from(struct reader *r, const struct pair *entry, json_t *test)
 {
     if (refuse_for(r, "source", entry))
@@ -178,8 +199,10 @@ static void read_outputs(struct reader *r, const struct pair *entry, json_t *tes
             expect_records(r, output, name, test);
         else
             option_fail(r->checker, output->key->place,
-                        "'%s' has no named output '%s'; list it in the stage's 'outputs'",
-                        spec_string(r->stage, "name"), name);
+                        "'%s' has no named output '%s'; %s", spec_string(r->stage, "name"), name,
+                        spec_is(r->stage, "kind", "run") || !declared
+                            ? "list it in the stage's 'outputs'"
+                            : "check its spelling");
     }
 }
 
@@ -190,6 +213,7 @@ static const struct {
 } fields[] = {
     {"name", read_name, "What to call the case"},
     {"input", read_input, "The records that the stage gets"},
+    {"inputs", read_inputs, "The records of each of several inputs"},
     {"from", read_from, "Which of its inputs they come by; by default the first"},
     {"key", read_key, "The fields that are their key; by default as upstream"},
     {"expect", read_expect, "The main output, or [] for none"},
@@ -237,7 +261,7 @@ static void read_case(struct reader *r, const struct node *node, size_t number, 
                      read_field(r, &node->items[i], test);
     if (!all_known)
         return;
-    if (!node_find(node, "input") && !spec_is(r->stage, "role", "source"))
+    if (!node_find(node, "input") && !node_find(node, "inputs") && !spec_is(r->stage, "role", "source"))
         option_fail(r->checker, node->place, "the case has no records; add 'input: [...]'");
     if (!node_find(node, "expect") && !node_find(node, "outputs") && !node_find(node, "dead") &&
         !spec_is(r->stage, "role", "sink"))

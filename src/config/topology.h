@@ -10,6 +10,7 @@
  * where a topic is {stage, output, name, partitions, retention, max_record}. `try` and `test` add
  * `trial: true`. An input that others write has no `upstream`, and its topic has `foreign`.
  * One that is `in_order` is written in one sequence, however many partitions it is dealt to.
+ * A stage with `lacks_main` writes only to named outputs, and its main one may not be read.
  *
  * A Singer tap has `streams`, whose keys are those that stages read by name. The streams that one
  * stage reads of one tap are one input, whose `streams` gives the `from` for each name. */

@@ -21,6 +21,11 @@ libetl_a_SOURCES += \
 	src/operators/host.h \
 	src/operators/intent.c \
 	src/operators/intent.h \
+	src/operators/join/join.c \
+	src/operators/join/options.c \
+	src/operators/join/options.h \
+	src/operators/join/queues.c \
+	src/operators/join/queues.h \
 	src/operators/key_filter.c \
 	src/operators/key_filter.h \
 	src/operators/listen.c \
@@ -55,6 +60,7 @@ libetl_a_SOURCES += \
 	src/operators/postgres/table.h \
 	src/operators/postgres/worker.c \
 	src/operators/postgres/worker.h \
+	src/operators/split.c \
 	src/operators/sql/arrival.c \
 	src/operators/sql/arrival.h \
 	src/operators/sql/chunk.c \

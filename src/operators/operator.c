@@ -2,6 +2,19 @@
 
 #include "base/spec.h"
 
+bool round_renew(struct host *h, struct round *round, size_t most)
+{
+    round_clear(round);
+    host_fill(h, round, most);
+    return round->count > 0;
+}
+
+struct needs needs_nothing(const json_t *spec)
+{
+    (void)spec;
+    return (struct needs){.scope = SCOPE_ANY};
+}
+
 struct needs needs_single(const json_t *spec)
 {
     (void)spec;

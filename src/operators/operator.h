@@ -48,6 +48,10 @@ struct operator_kind {
      * all. */
     bool (*rewind)(void *self, size_t shard, int64_t since);
 
+    /* The record key that an entry of SPACE_OPERATOR belongs to, and shares a shard with. Without
+     * one, a migration puts the entry in the first shard. */
+    struct slice (*owner)(struct slice name);
+
     /* Makes effects outside the engine durable, just before each commit. */
     bool (*prepare)(void *self, struct error *err);
 
@@ -61,7 +65,14 @@ struct operator_kind {
 extern const struct operator_kind consume_kind, file_source_kind, file_sink_kind, key_filter_kind;
 extern const struct operator_kind listen_kind, postgres_source_kind, postgres_sink_kind;
 extern const struct operator_kind sql_kind;
+extern const struct operator_kind split_kind, join_kind;
 
+/* For a kind that gives every ticket back at once: replaces the round with the next, and says
+ * whether that has any. */
+bool round_renew(struct host *h, struct round *round, size_t most);
+
+/* Needs for a kind to which no record depends on another. */
+struct needs needs_nothing(const json_t *spec);
 /* Needs for a kind that must run as one instance. */
 struct needs needs_single(const json_t *spec);
 /* And for one that must stay on one host. */

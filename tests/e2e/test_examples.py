@@ -166,6 +166,21 @@ def check_key_filter(p):
     assert [row["price"] for row in p.records("out/changes.jsonl")] == [3, 4, 5]
 
 
+def check_split(p):
+    p.run()
+    assert p.keys("items") == ["bolt", "nut", "washer"]
+    assert [item["count"] for item in p.records("out/items.jsonl")] == [10, 12, 3]
+
+
+def check_join(p):
+    p.etl("test")
+    p.run()
+    assert [row["payments"]["sum"] for row in p.records("out/paid.jsonl")] == [30]
+    assert p.lines("out/unpaid.jsonl") == []
+    p.run("--final")
+    assert p.records("out/unpaid.jsonl") == [{"orders": {"id": 2, "item": "nut"}}]
+
+
 def check_fan_in_out(p):
     p.run()
     assert sorted(p.lines("out/names.txt")) == ["LIMA", "OSLO", "RIGA"]
