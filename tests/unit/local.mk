@@ -10,8 +10,10 @@ tests_unit_run_SOURCES = \
 	tests/unit/main.c \
 	tests/unit/measures.c \
 	tests/unit/place.c \
+	tests/unit/plans.c \
 	tests/unit/schedule.c \
 	tests/unit/splitter.c \
+	tests/unit/statements.c \
 	tests/unit/store.c \
 	tests/unit/unit.h \
 	tests/unit/values.c

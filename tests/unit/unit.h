@@ -8,6 +8,7 @@
 
 TCase *json_tests(void), *field_tests(void), *splitter_tests(void), *codec_tests(void);
 TCase *blame_tests(void), *schedule_tests(void), *value_tests(void), *measure_tests(void);
+TCase *statement_tests(void);
 TCase *store_tests(void), *place_tests(void);
 
 #define assert_slice(bytes, text)                                                                  \
@@ -28,5 +29,8 @@ static inline size_t chance(uint64_t *seed, size_t limit)
 void random_json(struct buf *out, uint64_t *seed, int depth);
 /* Changes, adds or takes away a byte. */
 void damage(struct buf *text, uint64_t *seed);
+
+struct plan;
+void describe_plan(struct buf *out, const struct plan *p);
 
 #endif

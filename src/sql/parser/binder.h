@@ -142,7 +142,8 @@ enum type unify_arguments(struct binder *b, struct expr *x, const char *what);
 /* `x` as it is to be compared with `other`. */
 struct expr *comparable(struct binder *b, struct expr *x, const struct expr *other);
 struct expr *as_condition(struct binder *b, struct expr *x, const char *what);
-enum type type_of_call(const char *name, const struct expr *call);
+/* TYPE_ANY if it is not known. May cast an argument. */
+enum type type_of_call(struct binder *b, const char *name, struct expr *call);
 
 /* expression.c, operator.c, call.c and window.c */
 
@@ -174,7 +175,7 @@ struct table *table_scan(struct binder *b, const char *name, const char *functio
 bool table_is_open(const struct table *t);
 /* NULL if it declares none of that name. */
 struct entry *table_entry(struct binder *b, const struct table *t, struct name name, size_t at);
-struct expr *table_read(struct binder *b, struct table *t, const struct entry *e, size_t at);
+struct expr *table_column(struct binder *b, struct table *t, const struct entry *e, size_t at);
 struct expr *table_extra(struct binder *b, struct table *t, const struct extra *e, size_t at);
 /* Adds to `either` the field of that path in each of the table's records. */
 void table_add_fields(struct binder *b, struct table *t, const char *path, struct expr *either);

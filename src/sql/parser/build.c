@@ -59,7 +59,7 @@ struct expr *expr_call(struct binder *b, const char *name, struct expr *call)
     call->function = function_find(name, call->count, &err);
     if (!call->function)
         return refuse(b, call->at, "%s", err.text);
-    call->type = type_of_call(name, call);
+    call->type = type_of_call(b, name, call);
     return expr_fold(b, call);
 }
 

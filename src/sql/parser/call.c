@@ -9,11 +9,16 @@ static const struct ranking {
     size_t least, most;
     enum type gives; /* TYPE_ANY for that of the first argument */
 } rankings[] = {
-    {"row_number", 0, 0, TYPE_INTEGER}, {"rank", 0, 0, TYPE_INTEGER},
-    {"dense_rank", 0, 0, TYPE_INTEGER}, {"percent_rank", 0, 0, TYPE_FLOAT},
-    {"cume_dist", 0, 0, TYPE_FLOAT},    {"ntile", 1, 1, TYPE_INTEGER},
-    {"lag", 1, 3, TYPE_ANY},            {"lead", 1, 3, TYPE_ANY},
-    {"first_value", 1, 1, TYPE_ANY},    {"last_value", 1, 1, TYPE_ANY},
+    {"row_number", 0, 0, TYPE_INTEGER},
+    {"rank", 0, 0, TYPE_INTEGER},
+    {"dense_rank", 0, 0, TYPE_INTEGER},
+    {"percent_rank", 0, 0, TYPE_FLOAT},
+    {"cume_dist", 0, 0, TYPE_FLOAT},
+    {"ntile", 1, 1, TYPE_INTEGER},
+    {"lag", 1, 3, TYPE_ANY},
+    {"lead", 1, 3, TYPE_ANY},
+    {"first_value", 1, 1, TYPE_ANY},
+    {"last_value", 1, 1, TYPE_ANY},
     {"nth_value", 2, 2, TYPE_ANY},
 };
 
@@ -117,7 +122,7 @@ static enum type type_of_summary(struct binder *b, const struct summary *s, cons
     if (r && s->count == 3)
         return unify(b, (struct expr * *[]){&s->args[0], &s->args[2]}, 2, s->name);
     bool picks = r || strcmp(s->name, "min") == 0 || strcmp(s->name, "max") == 0;
-    return picks ? s->args[0]->type : TYPE_ANY;
+    return picks || s->args[0]->type == TYPE_INTERVAL ? s->args[0]->type : TYPE_ANY;
 }
 
 static struct expr *bind_summary(struct binder *b, const PgQuery__FuncCall *call, struct summary s,

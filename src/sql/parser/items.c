@@ -95,7 +95,7 @@ static void add_table_items(struct binder *b, struct items *items, struct table 
         const struct entry *e = &t->entries[i];
         struct entry own = {.name = e->name, .spreads = e->spreads, .origin = t, .original = e};
         if (is_named || !e->is_merged)
-            add_item(b, items, own, NULL, table_read(b, t, e, at));
+            add_item(b, items, own, NULL, table_column(b, t, e, at));
     }
 }
 

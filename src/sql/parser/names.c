@@ -86,7 +86,7 @@ static struct expr *bind_qualified(struct binder *b, struct table *t, const stru
 {
     const struct entry *e = table_entry(b, t, parts[0], at);
     if (e)
-        return follow(b, table_read(b, t, e, at), parts, count);
+        return follow(b, table_column(b, t, e, at), parts, count);
     if (t->plan->kind == PLAN_UNNEST)
         return expr_field(b, table_record(b, t, at), path_of(b, parts, count));
     return bind_field(b, &t, 1, parts, count, at);
@@ -107,7 +107,7 @@ static struct expr *bind_declared(struct binder *b, const struct scope *s, struc
     for (size_t i = s->first; i < s->count; i++) {
         const struct entry *e = table_entry(b, s->tables[i], name, at);
         if (e && e->column && !e->is_merged && count++ == 0)
-            found = table_read(b, s->tables[i], e, at);
+            found = table_column(b, s->tables[i], e, at);
     }
     const struct extra *extra = count != 1 ? find_extra(b, name, false) : NULL;
     if (extra && extra->is_uniform && b->has_table_function)

@@ -76,7 +76,7 @@ struct expr *table_extra(struct binder *b, struct table *t, const struct extra *
     return scan_read(b, &t->plan->scan, f, e->name, e->type, at);
 }
 
-struct expr *table_read(struct binder *b, struct table *t, const struct entry *e, size_t at)
+struct expr *table_column(struct binder *b, struct table *t, const struct entry *e, size_t at)
 {
     if (e->column)
         return convert(b, expr_column(b, e->column, at), e->as_text ? TYPE_TEXT : TYPE_ANY);
@@ -94,7 +94,7 @@ static struct expr *field_of(struct binder *b, struct table *t, const struct ent
     if (plan->kind == PLAN_SCAN)
         return scan_read(b, &plan->scan, (struct field){.source = FIELD_PATH}, path, TYPE_ANY, at);
     if (!record->origin)
-        return expr_field(b, table_read(b, t, record, at), path);
+        return expr_field(b, table_column(b, t, record, at), path);
     struct expr *inner = field_of(b, record->origin, record->original, path, at);
     for (size_t i = 0; i < plan->binding_count; i++)
         if (expr_equal(plan->bindings[i].expr, inner, false))
@@ -115,14 +115,14 @@ struct expr *table_record(struct binder *b, struct table *t, size_t at)
     for (size_t i = 1; i < t->count; i++)
         is_single &= t->entries[i].uniform != NULL;
     if (is_single)
-        return table_read(b, t, &t->entries[0], at);
+        return table_column(b, t, &t->entries[0], at);
     if (table_is_open(t))
         return refuse(b, at, "\"%s\" has * and other columns, so it is no one record; name a field",
                       t->name);
     struct expr *object = expr_new(b, EXPR_CALL, TYPE_ANY, at);
     for (size_t i = 0; i < t->count; i++) {
         expr_add(b, object, expr_text(b, t->entries[i].name, at));
-        expr_add(b, object, table_read(b, t, &t->entries[i], at));
+        expr_add(b, object, table_column(b, t, &t->entries[i], at));
     }
     return expr_call(b, "json_build_object", object);
 }

@@ -206,32 +206,53 @@ static enum type type_of_arithmetic(char symbol, enum type x, enum type y)
     if (is_number(x) && is_number(y))
         return MAX(x, y);
     if (symbol != '+' && symbol != '-')
-        return (x == TYPE_INTERVAL && is_number(y)) || (is_number(x) && y == TYPE_INTERVAL)
-                   ? TYPE_INTERVAL
-                   : TYPE_ANY;
-    if (is_temporal(x) && y == TYPE_INTERVAL)
+        return x == TYPE_INTERVAL || y == TYPE_INTERVAL ? TYPE_INTERVAL : TYPE_ANY;
+    if (symbol == '+' && !is_moment(x) && (is_moment(y) || y == TYPE_TIME) && x != y)
+        return type_of_arithmetic(symbol, y, x);
+    if (is_temporal(x) && (y == TYPE_INTERVAL || (is_moment(x) && y == TYPE_TIME)))
         return x == TYPE_DATE ? TYPE_TIMESTAMP : x;
-    if (x == TYPE_DATE && y == TYPE_INTEGER)
-        return TYPE_DATE;
-    if (symbol == '-' && is_moment(x) && is_moment(y))
-        return x == TYPE_DATE && y == TYPE_DATE ? TYPE_INTEGER : TYPE_INTERVAL;
-    return TYPE_ANY;
+    /* With a date, a field may be a number of days, another date or an interval. */
+    if (x == TYPE_DATE && y != TYPE_TIMESTAMP && y != TYPE_TIMESTAMPTZ)
+        return y == TYPE_INTEGER ? TYPE_DATE : y == TYPE_DATE ? TYPE_INTEGER : TYPE_ANY;
+    if (symbol == '+')
+        return is_temporal(x) ? x : TYPE_ANY;
+    return is_temporal(x) || (is_temporal(y) && y != TYPE_DATE) ? TYPE_INTERVAL : TYPE_ANY;
 }
 
-enum type type_of_call(const char *name, const struct expr *call)
+/* The argument that is taken as a time, and lends the result its type; or NULL. */
+static struct expr **time_argument(const char *name, struct expr *call)
+{
+    if (call->count < 2)
+        return NULL;
+    struct expr **args = call->args;
+    if (strcmp(name, "date_trunc") == 0 || strcmp(name, "date_bin") == 0)
+        return &args[1];
+    if ((strcmp(name, "+") == 0 || strcmp(name, "-") == 0) && args[1]->type == TYPE_INTERVAL)
+        return is_literal(args[0]) ? NULL : &args[0];
+    return strcmp(name, "+") == 0 && args[0]->type == TYPE_INTERVAL && !is_literal(args[1])
+               ? &args[1]
+               : NULL;
+}
+
+enum type type_of_call(struct binder *b, const char *name, struct expr *call)
 {
     if (call->function->gives != TYPE_ANY || call->count == 0)
         return call->function->gives;
+    /* A join can match a field with a time only if it is known to be one. */
+    struct expr **time = time_argument(name, call);
+    if (time && (!is_temporal((*time)->type) || ((*time)->type == TYPE_DATE && name[1])))
+        *time = convert(b, *time, TYPE_TIMESTAMPTZ);
+
     enum type first = call->args[0]->type;
     bool is_arithmetic = name[0] && !name[1] && strchr("+-*/%", name[0]);
     if (is_arithmetic && call->count == 2)
         return type_of_arithmetic(name[0], first, call->args[1]->type);
     if (is_arithmetic || strcmp(name, "abs") == 0)
-        return is_number(first) ? first : TYPE_ANY;
+        return is_number(first) || first == TYPE_INTERVAL ? first : TYPE_ANY;
+    if (time)
+        return (*time)->type == TYPE_TIME ? TYPE_INTERVAL : (*time)->type;
     if (strcmp(name, "nullif") == 0 && first == call->args[1]->type)
         return first;
-    if (strcmp(name, "date_trunc") == 0 && call->args[1]->type == TYPE_TIMESTAMPTZ)
-        return TYPE_TIMESTAMPTZ;
     return call->type;
 }
 
