@@ -17,7 +17,7 @@ struct expr *refuse(struct binder *b, size_t at, const char *format, ...)
         *b->err = (struct sql_error){.at = at};
         va_list args;
         va_start(args, format);
-        vsnprintf(b->err->error.text, sizeof b->err->error.text, format, args);
+        (void)vsnprintf(b->err->error.text, sizeof b->err->error.text, format, args);
         va_end(args);
     }
     b->failed = true;

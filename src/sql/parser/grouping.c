@@ -29,8 +29,10 @@ static void refuse_ungrouped(struct binder *b, const struct expr *x)
         if (item->name[0] && select->having_clause && x->at > place_of(b, item->val) &&
             x->at > source_find(b->source, TOKEN(HAVING), b->at) &&
             name_matches(source_label(b->source, item), name, true))
-            refuse(b, x->at, "the column \"%s\" of the result cannot be used here; repeat its "
-                             "expression", name);
+            refuse(b, x->at,
+                   "the column \"%s\" of the result cannot be used here; repeat its "
+                   "expression",
+                   name);
     }
     refuse(b, x->at, "\"%s\" must appear in GROUP BY or be used in an aggregate, such as max",
            name);

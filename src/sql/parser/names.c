@@ -53,31 +53,31 @@ static struct expr *follow(struct binder *b, struct expr *x, const struct name *
     return count > 1 ? expr_field(b, x, path_of(b, parts + 1, count - 1)) : x;
 }
 
-static struct expr *refuse_column(struct binder *b, struct table *const *tables, size_t count,
-                                  struct name name, size_t at)
+static struct expr *refuse_column(struct binder *b, const struct scope *s, struct name name,
+                                  size_t at)
 {
     struct suggestion near = {.word = name.text};
-    for (size_t i = 0; i < count; i++)
-        for (size_t j = 0; j < tables[i]->count; j++)
-            text_suggest(&near, tables[i]->entries[j].name);
+    for (size_t i = s->first; i < s->count; i++)
+        for (size_t j = 0; j < s->tables[i]->count; j++)
+            text_suggest(&near, s->tables[i]->entries[j].name);
     if (near.best)
         return refuse(b, at, "there is no column \"%s\"; did you mean \"%s\"?", name.text,
                       near.best);
     return refuse(b, at, "there is no column \"%s\"; %s", name.text,
-                  count > 0 ? "add it to the subquery's select list"
-                            : "name a table in FROM, or put text in single quotes");
+                  s->count > s->first ? "add it to the subquery's select list"
+                                      : "name a table in FROM, or put text in single quotes");
 }
 
 /* The field in whichever of the tables has it. */
-static struct expr *bind_field(struct binder *b, struct table *const *tables, size_t table_count,
-                               const struct name *parts, size_t count, size_t at)
+static struct expr *bind_field(struct binder *b, const struct scope *s, const struct name *parts,
+                               size_t count, size_t at)
 {
     struct expr *either = expr_new(b, EXPR_CALL, TYPE_ANY, at);
     const char *path = path_of(b, parts, count);
-    for (size_t i = 0; i < table_count; i++)
-        table_add_fields(b, tables[i], path, either);
+    for (size_t i = s->first; i < s->count; i++)
+        table_add_fields(b, s->tables[i], path, either);
     if (either->count == 0)
-        return refuse_column(b, tables, table_count, parts[0], at);
+        return refuse_column(b, s, parts[0], at);
     return either->count == 1 ? either->args[0] : expr_call(b, "either", either);
 }
 
@@ -89,7 +89,7 @@ static struct expr *bind_qualified(struct binder *b, struct table *t, const stru
         return follow(b, table_column(b, t, e, at), parts, count);
     if (t->plan->kind == PLAN_UNNEST)
         return expr_field(b, table_record(b, t, at), path_of(b, parts, count));
-    return bind_field(b, &t, 1, parts, count, at);
+    return bind_field(b, &(struct scope){.tables = &t, .count = 1}, parts, count, at);
 }
 
 /* A column of USING, or one that a table declares; or NULL. */
@@ -128,8 +128,8 @@ static bool is_open(const struct scope *s)
 struct expr *bind_name(struct binder *b, const struct name *parts, size_t count, size_t at)
 {
     /* A scope that has any field at all hides all of those around it but their tables' names. */
-    const struct scope *open = NULL;
-    for (const struct scope *s = b->scope; s; s = s->outer) {
+    const struct scope *open = NULL, *s = b->scope;
+    do {
         struct table *t = count > 1 ? table_in(b, s, parts[0], at) : NULL;
         if (t)
             return bind_qualified(b, t, parts + 1, count - 1, at);
@@ -142,10 +142,8 @@ struct expr *bind_name(struct binder *b, const struct name *parts, size_t count,
         if (t)
             return table_record(b, t, at);
         open = is_open(s) ? s : NULL;
-    }
-    const struct scope *s = open ? open : b->scope;
-    return bind_field(b, s->count > 0 ? s->tables + s->first : NULL, s->count - s->first, parts,
-                      count, at);
+    } while ((s = s->outer));
+    return bind_field(b, open ? open : b->scope, parts, count, at);
 }
 
 struct expr *bind_reference(struct binder *b, const PgQuery__ColumnRef *ref)

@@ -105,8 +105,8 @@ struct table *bind_subquery(struct binder *b, node *n, struct scope *outer)
 
 struct table *bind_lone_condition(struct binder *b, const PgQuery__SelectStmt *select)
 {
-    static const int clauses[] = {TOKEN(GROUP_P), TOKEN(HAVING), TOKEN(WINDOW), TOKEN(ORDER),
-                                  TOKEN(LIMIT),   TOKEN(OFFSET), TOKEN(FETCH),  TOKEN(FOR),
+    static const int clauses[] = {TOKEN(GROUP_P), TOKEN(HAVING), TOKEN(WINDOW),   TOKEN(ORDER),
+                                  TOKEN(LIMIT),   TOKEN(OFFSET), TOKEN(FETCH),    TOKEN(FOR),
                                   TOKEN(UNION),   TOKEN(EXCEPT), TOKEN(INTERSECT)};
     int depth = 0;
     for (const struct token *t = b->source->tokens; t->kind; t++) {

@@ -23,8 +23,8 @@ static void refuse_clauses(struct binder *b, const PgQuery__SelectStmt *select, 
                "WITH TIES is not supported; filter on rank() OVER (ORDER BY ...) in a subquery");
 }
 
-static void bind_group_keys(struct binder *b, const struct items *items,
-                            PgQuery__Node *const *keys, size_t count)
+static void bind_group_keys(struct binder *b, const struct items *items, PgQuery__Node *const *keys,
+                            size_t count)
 {
     struct plan *grouping = b->scope->grouping;
     for (size_t i = 0; i < count && binder_descend(b); i++, b->depth--) {

@@ -88,7 +88,7 @@ static struct plan *bind_row(struct binder *b, const PgQuery__List *row)
     struct plan *plan = plan_new(b, PLAN_PROJECT, plan_new(b, PLAN_ONE_ROW, NULL, at), at);
     for (size_t i = 0; i < row->n_items; i++) {
         char name[32];
-        snprintf(name, sizeof name, "column%zu", i + 1);
+        (void)snprintf(name, sizeof name, "column%zu", i + 1);
         plan_bind(b, plan, name, bind_plain(b, row->items[i], "VALUES"));
     }
     return plan;

@@ -219,41 +219,38 @@ static enum type type_of_arithmetic(char symbol, enum type x, enum type y)
     return is_temporal(x) || (is_temporal(y) && y != TYPE_DATE) ? TYPE_INTERVAL : TYPE_ANY;
 }
 
-/* The argument that is taken as a time, and lends the result its type; or NULL. */
-static struct expr **time_argument(const char *name, struct expr *call)
+/* Which of two or more arguments is taken as a time; -1 for none. */
+static int time_argument(const char *name, const struct expr *x, const struct expr *y)
 {
-    if (call->count < 2)
-        return NULL;
-    struct expr **args = call->args;
-    if (strcmp(name, "date_trunc") == 0 || strcmp(name, "date_bin") == 0)
-        return &args[1];
-    if ((strcmp(name, "+") == 0 || strcmp(name, "-") == 0) && args[1]->type == TYPE_INTERVAL)
-        return is_literal(args[0]) ? NULL : &args[0];
-    return strcmp(name, "+") == 0 && args[0]->type == TYPE_INTERVAL && !is_literal(args[1])
-               ? &args[1]
-               : NULL;
+    bool adds = strcmp(name, "+") == 0;
+    if ((adds || strcmp(name, "-") == 0) && y->type == TYPE_INTERVAL)
+        return is_literal(x) ? -1 : 0;
+    if (adds && x->type == TYPE_INTERVAL)
+        return is_literal(y) ? -1 : 1;
+    return strcmp(name, "date_trunc") == 0 || strcmp(name, "date_bin") == 0 ? 1 : -1;
 }
 
 enum type type_of_call(struct binder *b, const char *name, struct expr *call)
 {
     if (call->function->gives != TYPE_ANY || call->count == 0)
         return call->function->gives;
-    /* A join can match a field with a time only if it is known to be one. */
-    struct expr **time = time_argument(name, call);
-    if (time && (!is_temporal((*time)->type) || ((*time)->type == TYPE_DATE && name[1])))
-        *time = convert(b, *time, TYPE_TIMESTAMPTZ);
-
-    enum type first = call->args[0]->type;
+    struct expr **args = call->args;
     bool is_arithmetic = name[0] && !name[1] && strchr("+-*/%", name[0]);
-    if (is_arithmetic && call->count == 2)
-        return type_of_arithmetic(name[0], first, call->args[1]->type);
-    if (is_arithmetic || strcmp(name, "abs") == 0)
-        return is_number(first) || first == TYPE_INTERVAL ? first : TYPE_ANY;
-    if (time)
-        return (*time)->type == TYPE_TIME ? TYPE_INTERVAL : (*time)->type;
-    if (strcmp(name, "nullif") == 0 && first == call->args[1]->type)
-        return first;
-    return call->type;
+    if (call->count == 1) {
+        bool keeps = is_number(args[0]->type) || args[0]->type == TYPE_INTERVAL;
+        return keeps && (is_arithmetic || strcmp(name, "abs") == 0) ? args[0]->type : call->type;
+    }
+    /* A join can match a field with a time only if that is known to be one. */
+    int time = time_argument(name, args[0], args[1]);
+    if (time >= 0 &&
+        (!is_temporal(args[time]->type) || (args[time]->type == TYPE_DATE && !is_arithmetic)))
+        args[time] = convert(b, args[time], TYPE_TIMESTAMPTZ);
+    if (is_arithmetic)
+        return type_of_arithmetic(name[0], args[0]->type, args[1]->type);
+    if (time >= 0)
+        return args[time]->type == TYPE_TIME ? TYPE_INTERVAL : args[time]->type;
+    return strcmp(name, "nullif") == 0 && args[0]->type == args[1]->type ? args[0]->type
+                                                                         : call->type;
 }
 
 #endif
