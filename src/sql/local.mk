@@ -5,10 +5,19 @@ libetl_a_SOURCES += \
 	src/sql/function.c \
 	src/sql/function.h \
 	src/sql/functions/aggregates.c \
+	src/sql/functions/cache.c \
+	src/sql/functions/cache.h \
 	src/sql/functions/held.h \
+	src/sql/functions/json.c \
+	src/sql/functions/like.c \
+	src/sql/functions/matching.c \
 	src/sql/functions/mathematics.c \
 	src/sql/functions/operators.c \
+	src/sql/functions/regex.c \
+	src/sql/functions/regex.h \
+	src/sql/functions/results.h \
 	src/sql/functions/statistics.c \
+	src/sql/functions/strings.c \
 	src/sql/functions/tables.h \
 	src/sql/parse.c \
 	src/sql/parse.h \
@@ -44,6 +53,8 @@ libetl_a_SOURCES += \
 	src/sql/values/calendar.h \
 	src/sql/values/calendar_operate.c \
 	src/sql/values/cast.c \
+	src/sql/values/characters.c \
+	src/sql/values/characters.h \
 	src/sql/values/civil.c \
 	src/sql/values/civil.h \
 	src/sql/values/common.h \

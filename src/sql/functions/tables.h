@@ -17,6 +17,10 @@
 
 extern const struct function operator_functions[];
 extern const struct function mathematical_functions[];
+extern const struct function string_functions[];
+extern const struct function like_functions[];
+extern const struct function matching_functions[];
+extern const struct function json_functions[];
 
 extern const struct aggregate common_aggregates[];
 extern const struct aggregate number_aggregates[];
