@@ -45,6 +45,7 @@ class Expression(NamedTuple):
 
     ours: str
     theirs: str
+    is_literal: bool = False
 
 
 def _leaf(random, name, bare=False):
@@ -54,15 +55,20 @@ def _leaf(random, name, bare=False):
         field = random.choice(fields)
         return Expression(f"({field})", f"({field})")
     literal = random.choice(literals)
-    return Expression(f"({literal})", f"opaque(({literal})::{declared})")
+    return Expression(f"({literal})", f"opaque(({literal})::{declared})", is_literal=True)
 
 
 def _fill(random, form, depth):
     ours = theirs = ""
+    varies = False
     for text, name, _, bare in string.Formatter().parse(form):
         part = Expression("", "")
         if name:
             part = _leaf(random, name, bare) if bare else _operand(random, name, depth)
+            # etlctl folds constants too, and refuses a statement if that fails.
+            if part.is_literal and not varies:
+                part = part._replace(ours=f"(CASE WHEN id >= 0 THEN {part.ours} END)")
+            varies = True
         ours += text + part.ours
         theirs += text + part.theirs
     return Expression(f"({ours})", f"({theirs})")
