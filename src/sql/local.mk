@@ -7,11 +7,14 @@ libetl_a_SOURCES += \
 	src/sql/functions/aggregates.c \
 	src/sql/functions/cache.c \
 	src/sql/functions/cache.h \
+	src/sql/functions/dates.c \
+	src/sql/functions/formats.c \
 	src/sql/functions/held.h \
 	src/sql/functions/json.c \
 	src/sql/functions/like.c \
 	src/sql/functions/matching.c \
 	src/sql/functions/mathematics.c \
+	src/sql/functions/number_format.c \
 	src/sql/functions/operators.c \
 	src/sql/functions/regex.c \
 	src/sql/functions/regex.h \
@@ -19,6 +22,8 @@ libetl_a_SOURCES += \
 	src/sql/functions/statistics.c \
 	src/sql/functions/strings.c \
 	src/sql/functions/tables.h \
+	src/sql/functions/time_format.c \
+	src/sql/functions/time_format.h \
 	src/sql/parse.c \
 	src/sql/parse.h \
 	src/sql/parser/binder.c \
@@ -70,4 +75,6 @@ libetl_a_SOURCES += \
 	src/sql/values/real.c \
 	src/sql/values/real.h \
 	src/sql/values/wide.c \
-	src/sql/values/wide.h
+	src/sql/values/wide.h \
+	src/sql/values/zone.c \
+	src/sql/values/zone.h

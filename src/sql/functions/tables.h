@@ -21,6 +21,8 @@ extern const struct function string_functions[];
 extern const struct function like_functions[];
 extern const struct function matching_functions[];
 extern const struct function json_functions[];
+extern const struct function date_functions[];
+extern const struct function format_functions[];
 
 extern const struct aggregate common_aggregates[];
 extern const struct aggregate number_aggregates[];
