@@ -1,12 +1,9 @@
 #include "base/jscan.h"
 
+#include "base/jplain.h"
 #include "base/text.h"
 
 #include <ctype.h>
-#include <endian.h>
-#ifdef __SSE2__
-#include <emmintrin.h>
-#endif
 
 enum expect {
     VALUE,
@@ -31,37 +28,6 @@ static enum jscan_result bad(struct cursor *c, const char *problem)
 {
     c->scan->problem = problem;
     return JSCAN_BAD;
-}
-
-/* Skips ASCII that stands for itself in a string, many bytes at a time. */
-static const char *skip_plain(const char *at, const char *end)
-{
-#ifdef __SSE2__
-    for (; end - at >= 16; at += 16) {
-        __m128i bytes = _mm_loadu_si128((const void *)at);
-        /* The comparison is signed, so it takes bytes beyond ASCII too. */
-        __m128i special = _mm_cmplt_epi8(bytes, _mm_set1_epi8(' ')) |
-                          _mm_cmpeq_epi8(bytes, _mm_set1_epi8('"')) |
-                          _mm_cmpeq_epi8(bytes, _mm_set1_epi8('\\'));
-        unsigned mask = (unsigned)_mm_movemask_epi8(special);
-        if (mask)
-            return at + __builtin_ctz(mask);
-    }
-#endif
-    const uint64_t ones = 0x0101010101010101;
-    for (uint64_t word = 0; end - at >= 8; at += 8) {
-        memcpy(&word, at, sizeof word);
-        word = le64toh(word);
-        /* A borrow can flag a byte wrongly, but only above one that is flagged rightly. */
-        uint64_t special = (((word ^ ones * '"') - ones) | ((word ^ ones * '\\') - ones) |
-                            (word - ones * ' ') | word) &
-                           ones * 0x80;
-        if (special)
-            return at + __builtin_ctzll(special) / 8;
-    }
-    while (at < end && (signed char)*at >= ' ' && *at != '"' && *at != '\\')
-        at++;
-    return at;
 }
 
 static enum jscan_result scan_escape(struct cursor *c)
@@ -95,7 +61,7 @@ static enum jscan_result scan_string(struct cursor *c)
 {
     enum jscan_result result = JSCAN_DONE;
     while (result == JSCAN_DONE) {
-        c->at = skip_plain(c->at, c->end);
+        c->at = jplain_skip(c->at, c->end);
         if (c->at == c->end)
             return JSCAN_MORE;
         if (*c->at == '"') {
@@ -167,7 +133,7 @@ static enum jscan_result take(struct cursor *c, enum expect next)
 static enum jscan_result enter(struct cursor *c, bool object)
 {
     struct jscan *s = c->scan;
-    if (s->depth == JSCAN_MAX_DEPTH)
+    if (s->outer_depth + s->depth == JSCAN_MAX_DEPTH)
         return bad(c, "nesting deeper than 1024 levels");
     uint8_t *byte = &s->in_object[s->depth / 8];
     unsigned bit = 1U << s->depth % 8;

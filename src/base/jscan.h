@@ -23,6 +23,7 @@ struct jscan {
     const char *problem;
     int expect;
     int depth;
+    int outer_depth; /* of what the value is in, if the caller has scanned that */
     uint8_t in_object[JSCAN_MAX_DEPTH / 8];
 };
 

@@ -23,6 +23,7 @@ libetl_a_SOURCES += \
 	src/base/file.h \
 	src/base/histogram.c \
 	src/base/histogram.h \
+	src/base/jplain.h \
 	src/base/jscan.c \
 	src/base/jscan.h \
 	src/base/jwalk.c \

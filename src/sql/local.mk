@@ -1,6 +1,7 @@
 libetl_a_SOURCES += \
 	src/sql/evaluate.c \
 	src/sql/evaluate.h \
+	src/sql/fields.c \
 	src/sql/fields.h \
 	src/sql/function.c \
 	src/sql/function.h \
@@ -50,7 +51,32 @@ libetl_a_SOURCES += \
 	src/sql/parser/window.c \
 	src/sql/plan.c \
 	src/sql/plan.h \
+	src/sql/program.c \
 	src/sql/program.h \
+	src/sql/run/aggregate.c \
+	src/sql/run/arrange.c \
+	src/sql/run/entry.h \
+	src/sql/run/flow.c \
+	src/sql/run/graph.c \
+	src/sql/run/graph.h \
+	src/sql/run/index.c \
+	src/sql/run/index.h \
+	src/sql/run/join.c \
+	src/sql/run/machine.h \
+	src/sql/run/mishap.c \
+	src/sql/run/over.c \
+	src/sql/run/result.c \
+	src/sql/run/result.h \
+	src/sql/run/sharing.c \
+	src/sql/run/sort.c \
+	src/sql/run/sorter.c \
+	src/sql/run/sorter.h \
+	src/sql/run/spool.c \
+	src/sql/run/spool.h \
+	src/sql/run/subquery.c \
+	src/sql/run/tally.c \
+	src/sql/run/tally.h \
+	src/sql/run/translate.c \
 	src/sql/value.c \
 	src/sql/value.h \
 	src/sql/values/arithmetic.c \

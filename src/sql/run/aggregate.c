@@ -1,0 +1,226 @@
+/* Grouping. Groups are in a hash table while there is room. The rows of those that come too late
+ * for it are sorted, and summarized a group at a time; so are all rows, if a summary needs more
+ * memory as its group grows. */
+#include "sql/run/tally.h"
+
+#include <xxhash.h>
+
+enum {
+    FIRST_BUCKETS = 16
+};
+
+/* The summaries' states follow the keys. */
+struct group {
+    struct group *next;
+    uint64_t hash;
+    bool has_rows;
+    struct value keys[];
+};
+
+struct grouping {
+    struct relay relay;
+    size_t key_count;
+    struct group *first, **last;
+    struct group **buckets; /* in the node's scratch */
+    size_t count, mask, held;
+    bool is_full;
+};
+
+static char *states_of(const struct grouping *g, struct group *group)
+{
+    return (char *)(group->keys + g->key_count);
+}
+
+/* They are adjoining. */
+static struct value *keys_of(const struct machine *m, const struct node *n)
+{
+    return m->e.row + (n->made.count > 0 ? n->made.slots[0] : 0);
+}
+
+static bool read_keys(struct machine *m, const struct node *n)
+{
+    struct value *keys = keys_of(m, n);
+    const struct terms *terms = &n->is.terms[0];
+    for (size_t i = 0; i < terms->count; i++)
+        if (!compute(m, terms->list[i], &keys[i])) {
+            mishap_report(m, n, terms->list[i]);
+            return false;
+        }
+    return true;
+}
+
+static struct group *add_group(struct machine *m, struct grouping *g)
+{
+    struct node *n = g->relay.node;
+    struct group *group = arena_zeroed(
+        &n->arena, 1, sizeof *group + g->key_count * sizeof *group->keys + n->state_size);
+    for (size_t i = 0; i < g->key_count; i++)
+        group->keys[i] = value_keep(keys_of(m, n)[i], &n->arena);
+    *g->last = group;
+    g->last = &group->next;
+    return group;
+}
+
+static bool add_row(struct machine *m, struct grouping *g, struct group *group)
+{
+    struct node *n = g->relay.node;
+    if (!tallies_read(m, n, states_of(g, group)) || !tallies_add(m, n, states_of(g, group)))
+        return !machine_has_halted(m);
+    group->has_rows = true;
+    return true;
+}
+
+/* Gives the groups that there are, and drops them. */
+static bool give_groups(struct machine *m, struct grouping *g, bool goes_on)
+{
+    struct node *n = g->relay.node;
+    loop_enter(m);
+    for (struct group *group = g->first; goes_on && group; group = group->next) {
+        if (!group->has_rows && g->key_count > 0)
+            continue;
+        memcpy(keys_of(m, n), group->keys, g->key_count * sizeof *group->keys);
+        goes_on = loop_turn(m) &&
+                  (tallies_finish(m, n, states_of(g, group)) ? g->relay.next->take(m, g->relay.next)
+                                                             : !machine_has_halted(m));
+    }
+    g->first = NULL;
+    g->last = &g->first;
+    recycle_arena(&n->arena);
+    buf_reset(&n->scratch, KEPT_BYTES);
+    store_charge(&m->store, &g->held, 0);
+    return loop_leave(m, goes_on);
+}
+
+/* Is the same for values that have the same key. */
+static uint64_t hash_of(struct machine *m, struct value v)
+{
+    struct value scalar;
+    if (v.type == TYPE_JSON &&
+        value_from_json(value_bytes(v), m->e.calling.arena, &scalar, &m->failure))
+        v = scalar;
+    if (v.type == TYPE_TEXT)
+        return XXH3_64bits(value_bytes(v).data, v.size);
+    if (v.type == TYPE_TIMESTAMP || v.type == TYPE_TIMESTAMPTZ)
+        return (uint64_t)v.integer;
+    return v.type == TYPE_DATE ? (uint64_t)v.integer * UINT64_C(86400000000) : value_hash(v);
+}
+
+static bool are_alike(struct node *n, struct value x, struct value y)
+{
+    if (x.type == y.type && x.scale == y.scale && x.size == y.size &&
+        (x.size > 0 ? memcmp(x.bytes, y.bytes, x.size) == 0 : x.integer == y.integer))
+        return true;
+    n->key.size = 0;
+    value_add_key(&n->key, x);
+    size_t half = n->key.size;
+    value_add_key(&n->key, y);
+    return slice_equal((struct slice){n->key.data, half}, slice_from(buf_slice(&n->key), half));
+}
+
+static struct group **find_bucket(const struct grouping *g, uint64_t hash, const struct value *keys)
+{
+    for (size_t at = hash >> 32;; at++) {
+        struct group **bucket = &g->buckets[at & g->mask];
+        if (!*bucket)
+            return bucket;
+        bool is_it = keys && (*bucket)->hash == hash;
+        for (size_t i = 0; is_it && i < g->key_count; i++)
+            is_it = are_alike(g->relay.node, (*bucket)->keys[i], keys[i]);
+        if (is_it)
+            return bucket;
+    }
+}
+
+static void set_buckets(struct grouping *g, size_t count)
+{
+    struct buf *room = &g->relay.node->scratch;
+    buf_reset(room, KEPT_BYTES);
+    size_t size = count * sizeof(struct group *);
+    g->buckets = (struct group **)memset(buf_reserve(room, size), 0, size);
+    g->mask = count - 1;
+    for (struct group *group = g->first; group; group = group->next)
+        *find_bucket(g, group->hash, NULL) = group;
+}
+
+static bool put_off(struct machine *m, struct grouping *g)
+{
+    struct node *n = g->relay.node;
+    n->key.size = 0;
+    for (size_t i = 0; i < g->key_count; i++)
+        value_add_key(&n->key, keys_of(m, n)[i]);
+    return sorter_add(&n->sorter, &m->store, buf_slice(&n->key), n->reads[0], m->e.row);
+}
+
+static bool take_hashed(struct machine *m, struct sink *self)
+{
+    struct grouping *g = (struct grouping *)self;
+    struct node *n = g->relay.node;
+    if (!read_keys(m, n))
+        return !machine_has_halted(m);
+    const struct value *keys = keys_of(m, n);
+    uint64_t hash = 0;
+    for (size_t i = 0; i < g->key_count; i++)
+        hash = (hash ^ hash >> 29 ^ hash_of(m, keys[i])) * UINT64_C(0x9e3779b97f4a7c15);
+    struct group **bucket = find_bucket(g, hash, keys), *group = *bucket;
+    if (!group && g->is_full)
+        return put_off(m, g);
+    if (!group) {
+        group = *bucket = add_group(m, g);
+        group->hash = hash;
+        if (++g->count > g->mask / 2)
+            set_buckets(g, 2 * (g->mask + 1));
+        store_charge(&m->store, &g->held, n->arena.size + g->mask * sizeof(struct group *));
+        g->is_full = store_is_short(&m->store, g->held);
+    }
+    return add_row(m, g, group);
+}
+
+static bool take_sorted(struct machine *m, struct sink *self)
+{
+    struct grouping *g = (struct grouping *)self;
+    struct node *n = g->relay.node;
+    const struct entry *e = m->sorted;
+    if (g->first && slice_equal(entry_key(e), buf_slice(&n->key)))
+        return add_row(m, g, g->first);
+    if (!give_groups(m, g, true))
+        return false;
+    n->key.size = 0;
+    buf_add(&n->key, entry_key(e));
+    return read_keys(m, n) ? add_row(m, g, add_group(m, g)) : !machine_has_halted(m);
+}
+
+static bool take_ungrouped(struct machine *m, struct sink *self)
+{
+    struct grouping *g = (struct grouping *)self;
+    return add_row(m, g, g->first);
+}
+
+static bool grows(const struct tally *t)
+{
+    enum type gives = t->summary.aggregate->gives;
+    return t->sorts || gives == TYPE_TEXT || gives == TYPE_JSON;
+}
+
+bool run_aggregate(struct machine *m, struct node *n, struct sink *next)
+{
+    struct grouping g = {{{take_hashed}, n, next}, n->is.terms[0].count, .last = &g.first};
+    for (size_t i = 0; i < n->is.summary_count; i++) {
+        n->tallies[i].is_mixed = false;
+        g.is_full |= grows(&n->tallies[i]);
+    }
+    set_buckets(&g, FIRST_BUCKETS);
+    if (g.key_count == 0) {
+        g.relay.sink.take = take_ungrouped;
+        add_group(m, &g);
+    }
+    bool goes_on = give_groups(m, &g, run_node(m, n->is.in[0], &g.relay.sink));
+    if (!g.is_full)
+        return goes_on;
+    g.relay.sink.take = take_sorted;
+    goes_on =
+        give_groups(m, &g, goes_on && drain_sorter(m, &n->sorter, n->reads[0], &g.relay.sink));
+    sorter_reset(&n->sorter, &m->store, KEPT_BYTES);
+    for (size_t i = 0; i < n->is.summary_count; i++)
+        sorter_reset(&n->tallies[i].sorter, &m->store, KEPT_BYTES);
+    return goes_on;
+}
