@@ -40,6 +40,7 @@ static struct statement *parse(const char *text, bool is_condition,
         finish_statement(&b, is_condition ? bind_lone_condition(&b, select)
                                           : bind_query(&b, select, NULL));
     }
+    patterns_free(b.patterns);
     arena_free(&source.arena);
     if (select && !b.failed)
         return s;
