@@ -6,4 +6,5 @@ dist_man_MANS = \
 	man/etl-stages.5 \
 	man/etl-tests.5 \
 	man/etl-topology.5 \
-	man/etl-module.7
+	man/etl-module.7 \
+	man/etl-sql.7

@@ -20,6 +20,7 @@ static const struct kind *const kinds[] = {
     &listen_kind.kind,
     &postgres_source_kind.kind,
     &postgres_sink_kind.kind,
+    &sql_kind.kind,
     NULL,
 };
 

@@ -179,9 +179,11 @@ static json_t *ask_for_named_output(const json_t *spec, struct error *err)
     const json_t *outputs = json_object_get(json_object_get(spec, "options"), "outputs");
     const char *name = spec_string(spec, "name");
     struct buf list = {0};
-    for (size_t i = 0; i < json_array_size(outputs); i++)
-        buf_format(&list, "%s%s.%s", i ? ", " : "", name,
-                   json_string_value(json_array_get(outputs, i)));
+    for (size_t i = 0; i < json_array_size(outputs); i++) {
+        const char *output = json_string_value(json_array_get(outputs, i));
+        if (option_is_name(output))
+            buf_format(&list, "%s%s.%s", i ? ", " : "", name, output);
+    }
     error_set(err, "'%s' has only named outputs; choose among %s", name, buf_string(&list));
     buf_free(&list);
     return NULL;

@@ -184,3 +184,23 @@ def test_stateful_stages_give_the_same_results_with_any_partition_counts(kafka, 
     distinct = len({json.dumps(row) for row in rows})
     passed = [did[name]["out"] for name in ("keys", "groups", "rekeyed", "whole")]
     assert passed == [101, 7, 7, distinct]
+
+
+def test_open_windows_follow_their_stage_to_another_host(kafka, other):
+    query = "SELECT count(*) AS n, sum(k) AS s FROM TUMBLE(feed, k, INTERVAL '1 second')"
+    kafka.topology(
+        cluster(4),
+        "sources: {feed: {file: in.txt, every: 20ms}}\n",
+        f"processors: {{work: {{from: feed, sql: {json.dumps(query)}}}}}\n",
+    )
+    kafka.write_lines("in.txt", ({"k": k} for k in range(1500)))
+    other.start("--only", "work")
+    kafka.start("--only", "feed")
+    kafka.wait_stage("work", in_=1500, out=1)
+    other.supervisor.kill()
+    kafka.stop()
+    append(kafka, "in.txt", "".join(f'{{"k": {k}}}\n' for k in range(1500, 2001)))
+    kafka.start()
+    kafka.wait_stage("work", in_=2001, out=2)
+    sums = sorted((row["n"], row["s"]) for row in map(json.loads, kafka.tail("work")))
+    assert sums == [(1000, sum(range(1000))), (1000, sum(range(1000, 2000)))]

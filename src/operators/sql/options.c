@@ -101,6 +101,7 @@ void sql_check(struct draft *d)
     }
     json_array_append_new(outputs, json_string(REGISTRY_OUTPUT));
     json_object_set_new(d->options, "outputs", outputs);
+    d->lacks_main = !json_object_get(own, "query") && json_array_size(outputs) > 1;
     if (c.has_windows)
         d->keys = c.has_records ? KEYS_SOME : KEYS_NONE;
     free(c.inputs);
