@@ -12,6 +12,8 @@ static const struct kind *const kinds[] = {
     &pipe_processor_kind.kind,
     &key_filter_kind.kind,
     &split_kind.kind,
+    &filter_kind.kind,
+    &route_kind.kind,
     &join_kind.kind,
     &run_sink_kind.kind,
     &pipe_sink_kind.kind,

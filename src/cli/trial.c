@@ -318,8 +318,7 @@ bool trial_run(struct trial *t, struct error *err)
         return error_set(
             err, "%s consumes a Kafka topic, and a trial has no brokers; try the stage after it",
             spec_string(t->stage, "name"));
-    if (!spec_is(t->stage, "role", "source") &&
-        !tests_find_input(t->stage, t->from, err))
+    if (!spec_is(t->stage, "role", "source") && !tests_find_input(t->stage, t->from, err))
         return false;
     struct ev_loop *loop = ev_default_loop(EVFLAG_NOENV);
     if (!loop)

@@ -74,7 +74,8 @@ static bool add_tagged(struct trial *t, struct slice line, struct error *err)
     return ok;
 }
 
-static bool take_pieces(struct trial *t, struct splitter *splitter, bool tagged, bool at_end, struct error *err)
+static bool take_pieces(struct trial *t, struct splitter *splitter, bool tagged, bool at_end,
+                        struct error *err)
 {
     struct piece piece = {0};
     enum piece_kind kind = PIECE_NONE;
@@ -185,7 +186,8 @@ const struct command try_command = {
     .flags = {{"--format", "lines|json|csv", "how stdin is split into records (lines)", NULL},
               {"--key", "FIELD", "the field that is a record's key (as upstream)", NULL},
               {"--from", "INPUT", "which of its inputs the records come by (the first)", NULL},
-              {"--tagged", NULL, "each record is {\"INPUT\": RECORD}, to feed several inputs", NULL},
+              {"--tagged", NULL, "each record is {\"INPUT\": RECORD}, to feed several inputs",
+               NULL},
               {"--json", NULL, "print each record with its key and output", NULL}},
     .run = try,
 };

@@ -198,8 +198,8 @@ static void read_outputs(struct reader *r, const struct pair *entry, json_t *tes
         if (known)
             expect_records(r, output, name, test);
         else
-            option_fail(r->checker, output->key->place,
-                        "'%s' has no named output '%s'; %s", spec_string(r->stage, "name"), name,
+            option_fail(r->checker, output->key->place, "'%s' has no named output '%s'; %s",
+                        spec_string(r->stage, "name"), name,
                         spec_is(r->stage, "kind", "run") || !declared
                             ? "list it in the stage's 'outputs'"
                             : "check its spelling");
@@ -261,7 +261,8 @@ static void read_case(struct reader *r, const struct node *node, size_t number, 
                      read_field(r, &node->items[i], test);
     if (!all_known)
         return;
-    if (!node_find(node, "input") && !node_find(node, "inputs") && !spec_is(r->stage, "role", "source"))
+    if (!node_find(node, "input") && !node_find(node, "inputs") &&
+        !spec_is(r->stage, "role", "source"))
         option_fail(r->checker, node->place, "the case has no records; add 'input: [...]'");
     if (!node_find(node, "expect") && !node_find(node, "outputs") && !node_find(node, "dead") &&
         !spec_is(r->stage, "role", "sink"))

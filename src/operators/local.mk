@@ -60,6 +60,7 @@ libetl_a_SOURCES += \
 	src/operators/postgres/table.h \
 	src/operators/postgres/worker.c \
 	src/operators/postgres/worker.h \
+	src/operators/route.c \
 	src/operators/split.c \
 	src/operators/sql/arrival.c \
 	src/operators/sql/arrival.h \

@@ -65,7 +65,7 @@ struct operator_kind {
 extern const struct operator_kind consume_kind, file_source_kind, file_sink_kind, key_filter_kind;
 extern const struct operator_kind listen_kind, postgres_source_kind, postgres_sink_kind;
 extern const struct operator_kind sql_kind;
-extern const struct operator_kind split_kind, join_kind;
+extern const struct operator_kind split_kind, filter_kind, route_kind, join_kind;
 
 /* For a kind that gives every ticket back at once: replaces the round with the next, and says
  * whether that has any. */

@@ -172,6 +172,18 @@ def check_split(p):
     assert [item["count"] for item in p.records("out/items.jsonl")] == [10, 12, 3]
 
 
+def check_filter(p):
+    assert p.run()["wanted"]["dropped"] == 2
+    assert [order["id"] for order in p.records("out/wanted.jsonl")] == [1, 4]
+
+
+def check_route(p):
+    p.run()
+    assert p.lines("out/alarms.jsonl") == ['{"level": "error", "ms": 1200}']
+    assert [event["ms"] for event in p.records("out/others.jsonl")] == [20]
+    assert len(p.lines("out/slow.jsonl")) == 1
+
+
 def check_join(p):
     p.etl("test")
     p.run()

@@ -96,22 +96,26 @@ def test_records_expire_while_the_inputs_are_idle(project):
 
 def test_a_backlog_is_judged_by_when_it_was_stored(local):
     """The join reads all of it long after. Key 0 has more stale records than one step takes."""
-    join(local, "join: 1s")
+    local.topology("""
+        sources:
+          feed: {file: in.jsonl, key: k}
+        processors:
+          r: {from: feed, route: {a: n IS NOT NULL}}
+          j: {from: [r.a, r.rest], join: 1s}
+        """)
     local.etl("pause", "j")
     stale = [{"k": 0, "n": n, "pad": "x" * 200} for n in range(4000)]
-    add(local, "a", [*stale, {"k": 1}])
-    local.run()
-    wait_until(time.time() + 1)
-    add(local, "a", [{"k": 0, "n": "fresh"}])
-    add(local, "b", [{"k": 0}, {"k": 1}])
-    local.run()
-    wait_until(time.time() + 1)
+    fresh = {"k": 0, "n": -1}
+    for records in ([*stale, {"k": 1, "n": 0}], [fresh, {"k": 0}, {"k": 1}]):
+        add(local, "in", records)
+        local.run()
+        wait_until(time.time() + 1)
     local.etl("resume", "j")
     local.run()
-    assert rows(local) == [{"a": {"k": 0, "n": "fresh"}, "b": {"k": 0}}]
+    assert rows(local) == [{"r.a": fresh, "r.rest": {"k": 0}}]
     assert by_key(rows(local, "j.unmatched")) == {
-        0: [{"a": record} for record in stale],
-        1: [{"a": {"k": 1}}, {"b": {"k": 1}}],
+        0: [{"r.a": record} for record in stale],
+        1: [{"r.a": {"k": 1, "n": 0}}, {"r.rest": {"k": 1}}],
     }
 
 
