@@ -284,7 +284,7 @@ MISTAKES = [
     ("SELECT k FROM a ORDER BY k", "ORDER BY needs a window"),
     ("SELECT k FROM a WHERE k IN (SELECT k FROM b)", "a subquery on an input needs a window"),
     ("SELECT 1 AS x", "reads nothing"),
-    ("SELECT k FROM c", "'c'"),
+    ("SELECT k FROM c", "no table"),
     (f"SELECT a.k FROM TUMBLE(a, ts, {FIVE}), b", "all need it"),
     (f"SELECT a.k FROM TUMBLE(a, ts, {FIVE}), TUMBLE(b, ts, INTERVAL '1s')", "the same window"),
     (f"SELECT a.k FROM TUMBLE(a, ts, {FIVE}), TUMBLE(b, proctime(), {FIVE})", "or for none"),
