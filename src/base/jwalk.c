@@ -131,21 +131,32 @@ void jwalk_compact(struct buf *out, struct slice value)
     }
 }
 
+/* Half a surrogate pair, as jwalk_text() gives it, is no UTF-8; so it becomes an escape again. */
+static bool is_surrogate(struct slice text)
+{
+    return text.size >= 3 && (uint8_t)text.data[0] == 0xED && (text.data[1] & 0xE0) == 0xA0;
+}
+
 void jwalk_quote(struct buf *out, struct slice text)
 {
     buf_add_byte(out, '"');
     size_t start = 0;
     for (size_t i = 0; i < text.size; i++) {
         unsigned char c = (unsigned char)text.data[i];
-        if (c >= ' ' && c != '"' && c != '\\')
+        if (c >= ' ' && c != '"' && c != '\\' && (c != 0xED || !is_surrogate(slice_from(text, i))))
             continue;
         buf_add(out, (struct slice){text.data + start, i - start});
+        unsigned code = c;
+        if (c == 0xED) {
+            code = 0xD000 | (text.data[i + 1] & 0x3FU) << 6 | (text.data[i + 2] & 0x3FU);
+            i += 2;
+        }
         start = i + 1;
         const char *known = c ? strchr(escaped, c) : NULL;
         if (known)
             buf_add(out, (struct slice){(const char[]){'\\', letters[known - escaped]}, 2});
         else
-            buf_format(out, "\\u%04x", c);
+            buf_format(out, "\\u%04x", code);
     }
     buf_add(out, slice_from(text, start));
     buf_add_byte(out, '"');
