@@ -127,7 +127,7 @@ def test_a_record_counts_in_those_of_its_windows_that_are_open(local):
 def test_the_slowest_input_holds_the_windows(project):
     build(project, PAIRS, "ab")
     add(project, "a", 1000, 6000, 11000, 2000)
-    project.run()
+    assert "open until b reaches 1970-01-01T00:00:05Z" in project.etl("run").stderr
     assert rows(project) == []
     add(project, "b", 1000, 7000)
     project.run()
@@ -141,6 +141,7 @@ def test_a_silent_input_stops_holding_them(project):
     project.start()
     add(project, "a", 1000, 2000, 6000)
     assert wait_for(lambda: counts(project)) == [(0, 2)]
+    project.wait_log("b is idle")
     add(project, "b", 7000)
     project.wait_stage("q", in_=5, dead=0)
     assert counts(project) == [(0, 2)]

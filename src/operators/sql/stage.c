@@ -172,8 +172,12 @@ static bool sql_conclude(void *self, bool final)
             host_wake(s->host, 0);
         return false;
     }
+    if (s->is_purging)
+        return false;
     save(s);
-    return !s->is_purging;
+    for (size_t i = 0; i < s->crew.set_count; i++)
+        windows_tell_of_open(s->crew.sets[i]);
+    return true;
 }
 
 /* Results that were complete before the replay are not lost: the outbox goes on afterwards. */

@@ -2,7 +2,7 @@
 
 #include "base/clock.h"
 
-static int64_t latest_of(const struct stream_time *s)
+int64_t watermark_of_stream(const struct stream_time *s)
 {
     int64_t latest = FAR_PAST;
     for (size_t i = 0; i < s->lane_count; i++)
@@ -23,7 +23,7 @@ int64_t watermark_latest(const struct watermark *w)
 {
     int64_t latest = FAR_PAST;
     for (size_t i = 0; i < w->count; i++)
-        latest = MAX(latest, latest_of(&w->streams[i]));
+        latest = MAX(latest, watermark_of_stream(&w->streams[i]));
     return latest;
 }
 
@@ -33,7 +33,7 @@ int64_t watermark_wish(const struct watermark *w, int64_t needed)
         return CLOCK_NEVER;
     int64_t wish = 0;
     for (const struct stream_time *s = w->streams; s < w->streams + w->count; s++) {
-        if (s->in_order && latest_of(s) >= needed)
+        if (s->in_order && watermark_of_stream(s) >= needed)
             continue;
         for (size_t i = 0; i < s->lane_count; i++)
             if (s->lanes[i].time < needed)

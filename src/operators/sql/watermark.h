@@ -16,8 +16,10 @@ struct lane_time {
 };
 
 struct stream_time {
-    bool in_order; /* its partitions were dealt from one sequence */
-    int64_t cut;   /* see windows_reopen() */
+    char *input;
+    bool is_passed; /* windows have closed without it since its last record */
+    bool in_order;  /* its partitions were dealt from one sequence */
+    int64_t cut;    /* see windows_reopen() */
     struct lane_time *lanes;
     size_t lane_count;
 };
@@ -28,6 +30,7 @@ struct watermark {
     int64_t idle; /* the silence after which a lane may be passed */
 };
 
+int64_t watermark_of_stream(const struct stream_time *s); /* its latest lane's time */
 int64_t watermark_slowest(const struct watermark *w);
 int64_t watermark_latest(const struct watermark *w);
 

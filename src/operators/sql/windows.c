@@ -1,6 +1,7 @@
 #include "operators/sql/windows.h"
 
 #include "base/clock.h"
+#include "base/log.h"
 #include "base/random.h"
 #include "base/spec.h"
 #include "operators/sql/inputs.h"
@@ -17,6 +18,7 @@ static void open_stream(struct windows *w, size_t index, const char *name)
     size_t input = inputs_index(host_spec(w->host), name);
     const json_t *spec = json_array_get(json_object_get(host_spec(w->host), "inputs"), input);
     struct stream_time *s = &w->mark.streams[index];
+    s->input = mem_string(name);
     s->in_order = spec_bool(spec, "in_order");
     s->cut = FAR_PAST;
     s->lane_count = (size_t)host_partitions(w->host, input);
@@ -134,6 +136,7 @@ void windows_free(struct windows *w)
     if (!w)
         return;
     for (size_t i = 0; i < w->mark.count; i++) {
+        free(w->mark.streams[i].input);
         free(w->mark.streams[i].lanes);
         panes_free(&w->panes[i]);
     }
@@ -185,6 +188,7 @@ enum placement windows_add(struct windows *w, size_t stream, const struct record
     bool is_retried = r->input < 0;
     if (!is_retried && (size_t)r->partition < s->lane_count) {
         s->lanes[r->partition].heard = now;
+        s->is_passed = false;
         hear(w, s, r, time);
     }
     int64_t first = timeline_first(w->line, time);
@@ -218,24 +222,54 @@ int64_t windows_wish(const struct windows *w)
     return watermark_wish(&mark, needed);
 }
 
+static void reach_by_survey(struct windows *w, int64_t began, bool complete)
+{
+    int64_t before = w->open;
+    reach(w, watermark_end_survey(&w->mark, began, complete));
+    for (size_t i = 0; w->open > before && i < w->mark.count; i++) {
+        struct stream_time *s = &w->mark.streams[i];
+        if (s->is_passed || watermark_of_stream(s) >= closing_time(w, w->open - w->line.slide))
+            continue;
+        s->is_passed = true;
+        log_say(LOG_INFO, host_name(w->host), "%s is idle, so windows close without it", s->input);
+    }
+}
+
 /* Within a run, an input that is silent may only be waiting for its source. */
 void windows_end_survey(struct windows *w, int64_t began)
 {
-    reach(w, w->by_proctime
-                 ? began - COMMIT_DELAY_MS
-                 : watermark_end_survey(&w->mark, host_runs_once(w->host) ? 0 : began, false));
+    if (w->by_proctime)
+        reach(w, began - COMMIT_DELAY_MS);
+    else
+        reach_by_survey(w, host_runs_once(w->host) ? 0 : began, false);
 }
 
 void windows_conclude(struct windows *w, int64_t began, bool final)
 {
     watermark_begin_survey(&w->mark);
-    reach(w, w->by_proctime ? clock_wall() : watermark_end_survey(&w->mark, began, true));
+    if (w->by_proctime)
+        reach(w, clock_wall());
+    else if (!final)
+        reach_by_survey(w, began, true);
     int64_t latest = watermark_latest(&w->mark);
     if (final && latest > FAR_PAST)
         close_before(w, timeline_last(w->line, latest) + w->line.slide);
     /* A letter that was tried again has moved no lane. */
     if (final && w->due != CLOCK_NEVER)
         close_before(w, w->due + w->line.slide);
+}
+
+void windows_tell_of_open(const struct windows *w)
+{
+    if (w->due == CLOCK_NEVER)
+        return;
+    const struct stream_time *slowest = w->mark.streams;
+    for (const struct stream_time *s = slowest; s < w->mark.streams + w->mark.count; s++)
+        slowest = watermark_of_stream(s) < watermark_of_stream(slowest) ? s : slowest;
+    log_say(LOG_INFO, host_name(w->host),
+            "windows stay open until %s reaches %s, or until 'etlctl run --final'",
+            w->by_proctime ? "the clock" : slowest->input,
+            clock_format(closing_time(w, w->due)).text);
 }
 
 bool windows_is_whole(const struct windows *w, int64_t start)

@@ -55,6 +55,8 @@ int64_t windows_wish(const struct windows *w);
 void windows_end_survey(struct windows *w, int64_t began);
 /* The inputs of a run that `began` then have run out. */
 void windows_conclude(struct windows *w, int64_t began, bool final);
+/* Logs what its windows wait for, if any has a record. */
+void windows_tell_of_open(const struct windows *w);
 
 static inline bool windows_has_closed(const struct windows *w)
 {
