@@ -58,4 +58,8 @@ compile_flags.txt: Makefile layout.h
 		$(AM_CFLAGS) >$@
 CLEANFILES += compile_flags.txt
 
-.PHONY: test-programs
+# A hundred ad-hoc queries come and go under load, on both engines.
+check-churn:
+	$(srcdir)/scripts/test tests/e2e/check_churn.py
+
+.PHONY: check-churn test-programs

@@ -74,6 +74,26 @@ static bool has_drained(struct host *h)
            (!t->self || t->halted || !h->kind->conclude || h->kind->conclude(t->self, h->is_final));
 }
 
+static void report_state(struct host *h)
+{
+    const struct tenure *t = &h->tenure;
+    json_t *pids = json_array();
+    bool resting = t->self && h->kind->describe && h->kind->describe(t->self, pids);
+    if (stage_is_polled(h))
+        resting = !t->polls.running;
+    bool starting = h->phase == PHASE_UNASSIGNED || h->phase == PHASE_CLAIMING;
+    const char *state = starting              ? "starting"
+                        : t->shard_count == 0 ? "standby"
+                        : t->paused           ? "paused"
+                        : is_failing(h)       ? "failing"
+                        : resting             ? "idle"
+                                              : "running";
+    const char *error = t->shard_count > 0 ? t->shards->counts.last_error : NULL;
+    link_send_state(h->link,
+                    json_pack("{ss ss so so}", "op", "state", "state", state, "module_pids", pids,
+                              "error", text_json(error ? slice_of(error) : SLICE_NONE)));
+}
+
 static void decide_to_end(struct host *h)
 {
     const struct tenure *t = &h->tenure;
@@ -81,6 +101,8 @@ static void decide_to_end(struct host *h)
         stage_end(h, "fatal");
     if (!h->draining || h->outcome || t->repair.holds_work || t->rewinding)
         return;
+    if (t->paused)
+        report_state(h); /* a final run must know that it has held records back */
     if (t->paused)
         stage_end(h, "drained");
     else if (h->phase == PHASE_STANDBY || has_drained(h))
@@ -119,26 +141,6 @@ static void wind_down(struct host *h)
         requests_serve(h);
         h->phase = PHASE_ENDED;
     }
-}
-
-static void report_state(struct host *h)
-{
-    const struct tenure *t = &h->tenure;
-    json_t *pids = json_array();
-    bool resting = t->self && h->kind->describe && h->kind->describe(t->self, pids);
-    if (stage_is_polled(h))
-        resting = !t->polls.running;
-    bool starting = h->phase == PHASE_UNASSIGNED || h->phase == PHASE_CLAIMING;
-    const char *state = starting              ? "starting"
-                        : t->shard_count == 0 ? "standby"
-                        : t->paused           ? "paused"
-                        : is_failing(h)       ? "failing"
-                        : resting             ? "idle"
-                                              : "running";
-    const char *error = t->shard_count > 0 ? t->shards->counts.last_error : NULL;
-    link_send_state(h->link,
-                    json_pack("{ss ss so so}", "op", "state", "state", state, "module_pids", pids,
-                              "error", text_json(error ? slice_of(error) : SLICE_NONE)));
 }
 
 static void on_turn(struct ev_loop *loop, ev_prepare *watcher, int events)

@@ -117,6 +117,18 @@ static void print_json(const json_t *graph)
     output_json(json_incref((json_t *)graph));
 }
 
+static json_t *named_outputs(const json_t *spec)
+{
+    json_t *names = json_array();
+    size_t i = 0;
+    json_t *name = NULL;
+    json_array_foreach(json_object_get(json_object_get(spec, "options"), "outputs"), i, name) {
+        if (strcmp(json_string_value(name), TOPOLOGY_QUERIES) != 0)
+            json_array_append(names, name);
+    }
+    return names;
+}
+
 static json_t *describe(const struct topology *t)
 {
     json_t *stages = json_object();
@@ -124,8 +136,7 @@ static json_t *describe(const struct topology *t)
     json_t *spec = NULL;
     json_object_foreach(t->stages, name, spec) {
         json_t *stage = report_place(spec);
-        json_t *outputs = json_object_get(json_object_get(spec, "options"), "outputs");
-        json_object_set_new(stage, "outputs", outputs ? json_incref(outputs) : json_array());
+        json_object_set_new(stage, "outputs", named_outputs(spec));
         json_object_set_new(stages, name, stage);
     }
     return json_pack("{ss so}", "name", spec_string(t->top, "name"), "stages", stages);

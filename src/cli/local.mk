@@ -33,6 +33,12 @@ libetl_a_SOURCES += \
 	src/cli/pause.c \
 	src/cli/progress.c \
 	src/cli/progress.h \
+	src/cli/query.c \
+	src/cli/query.h \
+	src/cli/query_add.c \
+	src/cli/query_change.c \
+	src/cli/query_list.c \
+	src/cli/query_tenants.c \
 	src/cli/renaming.c \
 	src/cli/renaming.h \
 	src/cli/replay.c \

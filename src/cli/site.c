@@ -11,6 +11,7 @@
 #include "cli/running.h"
 #include "supervisor/control.h"
 #include "supervisor/host_name.h"
+#include "supervisor/lodging.h"
 #include "supervisor/state_dir.h"
 
 #include <errno.h>
@@ -81,6 +82,18 @@ static enum exit_status check_engine(const struct site *site)
     return STATUS_OK;
 }
 
+static bool add_queries(struct site *site, enum site_purpose purpose, struct error *err)
+{
+    json_t *own = site->topology.stages;
+    json_t *all = purpose == SITE_MIGRATE ? lodging_load_all(own, site->storage_spec, err)
+                                          : lodging_load(own, site->storage_spec, NULL, err);
+    if (!all)
+        return false;
+    site->topology.stages = all;
+    json_decref(own);
+    return true;
+}
+
 static enum exit_status locate(struct site *site, enum site_purpose purpose)
 {
     struct error err;
@@ -102,6 +115,8 @@ static enum exit_status locate(struct site *site, enum site_purpose purpose)
                         "the topology is on Kafka, and its brokers are not known; set "
                         "the variable in 'kafka.brokers', or give --brokers");
     site->inspector = inspect_open(&site->storage);
+    if (purpose > SITE_APPLY && !add_queries(site, purpose, &err))
+        return complain_of(&err);
     return purpose == SITE_RUN ? check_engine(site) : STATUS_OK;
 }
 

@@ -1,11 +1,15 @@
 #include "adapters/letter.h"
 #include "adapters/plan.h"
 #include "base/clock.h"
+#include "base/spec.h"
 #include "cli/output.h"
 #include "cli/site.h"
 #include "protocol/label.h"
+#include "supervisor/lodging.h"
+#include "supervisor/query_file.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 enum {
@@ -19,6 +23,7 @@ struct printer {
     int64_t left;
     const char *stream; /* the only one to print; or NULL */
     int64_t early;      /* how many of its records to pass over */
+    bool is_query;      /* the stream is an ad-hoc query's, and means nothing to a user */
 };
 
 static bool is_of(const struct record *record, const char *stream)
@@ -67,7 +72,7 @@ static bool print_record(void *context, const struct record *record)
     if (p->as_json) {
         json_t *line = json_pack("{ss si sI}", "time", clock_format(record->time).text, "partition",
                                  record->partition, "offset", (json_int_t)record->offset);
-        if (record->label.data)
+        if (record->label.data && !p->is_query)
             letter_set_bytes(line, "stream", label_stream(record->label));
         letter_set_bytes(line, "key", record->key);
         letter_set_bytes(line, "record", record->value);
@@ -78,28 +83,60 @@ static bool print_record(void *context, const struct record *record)
     return --p->left > 0 && !ferror(stdout);
 }
 
-static enum exit_status print_tail(struct site *site)
+static enum exit_status print_topic(struct site *site, const struct topic *topic,
+                                    const char *stream)
 {
     const struct arguments *a = site->arguments;
     struct error err;
-    const char *stream = NULL;
-    const json_t *output = topology_find_records(site->topology.stages, a->words[0], &stream, &err);
-    if (!output)
-        return complain(STATUS_USAGE, "%s", err.text);
     const char *given = argument(a, "-n");
     int64_t count = USUAL_COUNT;
     if (given && !output_parse_count(given, &count))
         return complain(STATUS_USAGE, "-n takes a number of records, not '%s'", given);
     bool from_start = argument(a, "--from-start");
-    struct printer printer = {argument(a, "--json"), isatty(STDOUT_FILENO),
-                              from_start && given ? count : INT64_MAX, stream, 0};
-    struct topic topic = plan_topic(output);
+    struct printer printer = {argument(a, "--json"),
+                              isatty(STDOUT_FILENO),
+                              from_start && given ? count : INT64_MAX,
+                              stream,
+                              0,
+                              strcmp(topic->output, TOPOLOGY_QUERIES) == 0};
     struct inspect_range range = {from_start ? INSPECT_ALL : count, argument(a, "-f")};
     return printer.left == 0 ||
-                   (reach_back(site->inspector, &topic, &printer, &range, &err) &&
-                    inspect_records(site->inspector, &topic, range, print_record, &printer, &err))
+                   (reach_back(site->inspector, topic, &printer, &range, &err) &&
+                    inspect_records(site->inspector, topic, range, print_record, &printer, &err))
                ? STATUS_OK
                : complain_of(&err);
+}
+
+/* Its stage may have finished, and so be in the topology no more. */
+static enum exit_status print_results(struct site *site, const json_t *query)
+{
+    struct lodging_id id = lodging_place(site->storage_spec, query);
+    char *name = mem_format("%s.%s." TOPOLOGY_QUERIES, site->storage.topology, id.text);
+    struct topic topic = {
+        .stage = id.text, .output = TOPOLOGY_QUERIES, .name = name, .partitions = 1};
+    enum exit_status status = print_topic(site, &topic, spec_string(query, "stream"));
+    free(name);
+    return status;
+}
+
+static enum exit_status print_tail(struct site *site)
+{
+    const char *name = site->arguments->words[0];
+    struct error err;
+    const char *stream = NULL;
+    const json_t *output = topology_find_records(site->topology.stages, name, &stream, &err);
+    if (output) {
+        struct topic topic = plan_topic(output);
+        return print_topic(site, &topic, stream);
+    }
+    struct error unreadable;
+    json_t *file = query_file_load(site->storage_spec, &unreadable);
+    const json_t *query = query_file_find(file, name);
+    enum exit_status status = query  ? print_results(site, query)
+                              : file ? complain(STATUS_USAGE, "%s", err.text)
+                                     : complain_of(&unreadable);
+    json_decref(file);
+    return status;
 }
 
 static enum exit_status tail(const struct arguments *a)
@@ -110,7 +147,7 @@ static enum exit_status tail(const struct arguments *a)
 const struct command tail_command = {
     .name = "tail",
     .usage = "STAGE[.OUTPUT]",
-    .summary = "print a stage's committed output, a record a line",
+    .summary = "print the committed output of a stage or query, a record a line",
     .fewest_words = 1,
     .most_words = 1,
     .flags = {{"--from-start", NULL, "begin with the oldest record that is kept", NULL},

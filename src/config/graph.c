@@ -92,9 +92,10 @@ static json_t *make_topic(const struct graph *g, const json_t *spec, const char 
     const json_t *options = json_object_get(spec, "options");
     bool is_main = strcmp(output, TOPOLOGY_MAIN) == 0;
     bool is_dead = strcmp(output, TOPOLOGY_DEAD) == 0;
+    bool is_internal = is_dead || strcmp(output, TOPOLOGY_QUERIES) == 0;
     const char *topology = spec_string(g->top, "name");
     struct buf name = {0};
-    if (spec_string(options, "topic") && !is_dead)
+    if (spec_string(options, "topic") && !is_internal)
         buf_add(&name, spec_slice(options, "topic"));
     else
         buf_format(&name, "%s.%s", topology ? topology : "", spec_string(spec, "id"));
@@ -105,7 +106,7 @@ static json_t *make_topic(const struct graph *g, const json_t *spec, const char 
         partitions = MAX(spec_int(json_object_get(g->top, "kafka"), "partitions"), 1);
     json_t *topic = json_pack(
         "{ss ss ss sI sI sI}", "stage", spec_string(spec, "id"), "output", output, "name",
-        buf_string(&name), "partitions", is_dead ? (json_int_t)1 : partitions, "retention",
+        buf_string(&name), "partitions", is_internal ? (json_int_t)1 : partitions, "retention",
         (json_int_t)(is_dead ? CLOCK_NEVER : spec_int(options, "retention")), "max_record",
         (json_int_t)(is_dead ? letter_limit(g, options)
                              : spec_int(options, "max_record") + KEY_ROOM));
@@ -159,6 +160,8 @@ json_t *topology_find_output(const json_t *stages, const char *text, struct erro
     size_t i = 0;
     json_t *topic = NULL;
     json_array_foreach(json_object_get(spec, "outputs"), i, topic) {
+        if (spec_is(topic, "output", TOPOLOGY_QUERIES))
+            continue;
         bool is_main = spec_is(topic, "output", TOPOLOGY_MAIN);
         if (dot ? !is_main && spec_is(topic, "output", dot + 1) : is_main)
             found = topic;
@@ -393,4 +396,23 @@ void graph_link(json_t *stages, const struct draft *drafts, const json_t *top)
     json_decref(g.indexes);
     free(g.visits);
     free(g.keys);
+}
+
+bool graph_append(json_t *stages, json_t *spec, const struct draft *d, const json_t *top)
+{
+    struct graph g = {.stages = stages, .top = top};
+    add_outputs(&g, spec, d, NULL);
+    add_inputs(&g, spec, d, NULL);
+    if (d->checker->problems->count > 0)
+        return false;
+    size_t i = 0;
+    json_t *input = NULL;
+    json_array_foreach(json_object_get(spec, "inputs"), i, input) {
+        const json_t *writer = json_object_get(stages, spec_string(input, "upstream"));
+        if (json_array_size(json_object_get(writer, "inputs")) == 0)
+            json_object_set_new(input, "in_order", json_true());
+    }
+    add_as_reader(&g, spec);
+    json_object_set(stages, spec_string(spec, "name"), spec);
+    return true;
 }

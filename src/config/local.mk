@@ -1,4 +1,5 @@
 libetl_a_SOURCES += \
+	src/config/append.c \
 	src/config/document.c \
 	src/config/document.h \
 	src/config/expand.c \

@@ -26,5 +26,7 @@ const char *stage_role_name(enum role role);
 
 /* Adds "inputs" and "outputs" to each spec in `stages`; `drafts` are in the same order. */
 void graph_link(json_t *stages, const struct draft *drafts, const json_t *top);
+/* The same for one more spec, which no other reads. Unless that has problems, it joins `stages`. */
+bool graph_append(json_t *stages, json_t *spec, const struct draft *d, const json_t *top);
 
 #endif

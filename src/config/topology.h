@@ -22,6 +22,8 @@
 
 #define TOPOLOGY_MAIN "_out"
 #define TOPOLOGY_DEAD "dead"
+/* The output of ad-hoc queries, which no stage reads and no view shows. */
+#define TOPOLOGY_QUERIES "_queries"
 
 enum {
     TOPOLOGY_LARGEST_FILE = MIB(4),
@@ -64,6 +66,17 @@ MUST_CHECK bool topology_load(struct topology *t, const char *path, const struct
 /* Loads only the lines of `name` and `state_dir`, whatever is wrong with the others. */
 MUST_CHECK bool topology_glimpse(struct topology *t, const char *path, struct error *err);
 void topology_free(struct topology *t);
+
+/* Adds a processor that etlctl makes itself, with these options as a file would have them. Lends
+ * its spec. */
+json_t *topology_append(json_t *stages, const char *topology, const char *name,
+                        const json_t *written, const struct catalog *catalog, struct error *err);
+
+/* Whether a stage's name or id is that of such a one. No file can give it. */
+static inline bool topology_is_made(const char *name)
+{
+    return name[0] == '_';
+}
 
 /* Both lend their result. An output is STAGE or STAGE.OUTPUT, and gives a topic. */
 json_t *topology_find_stage(const json_t *stages, const char *name, struct error *err);

@@ -110,6 +110,8 @@ static void serve_outputs(const struct routes *r, struct exchange *x, const json
     size_t i = 0;
     const json_t *topic = NULL;
     json_array_foreach(json_object_get(spec, "outputs"), i, topic) {
+        if (spec_is(topic, "output", TOPOLOGY_QUERIES))
+            continue;
         bool is_main = spec_is(topic, "output", TOPIC_MAIN);
         json_array_append_new(names,
                               is_main ? json_null() : json_string(spec_string(topic, "output")));

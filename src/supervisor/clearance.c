@@ -2,6 +2,7 @@
 
 #include "adapters/plan.h"
 #include "base/spec.h"
+#include "config/topology.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -177,7 +178,7 @@ static bool was_consumed(struct clearance *c, const char *id, const char *name, 
     return ok;
 }
 
-/* With no spec, only its main output and its dead letters are known by their names. */
+/* With no spec, only its main output, dead letters and ad-hoc results are known by their names. */
 static bool sort_unused(struct clearance *c, const char *id, json_t *unused, struct error *err)
 {
     char *stem = mem_format("%s.%s", c->storage->topology, id);
@@ -189,7 +190,8 @@ static bool sort_unused(struct clearance *c, const char *id, json_t *unused, str
         if (!ok || !slice_starts_with(slice_of(name), slice_of(stem)))
             continue;
         const char *rest = name + strlen(stem);
-        bool is_known = is_stray && (!*rest || strcmp(rest, "." TOPIC_DEAD) == 0);
+        bool is_known = is_stray && (!*rest || strcmp(rest, "." TOPIC_DEAD) == 0 ||
+                                     strcmp(rest, "." TOPOLOGY_QUERIES) == 0);
         bool consumed = false;
         ok = !is_known || was_consumed(c, id, name, &consumed, err);
         if (is_known && !consumed)
@@ -224,7 +226,8 @@ static bool clear_outputs(struct clearance *c, const json_t *spec, struct error 
     size_t i = 0;
     json_t *output = NULL;
     json_array_foreach(json_object_get(spec, "outputs"), i, output) {
-        if (!is_chosen || spec_is(output, "output", TOPIC_DEAD)) {
+        if (!is_chosen || spec_is(output, "output", TOPIC_DEAD) ||
+            spec_is(output, "output", TOPOLOGY_QUERIES)) {
             json_object_set_new(c->erasure.topics, spec_string(output, "name"), json_null());
             continue;
         }

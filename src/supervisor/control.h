@@ -11,6 +11,7 @@
  *
  *   {op: "hold", stages}    replies when they are down, and keeps them so until the client leaves
  *   {op: "restart", stages} replies when they are up again
+ *   {op: "queries"}         replies when the stages are as query_file.h has the ad-hoc queries
  *   {op: "apply", path, label, dry_run}
  *                           first gives {op: "plan", plan}, as in delta.h. The reply has `problems`
  *                           if the file is at fault: lines of text, which call it `label` */

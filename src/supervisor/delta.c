@@ -2,6 +2,7 @@
 
 #include "adapters/kinds.h"
 #include "base/spec.h"
+#include "config/topology.h"
 
 /* The one option of a stage that its adapter does not use. */
 #define OURS "stale_after"
@@ -175,6 +176,8 @@ static void find_removed(json_t *plan, const json_t *before, const json_t *after
         if (at(after, "here", id))
             continue;
         add(plan, "removed", json_string(spec_string(old, "name")));
+        if (topology_is_made(id))
+            continue;
         add(plan, "warnings",
             json_sprintf("what %s has stored is kept. If it was renamed, give it 'id: %s'",
                          spec_string(old, "name"), id));
@@ -199,6 +202,7 @@ json_t *delta_plan(const json_t *before, const json_t *after)
             add(plan, "added", json_string(spec_string(new, "name")));
     }
     find_removed(plan, before, after);
+    json_array_extend(json_object_get(plan, "warnings"), json_object_get(after, "warnings"));
     return plan;
 }
 

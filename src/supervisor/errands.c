@@ -14,6 +14,7 @@
 enum {
     MOST_ERRANDS = 128,
     BEAT_SECONDS = 2,
+    EXPIRY_SECONDS = 2,
     /* For a process to go once it has been killed. */
     KILL_WAIT_MS = 10000,
     /* On Kafka, a killed adapter's session must run out before the next gets its shards. */
@@ -21,7 +22,7 @@ enum {
 };
 
 enum phase {
-    PHASE_QUEUED, /* an apply, whose file has yet to be read */
+    PHASE_QUEUED, /* a change of setup, whose file has yet to be read */
     PHASE_GOING_DOWN,
     PHASE_HOLDING,
     PHASE_COMING_UP,
@@ -41,6 +42,11 @@ struct errand {
 static bool is(const struct errand *e, const char *op)
 {
     return spec_is(e->request, "op", op);
+}
+
+static bool changes_setup(const struct errand *e)
+{
+    return is(e, "apply") || is(e, "queries");
 }
 
 /* Takes the reply. */
@@ -137,6 +143,41 @@ static void begin_apply(struct errands *all, struct errand *e)
     buf_free(&text);
 }
 
+static void begin_queries(struct errands *all, struct errand *e)
+{
+    struct error err;
+    if (!(e->setup = setup_with_queries(all->roster->setup, &err))) {
+        fail(e, mem_string(err.text));
+        return;
+    }
+    e->plan = delta_plan(all->roster->setup, e->setup);
+    add_outdated(all, e);
+    go_down(all, e);
+}
+
+/* The stage may have results yet to give by then, so it is looked at again every few seconds. */
+static void await_expiry(struct errands *all)
+{
+    int64_t first = CLOCK_NEVER;
+    for (size_t i = 0; i < all->roster->count; i++)
+        if (json_object_get(all->roster->members[i]->spec, "expires"))
+            first = MIN(first, spec_int(all->roster->members[i]->spec, "expires"));
+    ev_timer_stop(all->roster->crew.loop, &all->on_expiry);
+    if (first == CLOCK_NEVER || !spec_is(all->roster->crew.orders, "mode", "start"))
+        return;
+    ev_timer_set(&all->on_expiry, (double)MAX(first - clock_wall(), 0) / 1000 + EXPIRY_SECONDS, 0);
+    ev_timer_start(all->roster->crew.loop, &all->on_expiry);
+}
+
+static void on_expiry(struct ev_loop *loop, ev_timer *watcher, int events)
+{
+    (void)loop;
+    (void)events;
+    json_t *request = json_pack("{ss}", "op", "queries");
+    errands_take(watcher->data, NULL, request);
+    json_decref(request);
+}
+
 /* All that goes is down before anything comes, so no id, topic or file has two writers. */
 static void switch_over(struct errands *all, struct errand *e)
 {
@@ -145,7 +186,8 @@ static void switch_over(struct errands *all, struct errand *e)
     e->setup = NULL;
     log_hide(json_object_get(setup, "hidden"));
     add_stages(all, e, json_object_get(e->plan, "added"));
-    if (json_array_size(json_object_get(e->plan, "removed")) > 0)
+    await_expiry(all);
+    if (is(e, "apply") && json_array_size(json_object_get(e->plan, "removed")) > 0)
         state_dir_warn_of_strays(json_object_get(setup, "storage"),
                                  json_object_get(setup, "stages"));
 }
@@ -240,7 +282,7 @@ bool errands_advance(struct errands *all)
     for (struct errand *e = all->first; e && !moved; e = e->next) {
         enum phase before = e->phase;
         if (before == PHASE_QUEUED && !switching)
-            begin_apply(all, e);
+            (is(e, "apply") ? begin_apply : begin_queries)(all, e);
         else if (before == PHASE_GOING_DOWN)
             await_down(all, e);
         else if (before == PHASE_COMING_UP)
@@ -281,12 +323,15 @@ void errands_open(struct errands *all, struct roster *roster)
 {
     *all = (struct errands){.roster = roster};
     ev_timer_init(&all->on_beat, on_beat, 0, BEAT_SECONDS);
-    all->on_beat.data = all;
+    ev_init(&all->on_expiry, on_expiry);
+    all->on_beat.data = all->on_expiry.data = all;
+    await_expiry(all);
 }
 
 void errands_cancel(struct errands *all)
 {
     all->cancelled = true;
+    ev_timer_stop(all->roster->crew.loop, &all->on_expiry);
     for (struct errand *e = all->first; e; e = e->next) {
         if (e->phase != PHASE_HOLDING)
             fail(e, mem_string("the topology is stopping"));
@@ -298,7 +343,7 @@ void errands_cancel(struct errands *all)
 bool errands_include(const json_t *request)
 {
     return spec_is(request, "op", "hold") || spec_is(request, "op", "restart") ||
-           spec_is(request, "op", "apply");
+           spec_is(request, "op", "apply") || spec_is(request, "op", "queries");
 }
 
 /* Why the errand cannot be run; or NULL. */
@@ -311,6 +356,8 @@ static const char *find_obstacle(const struct errands *all, const struct errand 
     if (is(e, "apply") && !spec_is(all->roster->crew.orders, "mode", "start"))
         return "'etlctl run' keeps the topology that it began with; the next run reads the file "
                "again";
+    if (is(e, "queries") && !spec_is(all->roster->crew.orders, "mode", "start"))
+        return "'etlctl run' keeps the queries that it began with; use 'etlctl start'";
     if (is(e, "restart") && json_object_size(e->ids) == 0)
         return "the stage does not run on this host; restart it where it does";
     return NULL;
@@ -321,7 +368,7 @@ void errands_take(struct errands *all, struct client *client, const json_t *requ
     size_t ahead = 0;
     struct errand **link = &all->first;
     for (; *link; link = &(*link)->next, ahead++)
-        if (!client && !(*link)->client && (*link)->phase == PHASE_QUEUED)
+        if (!client && !(*link)->client && is(*link, "apply") && (*link)->phase == PHASE_QUEUED)
             return; /* that one has yet to read the file */
     struct errand *e = *link = mem_zeroed(1, sizeof *e);
     e->client = client;
@@ -331,7 +378,7 @@ void errands_take(struct errands *all, struct client *client, const json_t *requ
     const char *obstacle = find_obstacle(all, e, ahead);
     if (obstacle)
         fail(e, mem_string(obstacle));
-    else if (!is(e, "apply"))
+    else if (!changes_setup(e))
         go_down(all, e);
     for (size_t i = 0; !obstacle && is(e, "restart") && i < all->roster->count; i++)
         if (json_object_get(e->ids, all->roster->members[i]->id))

@@ -1,4 +1,4 @@
-/* The requests of control.h that take stages down and bring them up: hold, restart and apply.
+/* The requests of control.h that take stages down and bring them up: hold, restart, apply, queries.
  * An errand starts and stops nothing itself. It says which members are not wanted, and watches. */
 #ifndef ETL_SUPERVISOR_ERRANDS_H
 #define ETL_SUPERVISOR_ERRANDS_H
@@ -12,7 +12,8 @@ struct errands {
     struct roster *roster;
     struct errand *first; /* in the order of their arrival */
     bool cancelled;
-    ev_timer on_beat; /* runs only while one is under way */
+    ev_timer on_beat;   /* runs only while one is under way */
+    ev_timer on_expiry; /* for a stage whose ad-hoc queries have ended; see lodging.h */
 };
 
 void errands_open(struct errands *all, struct roster *roster);

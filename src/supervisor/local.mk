@@ -30,12 +30,16 @@ libetl_a_SOURCES += \
 	src/supervisor/journal_read.c \
 	src/supervisor/journal_read.h \
 	src/supervisor/launch.c \
+	src/supervisor/lodging.c \
+	src/supervisor/lodging.h \
 	src/supervisor/member.c \
 	src/supervisor/member.h \
 	src/supervisor/migration.c \
 	src/supervisor/migration.h \
 	src/supervisor/peer.c \
 	src/supervisor/peer.h \
+	src/supervisor/query_file.c \
+	src/supervisor/query_file.h \
 	src/supervisor/repairer.c \
 	src/supervisor/repairer.h \
 	src/supervisor/report.c \

@@ -4,6 +4,7 @@
 #include "base/log.h"
 #include "base/spec.h"
 #include "base/text.h"
+#include "supervisor/lodging.h"
 #include "supervisor/state_dir.h"
 
 #include <stdlib.h>
@@ -27,14 +28,37 @@ static void choose(json_t *setup, json_t *only, const json_t *running)
     json_t *spec = NULL;
     json_object_foreach(json_object_get(setup, "stages"), name, spec) {
         const char *id = spec_string(spec, "id");
-        if (only && json_object_get(json_object_get(running, "here"), id))
+        if (only && !topology_is_made(name) &&
+            json_object_get(json_object_get(running, "here"), id))
             json_object_set_new(only, name, json_true());
-        if (!only || json_object_get(only, name))
+        if (!only || json_object_get(only, name) || topology_is_made(name))
             json_object_set(here, id, spec);
     }
     json_object_set_new(setup, "here", here);
     if (only)
         json_object_set_new(setup, "only", only);
+}
+
+static bool add_queries(json_t *setup, struct error *err)
+{
+    json_t *warnings = json_array();
+    json_t *stages = lodging_load(json_object_get(setup, "stages"),
+                                  json_object_get(setup, "storage"), warnings, err);
+    json_object_set_new(setup, "warnings", warnings);
+    if (stages)
+        json_object_set_new(setup, "stages", stages);
+    return stages != NULL;
+}
+
+json_t *setup_with_queries(const json_t *running, struct error *err)
+{
+    json_t *setup = json_copy((json_t *)running);
+    if (!add_queries(setup, err)) {
+        json_decref(setup);
+        return NULL;
+    }
+    choose(setup, json_copy(json_object_get(running, "only")), running);
+    return setup;
 }
 
 static json_t *describe_file(const struct topology *t, const char *path)
@@ -50,6 +74,10 @@ json_t *setup_first(const struct supervision *asked)
                               "storage", asked->storage, "path", asked->path);
     if (asked->topology)
         json_object_update_new(setup, describe_file(asked->topology, asked->path));
+    /* A query may have been removed before the state directory was claimed. */
+    struct error err;
+    if (asked->topology && !add_queries(setup, &err))
+        log_say(LOG_WARN, NULL, "%s", err.text);
     choose(setup, split_names(asked->only), NULL);
     return setup;
 }
@@ -118,6 +146,9 @@ static json_t *succeed(struct topology *t, const char *path, const json_t *runni
     json_object_set(setup, "stages", t->stages);
     json_object_set(setup, "hidden", t->hidden);
     json_object_set_new(setup, "storage", revise_storage(t, json_object_get(running, "storage")));
+    struct error err;
+    if (t->problems.count == 0 && !add_queries(setup, &err))
+        problems_add(&t->problems, t->state_dir_at, "%s", err.text);
     choose(setup, json_copy(json_object_get(running, "only")), running);
     size_t absences = lacks_something_here(t, setup) ? t->absences.count : 0;
     for (size_t i = 0; i < absences; i++)

@@ -3,6 +3,7 @@
  *
  *   path, folder, digest, placed_by_variable   of the file; see config/topology.h
  *   stages, hidden, alert                      as the file has them
+ *   warnings    of ad-hoc queries, which `stages` has too; see lodging.h
  *   storage                                    see adapters/plan.h
  *   only   the names that --only has chosen, as keys; missing if all are
  *   here   the specs that this host runs, by id */
@@ -18,5 +19,7 @@ json_t *setup_first(const struct supervision *asked);
  * cannot be one, gives NULL and appends lines to `problems`, which call the file `label`. */
 json_t *setup_read(const json_t *running, const char *path, const char *label,
                    struct buf *problems);
+/* The successor that differs only in its ad-hoc queries, which it has as they are now. */
+json_t *setup_with_queries(const json_t *running, struct error *err);
 
 #endif

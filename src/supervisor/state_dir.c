@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "base/units.h"
 #include "supervisor/journal_file.h"
+#include "supervisor/query_file.h"
 #include "topics/topic.h"
 
 #include <dirent.h>
@@ -295,10 +296,13 @@ static bool remove_names(const json_t *storage, const char *const *names, struct
 
 bool state_dir_vacate(const json_t *storage, bool was_used, struct error *err)
 {
-    static const char *const of_use[] = {
-        "run/bells",  "run/readers",     "run/",      "migration/stages",
-        "migration/", "embedded/stages", "embedded/", "logs/",
-        "log",        "log.1",           "control",   NULL};
+    static const char *const of_use[] = {"run/bells",  "run/readers",
+                                         "run/",       "migration/stages",
+                                         "migration/", "embedded/stages",
+                                         "embedded/",  "logs/",
+                                         "log",        "log.1",
+                                         "control",    QUERY_FILE,
+                                         QUERY_LOCK,   NULL};
     static const char *const of_kafka[] = {HOST_FILE, NULL};
     static const char *const of_claim[] = {"stages/", RECORD, "lock", NULL};
     return (!was_used ||
@@ -365,7 +369,7 @@ bool state_dir_warn_of_strays(const json_t *storage, const json_t *stages)
     char *path = state_dir_path(storage, "stages");
     DIR *entries = opendir(path);
     for (const struct dirent *entry = NULL; entries && (entry = readdir(entries));) {
-        bool known = entry->d_name[0] == '.';
+        bool known = entry->d_name[0] == '.' || topology_is_made(entry->d_name);
         const char *name = NULL;
         json_t *spec = NULL;
         json_object_foreach((json_t *)stages, name, spec)

@@ -265,6 +265,9 @@ static void watch(struct supervisor *s)
 static json_t *supervise(struct supervisor *s)
 {
     struct ev_loop *loop = s->roster.crew.loop;
+    const json_t *warnings = json_object_get(s->roster.setup, "warnings");
+    for (size_t i = 0; i < json_array_size(warnings); i++)
+        log_say(LOG_WARN, NULL, "%s", json_string_value(json_array_get(warnings, i)));
     watch(s);
     ev_run(loop, 0);
     ev_prepare_stop(loop, &s->on_turn);

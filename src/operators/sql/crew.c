@@ -71,6 +71,8 @@ static void update_tenants(struct crew *c)
         struct tenant *m = c->tenants[i];
         if (m->target.stream && !crew_knows(c, m->target.stream))
             m->is_gone = true;
+        if (!m->is_gone && m->ends <= c->ended_by)
+            registry_note_end(c->host, m->target.stream);
         if (m->is_gone || m->ends <= c->ended_by)
             tenant_release(m);
         else
