@@ -10,9 +10,10 @@ import string
 from typing import NamedTuple
 
 import number_forms
+import text_forms
 
 # Each has TYPES, FIELDS and FORMS; see number_forms.
-TABLES = [number_forms]
+TABLES = [number_forms, text_forms]
 
 TYPES = {name: about for table in TABLES for name, about in table.TYPES.items()}
 FIELDS = {name: about for table in TABLES for name, about in table.FIELDS.items()}
@@ -128,6 +129,11 @@ def parse(line):
     return json.loads(line, parse_int=Number, parse_float=Number)
 
 
+def parse_theirs(lines):
+    """PostgreSQL's JSON, which has +00:00 for the Z of a timestamp."""
+    return [parse(x) for x in re.sub(r'(T[\d:.]+)\+00:00"', r'\1Z"', lines).split("\n")]
+
+
 FAILS = ("fails",)
 
 # Only what is wrong with the data counts as a failure; a badly typed expression ends the test.
@@ -148,6 +154,7 @@ _ANSWER = """
         END LOOP;
         DEALLOCATE one;
     END $$;
+    SET timezone = 'UTC';
     SET plan_cache_mode = force_generic_plan;
 """
 
@@ -162,7 +169,7 @@ def outcomes(rows):
 def answers(database, asked):
     """PostgreSQL's outcomes."""
     calls = (f"SELECT pg_temp.answers({q}, {quoted(x.theirs)});" for q, x in enumerate(asked))
-    return outcomes([parse(x) for x in database.sql(_ANSWER + "\n".join(calls)).split("\n")])
+    return outcomes(parse_theirs(database.sql(_ANSWER + "\n".join(calls))))
 
 
 def differences(asked, lines, ours, theirs):

@@ -42,15 +42,22 @@ def with_literals(form, values, lists):
 
 
 def test_against_postgres(local, database):
-    trials = [(q, values) for q, case in enumerate(CASES) for values in itertools.product(*case[1:])]
+    trials = [
+        (q, values) for q, case in enumerate(CASES) for values in itertools.product(*case[1:])
+    ]
     asked = [with_literals(CASES[q][0], values, CASES[q][1:]) for q, values in trials]
-    answers = database.sql(f"{ANSWER} SELECT answer(x) FROM json_array_elements_text({quoted(json.dumps(asked))}) x")
-    theirs = [expressions.parse(line).get("v", FAILS) for line in re.sub(r'(T[\d:.]+)\+00:00"', r'\1Z"', answers).split("\n")]
+    answers = database.sql(
+        f"{ANSWER} SELECT answer(x) FROM json_array_elements_text({quoted(json.dumps(asked))}) x"
+    )
+    theirs = [row.get("v", FAILS) for row in expressions.parse_theirs(answers)]
     assert 0 < theirs.count(FAILS) < len(theirs) / 5
 
     forms = [re.sub(r"\$(\d)", r"(a\1)", case[0]) for case in CASES]
     lines = [
-        json.dumps({"q": q, "id": number, **{f"a{i}": x for i, x in enumerate(values, 1)}})
+        json.dumps(
+            {"q": q, "id": number, **{f"a{i}": x for i, x in enumerate(values, 1)}},
+            ensure_ascii=False,
+        )
         for number, (q, values) in enumerate(trials)
     ]
     ours = evaluate_chosen(local, lines, forms)
@@ -64,7 +71,14 @@ def test_against_postgres(local, database):
 
 def test_fields_and_limits(local):
     """Where PostgreSQL has no answer, or the manual gives another."""
-    record = {"id": 0, "ms": 1769860800250, "at": "2026-01-31T13:00:00+01:00", "half": "a\ud800b", "list": [1, "x"], "up": "Europe/../../../../etc/localtime"}
+    record = {
+        "id": 0,
+        "ms": 1769860800250,
+        "at": "2026-01-31T13:00:00+01:00",
+        "half": "a\ud800b",
+        "list": [1, "x"],
+        "up": "Europe/../../../../etc/localtime",
+    }
     cases = {
         "ms::timestamptz": "2026-01-31T12:00:00.25Z",
         "ms + interval '1 day'": "2026-02-01T12:00:00.25Z",
@@ -99,7 +113,17 @@ def test_fields_and_limits(local):
 
 def test_every_function_is_in_the_manual():
     # These stand for syntax, which the manual has in its own form.
-    hidden = {"either", "not", "subscript", "like_escape", "similar_to_escape", "~~", "!~~", "~~*", "!~~*"}
+    hidden = {
+        "either",
+        "not",
+        "subscript",
+        "like_escape",
+        "similar_to_escape",
+        "~~",
+        "!~~",
+        "~~*",
+        "!~~*",
+    }
     names = {
         name
         for path in (ROOT / "src/sql/functions").glob("*.c")

@@ -18,7 +18,8 @@ enum {
     DAY_SECONDS = 86400,
 };
 
-/* A change of each year: at `seconds` on the week'th such weekday of the month, 5 being the last. */
+/* A change of each year: at `seconds` on the week'th such weekday of the month, 5 being the last.
+ */
 struct rule {
     int64_t month, week, weekday, seconds;
 };
@@ -42,7 +43,8 @@ static int64_t signed_at(const char *bytes, size_t size)
 
 static size_t take_count(struct unpacker *u)
 {
-    return MIN(__builtin_bswap32(unpack_u32(u)), LONGEST_FILE);
+    size_t count = __builtin_bswap32(unpack_u32(u));
+    return MIN(count, LONGEST_FILE);
 }
 
 static bool take_block(struct unpacker *u, size_t time_size, struct zone *z)
@@ -140,7 +142,8 @@ struct zone *zone_load(struct slice name, struct error *err)
     if (ok)
         return z;
     if (unknown)
-        error_set(err, "not recognized; give UTC, an interval, or a name such as Europe/Paris from " ZONE_FOLDER " (the package tzdata)");
+        error_set(err, "not recognized; give UTC, an interval, or a name such as Europe/Paris "
+                       "from " ZONE_FOLDER " (the package tzdata)");
     zone_free(z);
     return NULL;
 }
