@@ -17,7 +17,8 @@ static bool as_temporal(struct calling *c, struct value *v)
 
 static bool no_unit(struct calling *c, struct slice name, struct value v)
 {
-    return error_set(c->err, "unit \"%.*s\" not supported for type %s", SHOWN(name), type_name(v.type));
+    return error_set(c->err, "unit \"%.*s\" not supported for type %s", SHOWN(name),
+                     type_name(v.type));
 }
 
 static struct value clock_part(enum time_unit unit, int64_t clock)
@@ -26,7 +27,9 @@ static struct value clock_part(enum time_unit unit, int64_t clock)
         return numeric_of(clock / ONE_HOUR, 0);
     if (unit == UNIT_MINUTE)
         return numeric_of(clock % ONE_HOUR / ONE_MINUTE, 0);
-    return numeric_of(clock % ONE_MINUTE, unit == UNIT_SECOND ? 6 : unit == UNIT_MILLISECOND ? 3 : 0);
+    return numeric_of(clock % ONE_MINUTE, unit == UNIT_SECOND        ? 6
+                                          : unit == UNIT_MILLISECOND ? 3
+                                                                     : 0);
 }
 
 /* Gives false if there is no such part. */
@@ -59,22 +62,26 @@ static bool day_part(struct slice name, enum time_unit unit, int64_t days, int64
     return true;
 }
 
-static bool interval_part(struct calling *c, struct slice name, struct value v, struct value *result)
+static bool interval_part(struct calling *c, struct slice name, struct value v,
+                          struct value *result)
 {
     struct interval span = interval_of(v);
     enum time_unit unit = unit_named(name);
     if (word_among(name, "epoch")) {
-        int64_t quarter_days = span.months / 12 * INT64_C(1461) + span.months % 12 * INT64_C(120) + span.days * INT64_C(4);
-        return numeric_operate('+', numeric_of(quarter_days * 21600, 0), numeric_of(span.microseconds, 6), c->arena, result, c->err);
+        int64_t quarter_days = span.months / 12 * INT64_C(1461) + span.months % 12 * INT64_C(120) +
+                               span.days * INT64_C(4);
+        return numeric_operate('+', numeric_of(quarter_days * 21600, 0),
+                               numeric_of(span.microseconds, 6), c->arena, result, c->err);
     }
     if (unit <= UNIT_HOUR)
         return give(result, clock_part(unit, span.microseconds));
     if (unit == UNIT_WEEK || unit == UNIT_NONE)
         return no_unit(c, name, v);
-    return give(result, numeric_of(unit == UNIT_DAY ? span.days
-                                   : unit == UNIT_MONTH ? span.months % 12
+    return give(result, numeric_of(unit == UNIT_DAY       ? span.days
+                                   : unit == UNIT_MONTH   ? span.months % 12
                                    : unit == UNIT_QUARTER ? span.months % 12 / 3 + 1
-                                   : span.months / unit_length(unit).months, 0));
+                                                          : span.months / unit_length(unit).months,
+                                   0));
 }
 
 static FUNCTION_BODY(extract)
@@ -87,21 +94,25 @@ static FUNCTION_BODY(extract)
         return interval_part(c, name, v, result);
     int64_t instant = calendar_instant(v);
     if (word_among(name, "epoch"))
-        return give(result, v.type == TYPE_DATE ? numeric_of(instant / ONE_SECOND, 0) : numeric_of(instant, 6));
+        return give(result, v.type == TYPE_DATE ? numeric_of(instant / ONE_SECOND, 0)
+                                                : numeric_of(instant, 6));
     if (v.type == TYPE_TIMESTAMPTZ && word_among(name, "timezone timezone_hour timezone_minute"))
         return give(result, numeric_of(0, 0));
     enum time_unit unit = unit_named(name);
     if (unit <= UNIT_HOUR && v.type != TYPE_DATE)
-        return give(result, clock_part(unit, v.type == TYPE_TIME ? instant : floor_mod(instant, ONE_DAY)));
+        return give(result,
+                    clock_part(unit, v.type == TYPE_TIME ? instant : floor_mod(instant, ONE_DAY)));
     int64_t n = 0;
-    if (unit <= UNIT_HOUR || v.type == TYPE_TIME || !day_part(name, unit, floor_div(instant, ONE_DAY), &n))
+    if (unit <= UNIT_HOUR || v.type == TYPE_TIME ||
+        !day_part(name, unit, floor_div(instant, ONE_DAY), &n))
         return no_unit(c, name, v);
     return give(result, numeric_of(n, 0));
 }
 
 static FUNCTION_BODY(date_part)
 {
-    return (args[1].type != TYPE_DATE || value_coerce(&args[1], TYPE_TIMESTAMP, c->arena, c->err)) &&
+    return (args[1].type != TYPE_DATE ||
+            value_coerce(&args[1], TYPE_TIMESTAMP, c->arena, c->err)) &&
            extract(c, args, count, result) && value_coerce(result, TYPE_FLOAT, c->arena, c->err);
 }
 
@@ -113,7 +124,8 @@ static void release_zone(void *zone)
 /* From a timestamptz to the timestamp on the zone's clocks, or back. */
 static FUNCTION_BODY(at_time_zone)
 {
-    if (!as_temporal(c, &args[1]) || (args[1].type != TYPE_TIMESTAMP && !function_prepare(c, "z", args + 1, 1)))
+    if (!as_temporal(c, &args[1]) ||
+        (args[1].type != TYPE_TIMESTAMP && !function_prepare(c, "z", args + 1, 1)))
         return false;
     bool is_local = args[1].type == TYPE_TIMESTAMP;
     int64_t offset = 0;
@@ -137,7 +149,8 @@ static FUNCTION_BODY(at_time_zone)
         offset = is_local ? zone_local_offset(zone, seconds) : zone_offset(zone, seconds);
     }
     return calendar_make(is_local ? TYPE_TIMESTAMPTZ : TYPE_TIMESTAMP,
-                         args[1].integer + (is_local ? -offset : offset) * ONE_SECOND, result, c->err);
+                         args[1].integer + (is_local ? -offset : offset) * ONE_SECOND, result,
+                         c->err);
 }
 
 static int64_t truncated(int64_t instant, enum time_unit unit)
@@ -160,7 +173,8 @@ static struct interval truncated_interval(struct interval span, enum time_unit u
     struct interval length = unit_length(unit);
     if (length.months > 0)
         return (struct interval){.months = span.months - span.months % length.months};
-    span.microseconds -= length.days > 0 ? span.microseconds : span.microseconds % length.microseconds;
+    span.microseconds -=
+        length.days > 0 ? span.microseconds : span.microseconds % length.microseconds;
     return span;
 }
 
@@ -174,7 +188,8 @@ static FUNCTION_BODY(date_trunc)
         return no_unit(c, value_bytes(args[0]), v);
     if (v.type == TYPE_INTERVAL)
         return give(result, interval_value(truncated_interval(interval_of(v), unit), c->arena));
-    return calendar_make(v.type == TYPE_DATE ? TYPE_TIMESTAMPTZ : v.type, truncated(calendar_instant(v), unit), result, c->err);
+    return calendar_make(v.type == TYPE_DATE ? TYPE_TIMESTAMPTZ : v.type,
+                         truncated(calendar_instant(v), unit), result, c->err);
 }
 
 /* Parts of a day keep the offset that they have, so that an hour that comes twice stays two. */
@@ -186,17 +201,22 @@ static FUNCTION_BODY(date_trunc_in_zone)
         return false;
     if (unit_named(value_bytes(args[0])) >= UNIT_DAY)
         return at_time_zone(c, (struct value[]){args[2], *result}, 2, result);
-    return calendar_make(TYPE_TIMESTAMPTZ, args[1].integer - (local.integer - result->integer), result, c->err);
+    return calendar_make(TYPE_TIMESTAMPTZ, args[1].integer - (local.integer - result->integer),
+                         result, c->err);
 }
 
 static FUNCTION_BODY(date_bin)
 {
-    enum type type = args[1].type == TYPE_TIMESTAMP && args[2].type != TYPE_TIMESTAMPTZ ? TYPE_TIMESTAMP : TYPE_TIMESTAMPTZ;
-    if (!value_coerce(&args[1], type, c->arena, c->err) || !value_coerce(&args[2], type, c->arena, c->err))
+    enum type type = args[1].type == TYPE_TIMESTAMP && args[2].type != TYPE_TIMESTAMPTZ
+                         ? TYPE_TIMESTAMP
+                         : TYPE_TIMESTAMPTZ;
+    if (!value_coerce(&args[1], type, c->arena, c->err) ||
+        !value_coerce(&args[2], type, c->arena, c->err))
         return false;
     struct interval span = interval_of(args[0]);
     if (span.months != 0)
-        return error_set(c->err, "timestamps cannot be binned into intervals containing months or years");
+        return error_set(c->err,
+                         "timestamps cannot be binned into intervals containing months or years");
     struct interval stride = {.microseconds = span.microseconds};
     if (!interval_add(&stride, (struct interval){.microseconds = ONE_DAY}, span.days))
         return interval_overflow(c->err);
@@ -221,7 +241,8 @@ static FUNCTION_BODY(age)
     int64_t months = (late.year - early.year) * 12 + late.month - early.month - (days < 0);
     if (days < 0)
         days += civil_month_length(early.year, early.month);
-    struct interval span = {(int32_t)(sign * months), (int32_t)(sign * days), sign * floor_mod(clock, ONE_DAY)};
+    struct interval span = {(int32_t)(sign * months), (int32_t)(sign * days),
+                            sign * floor_mod(clock, ONE_DAY)};
     return give(result, interval_value(span, c->arena));
 }
 
@@ -234,7 +255,9 @@ static FUNCTION_BODY(now)
 static FUNCTION_BODY(from_seconds)
 {
     const int64_t origin = 946684800;
-    int64_t instant = fabs(args[0].real) < 1e12 ? llrint((args[0].real - (double)origin) * 1e6) + origin * ONE_SECOND : INT64_MAX;
+    int64_t instant = fabs(args[0].real) < 1e12
+                          ? llrint((args[0].real - (double)origin) * 1e6) + origin * ONE_SECOND
+                          : INT64_MAX;
     return calendar_make(TYPE_TIMESTAMPTZ, instant, result, c->err);
 }
 
@@ -249,9 +272,12 @@ static FUNCTION_BODY(make_date)
 static FUNCTION_BODY(make_time)
 {
     int64_t time = INT64_MAX;
-    if ((uint64_t)args[0].integer <= 24 && (uint64_t)args[1].integer < 60 && args[2].real >= 0 && args[2].real <= 60)
-        time = args[0].integer * ONE_HOUR + args[1].integer * ONE_MINUTE + llrint(args[2].real * 1e6);
-    return time <= ONE_DAY ? give(result, value_of(TYPE_TIME, time)) : error_set(c->err, "time field value out of range");
+    if ((uint64_t)args[0].integer <= 24 && (uint64_t)args[1].integer < 60 && args[2].real >= 0 &&
+        args[2].real <= 60)
+        time =
+            args[0].integer * ONE_HOUR + args[1].integer * ONE_MINUTE + llrint(args[2].real * 1e6);
+    return time <= ONE_DAY ? give(result, value_of(TYPE_TIME, time))
+                           : error_set(c->err, "time field value out of range");
 }
 
 static FUNCTION_BODY(make_timestamp)
@@ -263,12 +289,14 @@ static FUNCTION_BODY(make_timestamp)
 static FUNCTION_BODY(make_timestamptz)
 {
     struct value zone = count == 7 ? args[6] : value_over(TYPE_TEXT, SLICE_LITERAL("UTC"));
-    return make_timestamp(c, args, 6, result) && at_time_zone(c, (struct value[]){zone, *result}, 2, result);
+    return make_timestamp(c, args, 6, result) &&
+           at_time_zone(c, (struct value[]){zone, *result}, 2, result);
 }
 
 static FUNCTION_BODY(make_interval)
 {
-    static const enum time_unit units[] = {UNIT_YEAR, UNIT_MONTH, UNIT_WEEK, UNIT_DAY, UNIT_HOUR, UNIT_MINUTE};
+    static const enum time_unit units[] = {UNIT_YEAR, UNIT_MONTH, UNIT_WEEK,
+                                           UNIT_DAY,  UNIT_HOUR,  UNIT_MINUTE};
     struct interval span = {.microseconds = count > COUNT_OF(units) ? ONE_SECOND : 0};
     bool ok = count <= COUNT_OF(units) || interval_scale(&span, '*', args[count - 1].real);
     for (size_t i = 0; ok && i < MIN(count, COUNT_OF(units)); i++)

@@ -15,7 +15,8 @@ static int64_t power_of_ten(int exponent)
 /* What a value has for each part. One with no date has only those from PART_DAY on. */
 static void fill_parts(struct value v, int64_t parts[PART_LITERAL])
 {
-    int64_t clock = v.type == TYPE_INTERVAL ? interval_of(v).microseconds : floor_mod(calendar_instant(v), ONE_DAY);
+    int64_t clock = v.type == TYPE_INTERVAL ? interval_of(v).microseconds
+                                            : floor_mod(calendar_instant(v), ONE_DAY);
     parts[PART_HOUR] = clock / ONE_HOUR;
     parts[PART_HOUR_OF_12] = (parts[PART_HOUR] + 11) % 12 + 1;
     parts[PART_NOON] = parts[PART_HOUR] % 24 >= 12;
@@ -61,8 +62,9 @@ static void add_number(struct buf *out, int64_t n, struct time_item item)
         n %= power_of_ten(item.width);
     buf_format(out, "%0*" PRId64, item.unpadded && item.part != PART_FRACTION ? 1 : item.width, n);
     if (item.ordinal)
-        add_word(out, endings[n % 10 > 3 || n % 100 / 10 == 1 ? 0 : n % 10],
-                 (struct time_item){.text = slice_of(item.ordinal == 'T' ? "TH" : "th"), .width = 2});
+        add_word(
+            out, endings[n % 10 > 3 || n % 100 / 10 == 1 ? 0 : n % 10],
+            (struct time_item){.text = slice_of(item.ordinal == 'T' ? "TH" : "th"), .width = 2});
 }
 
 static void add_item(struct buf *out, struct time_item item, const int64_t parts[PART_LITERAL])
@@ -87,7 +89,8 @@ static bool is_for_times(struct slice format)
     struct time_format f = {.rest = format};
     bool found = false;
     for (struct time_item item; time_format_next(&f, &item);) {
-        if (item.part == PART_LITERAL && !f.quoted && !found && (*item.text.data == '9' || *item.text.data == '0'))
+        if (item.part == PART_LITERAL && !f.quoted && !found &&
+            (*item.text.data == '9' || *item.text.data == '0'))
             return false;
         found = found || (item.part < PART_LITERAL && item.text.size > 1);
     }
@@ -99,7 +102,9 @@ static FUNCTION_BODY(to_char)
     struct time_format f = {.rest = value_bytes(args[1])};
     if (!type_is_temporal(args[0].type) && !is_for_times(f.rest))
         return number_to_char(c, args, count, result);
-    const char *wanted = args[0].type == TYPE_TIME ? "v" : type_is_temporal(args[0].type) ? "?" : "z";
+    const char *wanted = args[0].type == TYPE_TIME        ? "v"
+                         : type_is_temporal(args[0].type) ? "?"
+                                                          : "z";
     if (!function_prepare(c, wanted, args, 1))
         return false;
     bool has_date = args[0].type != TYPE_INTERVAL;
@@ -138,7 +143,8 @@ static bool is_readable(struct time_item item)
     case PART_ZONE_MINUTES:
         return true;
     default:
-        return item.part >= PART_DAY && item.part != PART_SECOND_OF_DAY && item.part != PART_UNKNOWN;
+        return item.part >= PART_DAY && item.part != PART_SECOND_OF_DAY &&
+               item.part != PART_UNKNOWN;
     }
 }
 
@@ -180,7 +186,8 @@ static bool take_part(struct reading *in, struct time_item item, bool abuts)
 
 static bool is_alphanumeric(char byte)
 {
-    return (byte >= '0' && byte <= '9') || ((byte | 0x20) >= 'a' && (byte | 0x20) <= 'z') || byte & 0x80;
+    return (byte >= '0' && byte <= '9') || ((byte | 0x20) >= 'a' && (byte | 0x20) <= 'z') ||
+           byte & 0x80;
 }
 
 /* A separator stands for any separator, or for none; a letter stands for any character. */
@@ -206,10 +213,12 @@ static bool read_parts(struct reading *in, struct slice format, struct error *er
         }
         cursor_spaces(&in->text);
         struct slice rest = slice_between(in->text.at, in->text.end);
-        bool abuts = !item.unpadded && !item.ordinal && next.part != PART_LITERAL && next.part != PART_NOON &&
-                     next.part != PART_MONTH_NAME && next.part != PART_DAY_NAME && next.part != PART_ZONE_HOURS;
+        bool abuts = !item.unpadded && !item.ordinal && next.part != PART_LITERAL &&
+                     next.part != PART_NOON && next.part != PART_MONTH_NAME &&
+                     next.part != PART_DAY_NAME && next.part != PART_ZONE_HOURS;
         if (rest.size > 0 && !take_part(in, item, abuts))
-            return error_set(err, "invalid value \"%.*s\" for \"%.*s\"", SHOWN(rest), SHOWN(item.text));
+            return error_set(err, "invalid value \"%.*s\" for \"%.*s\"", SHOWN(rest),
+                             SHOWN(item.text));
         cursor_spaces(&in->text);
     }
     return true;
@@ -224,19 +233,23 @@ static bool read_time(struct calling *c, const struct value *args, int64_t *days
     const int64_t *n = in.parts;
     if (!in.has[PART_YEAR])
         return error_set(c->err, "there is no year in \"%.*s\"", SHOWN(value_bytes(args[0])));
-    struct civil date = {n[PART_YEAR], MAX(MAX(n[PART_MONTH], n[PART_MONTH_NAME]), 1), MAX(n[PART_DAY], 1)};
+    struct civil date = {n[PART_YEAR], MAX(MAX(n[PART_MONTH], n[PART_MONTH_NAME]), 1),
+                         MAX(n[PART_DAY], 1)};
     if (n[PART_DAY_OF_YEAR] > 0 && !in.has[PART_DAY])
         date = civil_of(civil_days((struct civil){date.year, 1, n[PART_DAY_OF_YEAR]}));
     int64_t hour = MAX(n[PART_HOUR], n[PART_HOUR_OF_12]);
     bool of_12 = in.has[PART_HOUR_OF_12] || in.has[PART_NOON];
-    if (!civil_exists(date) || date.year != n[PART_YEAR] || (of_12 ? hour < 1 || hour > 12 : hour > 23) ||
-        n[PART_MINUTE] > 59 || n[PART_SECOND] > 59 || n[PART_ZONE_HOURS] > 15 || n[PART_ZONE_MINUTES] > 59)
-        return error_set(c->err, "date/time field value out of range: \"%.*s\"", SHOWN(value_bytes(args[0])));
+    if (!civil_exists(date) || date.year != n[PART_YEAR] ||
+        (of_12 ? hour < 1 || hour > 12 : hour > 23) || n[PART_MINUTE] > 59 || n[PART_SECOND] > 59 ||
+        n[PART_ZONE_HOURS] > 15 || n[PART_ZONE_MINUTES] > 59)
+        return error_set(c->err, "date/time field value out of range: \"%.*s\"",
+                         SHOWN(value_bytes(args[0])));
     if (of_12)
         hour = hour % 12 + 12 * n[PART_NOON];
     int64_t offset = n[PART_ZONE_HOURS] * ONE_HOUR + n[PART_ZONE_MINUTES] * ONE_MINUTE;
     *days = civil_days(date);
-    *time = hour * ONE_HOUR + n[PART_MINUTE] * ONE_MINUTE + n[PART_SECOND] * ONE_SECOND + n[PART_FRACTION] + (in.west ? offset : -offset);
+    *time = hour * ONE_HOUR + n[PART_MINUTE] * ONE_MINUTE + n[PART_SECOND] * ONE_SECOND +
+            n[PART_FRACTION] + (in.west ? offset : -offset);
     return true;
 }
 
@@ -244,7 +257,8 @@ static FUNCTION_BODY(to_timestamp)
 {
     int64_t days = 0;
     int64_t time = 0;
-    return read_time(c, args, &days, &time) && calendar_make(TYPE_TIMESTAMPTZ, days * ONE_DAY + time, result, c->err);
+    return read_time(c, args, &days, &time) &&
+           calendar_make(TYPE_TIMESTAMPTZ, days * ONE_DAY + time, result, c->err);
 }
 
 static FUNCTION_BODY(to_date)

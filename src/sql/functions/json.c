@@ -70,7 +70,8 @@ static struct slice step(struct slice json, struct slice name)
     struct cursor r = cursor_over(name);
     int64_t index = 0;
     int sign = cursor_sign(&r);
-    return cursor_digits(&r, 18, &index) && cursor_done(&r) ? element(json, sign * index) : SLICE_NONE;
+    return cursor_digits(&r, 18, &index) && cursor_done(&r) ? element(json, sign * index)
+                                                            : SLICE_NONE;
 }
 
 static bool give_json(struct value *result, struct slice json)
@@ -231,7 +232,8 @@ static FUNCTION_BODY(contains)
     struct slice whole = value_bytes(args[0]);
     struct slice part = value_bytes(args[1]);
     bool is_element = is_array(whole) && !is_array(part) && !is_object(part);
-    return give(result, value_of(TYPE_BOOLEAN, is_element ? any_holds(whole, part) : holds(whole, part)));
+    return give(result,
+                value_of(TYPE_BOOLEAN, is_element ? any_holds(whole, part) : holds(whole, part)));
 }
 
 static FUNCTION_BODY(is_contained)
@@ -280,12 +282,14 @@ FUNCTION_BODY(json_concatenate)
 static bool check_array(struct calling *c, struct value json)
 {
     return is_array(value_bytes(json)) ||
-           error_set(c->err, "an array is called for, not %s", json.bytes[0] == '{' ? "an object" : "a scalar");
+           error_set(c->err, "an array is called for, not %s",
+                     json.bytes[0] == '{' ? "an object" : "a scalar");
 }
 
 static FUNCTION_BODY(cardinality)
 {
-    return check_array(c, args[0]) && give(result, value_of(TYPE_INTEGER, item_count(value_bytes(args[0]))));
+    return check_array(c, args[0]) &&
+           give(result, value_of(TYPE_INTEGER, item_count(value_bytes(args[0]))));
 }
 
 static FUNCTION_BODY(array_length)
@@ -326,7 +330,8 @@ static FUNCTION_BODY(json_typeof)
     if (!function_prepare(c, "j", args, count))
         return false;
     static const char *const names[UINT8_MAX + 1] = {
-        ['{'] = "object", ['['] = "array", ['"'] = "string", ['t'] = "boolean", ['f'] = "boolean", ['n'] = "null",
+        ['{'] = "object",  ['['] = "array",   ['"'] = "string",
+        ['t'] = "boolean", ['f'] = "boolean", ['n'] = "null",
     };
     const char *name = names[(uint8_t)args[0].bytes[0]];
     return give_text(result, slice_of(name ? name : "number"));
@@ -359,8 +364,10 @@ static FUNCTION_BODY(build_object)
     buf_add_byte(&out, '{');
     for (size_t i = 0; i < count && has_room(&out); i += 2) {
         if (value_is_null(args[i]) || args[i].type == TYPE_JSON)
-            return error_set(c->err, "argument %zu is a name, and cannot be null or JSON", i + 1) || give_up(&out);
-        if (!value_cast(&args[i], (struct declared_type){.type = TYPE_TEXT, .precision = -1}, c->arena, c->err))
+            return error_set(c->err, "argument %zu is a name, and cannot be null or JSON", i + 1) ||
+                   give_up(&out);
+        if (!value_cast(&args[i], (struct declared_type){.type = TYPE_TEXT, .precision = -1},
+                        c->arena, c->err))
             return give_up(&out);
         add_comma(&out);
         value_add_json(&out, args[i]);

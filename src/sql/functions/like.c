@@ -82,8 +82,8 @@ static FUNCTION_BODY(like_escape)
     return give_built(c, TYPE_TEXT, &out, result);
 }
 
-/* What a character of SIMILAR TO outside brackets becomes. The part before the first of substring()'s
- * two marks takes as little as it can. */
+/* What a character of SIMILAR TO outside brackets becomes. The part before the first of
+ * substring()'s two marks takes as little as it can. */
 static struct slice similar_meaning(struct slice one, int marks)
 {
     switch (*one.data) {

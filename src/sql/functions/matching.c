@@ -24,7 +24,8 @@ static struct slice made_valid(struct slice text, struct arena *a)
 }
 
 /* The text and the pattern are the first two arguments. */
-static bool search_open(struct search *s, struct calling *c, const struct value *args, struct slice flags)
+static bool search_open(struct search *s, struct calling *c, const struct value *args,
+                        struct slice flags)
 {
     *s = (struct search){regex_get(c, value_bytes(args[1]), flags),
                          made_valid(value_bytes(args[0]), c->arena), 0};
@@ -59,12 +60,15 @@ static bool check_not_global(struct calling *c, struct slice flags)
     return !is_global(flags) || error_set(c->err, "only regexp_replace() takes the flag g");
 }
 
-static int search_once(struct search *s, struct calling *c, const struct value *args, struct slice flags)
+static int search_once(struct search *s, struct calling *c, const struct value *args,
+                       struct slice flags)
 {
-    return check_not_global(c, flags) && search_open(s, c, args, flags) ? search_next(s, c->err) : -1;
+    return check_not_global(c, flags) && search_open(s, c, args, flags) ? search_next(s, c->err)
+                                                                        : -1;
 }
 
-static bool test(struct calling *c, const struct value *args, struct slice flags, struct value *result)
+static bool test(struct calling *c, const struct value *args, struct slice flags,
+                 struct value *result)
 {
     struct search s;
     int found = search_once(&s, c, args, flags);
@@ -103,7 +107,8 @@ FUNCTION_BODY(pattern_substring)
         return false;
     struct search s;
     int found = search_once(&s, c, args, SLICE_LITERAL(""));
-    return found >= 0 && give(result, found ? group_value(&s, regex_group_count(s.regex) > 0) : VALUE_NULL);
+    return found >= 0 &&
+           give(result, found ? group_value(&s, regex_group_count(s.regex) > 0) : VALUE_NULL);
 }
 
 static FUNCTION_BODY(regexp_match)

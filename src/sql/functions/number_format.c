@@ -25,18 +25,21 @@ static struct slice take_all(struct cursor *r, const char *allowed)
 
 static bool read_format(struct slice text, struct number_format *f)
 {
-    *f = (struct number_format){.unpadded = text.size >= 2 && word_among((struct slice){text.data, 2}, "fm")};
+    *f = (struct number_format){.unpadded = text.size >= 2 &&
+                                            word_among((struct slice){text.data, 2}, "fm")};
     struct cursor r = cursor_over(slice_from(text, f->unpadded ? 2 : 0));
     f->whole = take_all(&r, "90,G");
     if (cursor_take(&r, '.') || cursor_take(&r, 'D'))
         f->fraction = take_all(&r, "90");
     for (size_t i = 0; i < f->whole.size; i++)
         f->places += is_place(f->whole.data[i]);
-    return cursor_done(&r) && f->places > 0 && is_place(*f->whole.data) && (!f->fraction.data || f->fraction.size > 0);
+    return cursor_done(&r) && f->places > 0 && is_place(*f->whole.data) &&
+           (!f->fraction.data || f->fraction.size > 0);
 }
 
 /* A number that does not fit has # in each place. */
-static void add_whole(struct buf *out, const struct number_format *f, struct slice digits, bool negative)
+static void add_whole(struct buf *out, const struct number_format *f, struct slice digits,
+                      bool negative)
 {
     bool overflows = digits.size > f->places;
     bool begun = false;
@@ -52,7 +55,9 @@ static void add_whole(struct buf *out, const struct number_format *f, struct sli
         else if (!is_place(place))
             buf_add_byte(out, ',');
         else
-            buf_add_byte(out, (char)(overflows ? '#' : left <= digits.size ? digits.data[digits.size - left] : '0'));
+            buf_add_byte(out, (char)(overflows             ? '#'
+                                     : left <= digits.size ? digits.data[digits.size - left]
+                                                           : '0'));
         left -= is_place(place);
     }
     if (!begun)
@@ -60,13 +65,15 @@ static void add_whole(struct buf *out, const struct number_format *f, struct sli
 }
 
 /* `text` is the number without a sign, with as many decimals as the format has. */
-static void add_formatted(struct buf *out, const struct number_format *f, struct slice text, bool negative)
+static void add_formatted(struct buf *out, const struct number_format *f, struct slice text,
+                          bool negative)
 {
     struct slice digits = {text.data, text.size - f->fraction.size - (f->fraction.size > 0)};
     const char *decimals = text.data + text.size - f->fraction.size;
     bool overflows = digits.size > f->places;
     size_t shown = f->fraction.size;
-    while (f->unpadded && !overflows && shown > 0 && decimals[shown - 1] == '0' && f->fraction.data[shown - 1] == '9')
+    while (f->unpadded && !overflows && shown > 0 && decimals[shown - 1] == '0' &&
+           f->fraction.data[shown - 1] == '9')
         shown--;
     if (shown > 0 && *digits.data == '0')
         digits.size = 0;
@@ -81,7 +88,9 @@ FUNCTION_BODY(number_to_char)
 {
     struct number_format f;
     if (!read_format(value_bytes(args[1]), &f) || f.fraction.size > NUMERIC_INEXACT_SCALE)
-        return error_set(c->err, "format \"%.*s\" is not supported for numbers; write it like FM999,990.00", SHOWN(value_bytes(args[1])));
+        return error_set(c->err,
+                         "format \"%.*s\" is not supported for numbers; write it like FM999,990.00",
+                         SHOWN(value_bytes(args[1])));
     struct value n = args[0];
     if (!value_coerce(&n, TYPE_NUMERIC, c->arena, c->err))
         return false;

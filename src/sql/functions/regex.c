@@ -63,7 +63,7 @@ static bool read_flags(struct slice flags, uint32_t *options, struct error *err)
 static bool translate_escape(struct buf *out, struct cursor *r, bool in_brackets, struct error *err)
 {
     static const char *const meanings[] = {
-        ['b'] = "\\x08", ['B'] = "\\\\", ['v'] = "\\x0b",       ['y'] = "\\b",
+        ['b'] = "\\x08", ['B'] = "\\\\", ['v'] = "\\x0b",      ['y'] = "\\b",
         ['Y'] = "\\B",   ['Z'] = "\\z",  ['m'] = "\\b(?=\\w)", ['M'] = "\\b(?<=\\w)",
     };
     if (cursor_done(r))
@@ -78,7 +78,8 @@ static bool translate_escape(struct buf *out, struct cursor *r, bool in_brackets
         buf_add(out, slice_of(in_brackets ? "0-9" : "[0-9]"));
     } else if (letter == 'D' && !in_brackets) {
         buf_add(out, SLICE_LITERAL("[^0-9]"));
-    } else if (letter < COUNT_OF(meanings) && meanings[letter] && (!in_brackets || strchr("bBv", letter))) {
+    } else if (letter < COUNT_OF(meanings) && meanings[letter] &&
+               (!in_brackets || strchr("bBv", letter))) {
         buf_add(out, slice_of(meanings[letter]));
     } else if (!is_letter || strchr("aAcDefnrsStwWx", letter)) {
         buf_add(out, (struct slice){r->at - 2, 2});
@@ -89,7 +90,8 @@ static bool translate_escape(struct buf *out, struct cursor *r, bool in_brackets
 }
 
 /* After the opening bracket. Where a dot does not match a newline, neither does [^a]. */
-static bool translate_brackets(struct buf *out, struct cursor *r, uint32_t options, struct error *err)
+static bool translate_brackets(struct buf *out, struct cursor *r, uint32_t options,
+                               struct error *err)
 {
     bool negated = cursor_take(r, '^');
     bool guarded = negated && !(options & PCRE2_DOTALL);
@@ -105,7 +107,9 @@ static bool translate_brackets(struct buf *out, struct cursor *r, uint32_t optio
                 return false;
             continue;
         }
-        const char *end = slice_starts_with(rest, SLICE_LITERAL("[:")) ? slice_find(rest, SLICE_LITERAL(":]")) : NULL;
+        const char *end = slice_starts_with(rest, SLICE_LITERAL("[:"))
+                              ? slice_find(rest, SLICE_LITERAL(":]"))
+                              : NULL;
         r->at = end ? end + 2 : r->at + 1;
         buf_add(out, slice_between(rest.data, r->at));
     }
@@ -156,7 +160,8 @@ static pcre2_code *compile(struct slice pattern, uint32_t options, struct error 
         int problem = 0;
         PCRE2_SIZE at = 0;
         options |= PCRE2_UTF | PCRE2_UCP | PCRE2_DOLLAR_ENDONLY | PCRE2_ALT_CIRCUMFLEX;
-        code = pcre2_compile((PCRE2_SPTR)buf_slice(&theirs).data, theirs.size, options, &problem, &at, NULL);
+        code = pcre2_compile((PCRE2_SPTR)buf_slice(&theirs).data, theirs.size, options, &problem,
+                             &at, NULL);
         if (!code)
             explain(problem, err);
     }
@@ -194,13 +199,15 @@ int regex_find(struct regex *r, struct slice text, size_t start, struct error *e
 {
     PCRE2_SPTR subject = (PCRE2_SPTR)text.data;
     r->text = text.data;
-    int found = pcre2_match(r->code, subject, text.size, start, PCRE2_NO_UTF_CHECK, r->match, r->limits);
+    int found =
+        pcre2_match(r->code, subject, text.size, start, PCRE2_NO_UTF_CHECK, r->match, r->limits);
     if (found == PCRE2_ERROR_JIT_STACKLIMIT) {
         /* The interpreter's memory stays with the match data, so it must not be the cached one. */
         pcre2_match_data *deep = pcre2_match_data_create_from_pattern(r->code, NULL);
         if (!deep)
             abort();
-        found = pcre2_match(r->code, subject, text.size, start, PCRE2_NO_UTF_CHECK | PCRE2_NO_JIT, deep, r->limits);
+        found = pcre2_match(r->code, subject, text.size, start, PCRE2_NO_UTF_CHECK | PCRE2_NO_JIT,
+                            deep, r->limits);
         memcpy(pcre2_get_ovector_pointer(r->match), pcre2_get_ovector_pointer(deep),
                (regex_group_count(r) + 1) * 2 * sizeof(PCRE2_SIZE));
         pcre2_match_data_free(deep);

@@ -66,7 +66,8 @@ static FUNCTION_BODY(format)
         if (slice_equal(kind, SLICE_LITERAL("%")))
             buf_add(&out, one);
         else if (!slice_equal(kind, SLICE_LITERAL("s")))
-            return error_set(c->err, "format() takes only %%s and %%%%, not \"%%%.*s\"", SHOWN(kind)) ||
+            return error_set(c->err, "format() takes only %%s and %%%%, not \"%%%.*s\"",
+                             SHOWN(kind)) ||
                    give_up(&out);
         else if (next == count)
             return error_set(c->err, "too few arguments for format()") || give_up(&out);
@@ -92,7 +93,8 @@ bool text_recase(struct calling *c, struct value *text, enum letter_case to)
     if (characters_recase(&out, value_bytes(*text), to))
         return give_built(c, TYPE_TEXT, &out, text);
     buf_free(&out);
-    return error_set(c->err, "cannot change the case of letters beyond ASCII; install the locale C.UTF-8");
+    return error_set(c->err,
+                     "cannot change the case of letters beyond ASCII; install the locale C.UTF-8");
 }
 
 static FUNCTION_BODY(lower)
@@ -146,7 +148,8 @@ static FUNCTION_BODY(position)
 {
     struct slice text = value_bytes(args[0]);
     const char *at = args[1].size > 0 ? slice_find(text, value_bytes(args[1])) : text.data;
-    return give(result, value_of(TYPE_INTEGER, at ? characters_count(slice_between(text.data, at)) + 1 : 0));
+    return give(result, value_of(TYPE_INTEGER,
+                                 at ? characters_count(slice_between(text.data, at)) + 1 : 0));
 }
 
 static FUNCTION_BODY(overlay)
@@ -205,7 +208,8 @@ static bool pad(struct calling *c, const struct value *args, size_t count, bool 
     struct buf out = {0};
     buf_add(&out, before ? SLICE_NONE : text);
     int64_t step = characters_count(fill);
-    for (int64_t n = count_of(args[1]) - characters_count(text); n > 0 && step > 0 && has_room(&out); n -= step)
+    for (int64_t n = count_of(args[1]) - characters_count(text);
+         n > 0 && step > 0 && has_room(&out); n -= step)
         buf_add(&out, characters_first(fill, n));
     buf_add(&out, before ? text : SLICE_NONE);
     return give_built(c, TYPE_TEXT, &out, result);
@@ -297,7 +301,8 @@ static FUNCTION_BODY(translate)
 
 static FUNCTION_BODY(starts_with)
 {
-    return give(result, value_of(TYPE_BOOLEAN, slice_starts_with(value_bytes(args[0]), value_bytes(args[1]))));
+    return give(result, value_of(TYPE_BOOLEAN,
+                                 slice_starts_with(value_bytes(args[0]), value_bytes(args[1]))));
 }
 
 static FUNCTION_BODY(reverse)

@@ -11,7 +11,8 @@ static const struct {
     {"YYYY yyyy", PART_YEAR, 4},
     {"IYYY iyyy", PART_ISO_YEAR, 4},
     {"Y,YYY y,yyy YYY yyy IYY iyy IY iy IDDD iddd A.M. a.m. P.M. p.m. A.D. a.d. B.C. b.c. AD ad BC "
-     "bc CC cc RM rm FX fx TM tm SP J j", PART_UNKNOWN, 0},
+     "bc CC cc RM rm FX fx TM tm SP J j",
+     PART_UNKNOWN, 0},
     {"YY yy", PART_YEAR, 2},
     {"Q q", PART_QUARTER, 1},
     {"MONTH Month month", PART_MONTH_NAME, 9},
@@ -87,13 +88,18 @@ bool time_format_next(struct time_format *f, struct time_item *item)
 
 bool time_format_refuse(struct time_item item, struct error *err)
 {
-    return error_set(err, "format pattern \"%.*s\" is not supported here; see etl-sql-functions(7), "
-                     "and put literal text in double quotes", (int)item.text.size, item.text.data);
+    return error_set(err,
+                     "format pattern \"%.*s\" is not supported here; see etl-sql-functions(7), "
+                     "and put literal text in double quotes",
+                     (int)item.text.size, item.text.data);
 }
 
 const char *time_format_name(enum time_part part, int64_t number)
 {
-    static const char *const months[] = {"January", "February", "March", "April", "May", "June", "July", "August", "September", "October", "November", "December", NULL};
-    static const char *const days[] = {"Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday", NULL};
+    static const char *const months[] = {"January",  "February", "March",  "April",     "May",
+                                         "June",     "July",     "August", "September", "October",
+                                         "November", "December", NULL};
+    static const char *const days[] = {"Monday", "Tuesday",  "Wednesday", "Thursday",
+                                       "Friday", "Saturday", "Sunday",    NULL};
     return part == PART_MONTH_NAME ? months[number - 1] : days[number - 1];
 }
