@@ -203,6 +203,13 @@ void blame_reject(struct blame *b, struct slot *s, const struct failure *why)
     conclude(b, s, VERDICT_DEAD);
 }
 
+void blame_convict(struct blame *b, struct slot *s, const struct failure *why)
+{
+    note(s, why);
+    s->history.attempts++;
+    convict(b, s);
+}
+
 void blame_defer(struct blame *b, struct slot *s, int64_t after, struct moment at)
 {
     struct history *h = &s->history;

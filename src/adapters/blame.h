@@ -56,6 +56,8 @@ void blame_failure(struct blame *b, const struct round *round, const struct fail
 /* The slot becomes done, unless it went out of turn in an outage. Suspects may become done too. */
 void blame_success(struct blame *b, struct slot *s);
 void blame_reject(struct blame *b, struct slot *s, const struct failure *why);
+/* The same, but it is dropped if the policy says so. */
+void blame_convict(struct blame *b, struct slot *s, const struct failure *why);
 void blame_defer(struct blame *b, struct slot *s, int64_t after, struct moment at);
 /* The slot comes back as it was. */
 void blame_release(struct blame *b, struct slot *s);

@@ -110,7 +110,11 @@ void host_emit(struct host *h, struct ticket *t, const struct output *o)
 
 void host_condemn(struct host *h, struct ticket *t, const struct condemned *c)
 {
-    (void)h;
+    if (h->tenure.blame.policy.on_error == ON_ERROR_DROP) {
+        if (stage_may_complain(h))
+            log_say(LOG_WARN, h->name, "dropped a record: %s", c->reason);
+        return;
+    }
     json_t *details = json_pack("{so ss* sO*}", "reason", text_json(slice_of(c->reason)), "from",
                                 c->from, "queries", c->queries);
     char *text = json_dumps(details, JSON_COMPACT);
@@ -273,6 +277,18 @@ void results_catch_up(struct host *h)
 void host_reject(struct host *h, struct ticket *t, const struct failure *why)
 {
     blame_reject(&h->tenure.blame, slot_of(t), why);
+    results_settle(h);
+    host_wake(h, h->now);
+}
+
+void host_give_up(struct host *h, struct ticket *t, const struct failure *why)
+{
+    struct blame *b = &h->tenure.blame;
+    if (b->policy.on_error == ON_ERROR_RETRY || b->policy.on_error == ON_ERROR_STOP) {
+        host_fail(h, &(struct round){.tickets = &t, .count = 1}, why);
+        return;
+    }
+    blame_convict(b, slot_of(t), why);
     results_settle(h);
     host_wake(h, h->now);
 }

@@ -75,7 +75,7 @@ int host_output(const struct host *h, struct slice name);
 /* One that is too long, or lacks its key field, becomes a dead letter. */
 void host_emit(struct host *h, struct ticket *t, const struct output *output);
 
-/* A dead letter that does not undo what else is under the ticket. */
+/* A dead letter, unless `on_error` is drop, that does not undo what else is under the ticket. */
 struct condemned {
     const char *reason;
     struct slice key, value;
@@ -127,6 +127,9 @@ void host_finish(struct host *h, struct ticket *t);
 void host_finish_round(struct host *h, struct round *round);
 /* A dead letter at once. */
 void host_reject(struct host *h, struct ticket *t, const struct failure *why);
+/* The record itself is at fault, so no other has to show that; `on_error` says what becomes of it.
+ */
+void host_give_up(struct host *h, struct ticket *t, const struct failure *why);
 /* To be tried again in `after` milliseconds, or after a backoff if that is -1, at no charge. */
 void host_defer(struct host *h, struct ticket *t, int64_t after, const char *reason);
 /* These two clear the round. One that fails may be empty. */

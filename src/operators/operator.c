@@ -9,6 +9,15 @@ bool round_renew(struct host *h, struct round *round, size_t most)
     return round->count > 0;
 }
 
+void refuse_holding(struct draft *d)
+{
+    if (!spec_is(d->options, "on_error", "retry") && !spec_is(d->options, "on_error", "stop"))
+        return;
+    draft_refuse(d, "on_error",
+                 "of this kind of stage is dead_letter or drop; for a warning, set 'alert'");
+    json_object_set_new(d->options, "on_error", json_string("dead_letter"));
+}
+
 struct needs needs_nothing(const json_t *spec)
 {
     (void)spec;

@@ -71,6 +71,9 @@ extern const struct operator_kind split_kind, filter_kind, route_kind, join_kind
  * whether that has any. */
 bool round_renew(struct host *h, struct round *round, size_t most);
 
+/* For the check of a kind that cannot go on while a record waits for another try. */
+void refuse_holding(struct draft *d);
+
 /* Needs for a kind to which no record depends on another. */
 struct needs needs_nothing(const json_t *spec);
 /* Needs for a kind that must run as one instance. */

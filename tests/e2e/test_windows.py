@@ -184,6 +184,15 @@ def test_queries_fail_apart_and_a_retry_doubles_nothing(local):
     assert local.keys("q.some") == ["2", "3", "0"]
 
 
+def test_on_error(local):
+    build(local, "SELECT 6 / n AS x FROM a", more="on_error: drop")
+    add(local, "a", {"n": 0}, {"n": 3})
+    stage = local.run()["q"]
+    assert (stage["out"], stage["dropped"], stage["dead"]) == (1, 1, 0)
+    build(local, "SELECT 6 / n AS x FROM a", more="on_error: retry")
+    assert "dead_letter or drop" in local.etl("validate", expect=2).stderr
+
+
 def test_a_record_that_fails_in_a_window_is_left_out_of_it(project):
     window = f"FROM TUMBLE(a, ts, {FIVE})"
     queries = {

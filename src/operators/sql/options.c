@@ -2,6 +2,7 @@
 
 #include "base/spec.h"
 #include "config/topology.h"
+#include "operators/operator.h"
 #include "operators/sql/inputs.h"
 #include "operators/sql/query.h"
 #include "operators/sql/registry.h"
@@ -87,6 +88,7 @@ void sql_check(struct draft *d)
     if (json_is_object(own) && !json_object_get(own, "query") && !json_object_get(own, "queries"))
         option_fail(d->checker, draft_place(d, "sql"),
                     "'sql' has no query; add 'query' or 'queries'");
+    refuse_holding(d);
     struct check c = {.draft = d};
     if (json_is_array(json_object_get(d->options, "from")))
         c.inputs = inputs_names(d->options);
