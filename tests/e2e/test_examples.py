@@ -193,6 +193,13 @@ def check_join(p):
     assert p.records("out/unpaid.jsonl") == [{"orders": {"id": 2, "item": "nut"}}]
 
 
+def check_sql(p):
+    p.run()
+    assert [row["total"] for row in p.records("out/totals.jsonl")] == [12, 6.5]
+    p.run("--final")
+    assert [row["total"] for row in p.records("out/totals.jsonl")] == [12, 6.5, 7]
+
+
 def check_fan_in_out(p):
     p.run()
     assert sorted(p.lines("out/names.txt")) == ["LIMA", "OSLO", "RIGA"]

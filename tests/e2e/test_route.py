@@ -76,6 +76,13 @@ processors:
         AND wrong(a)
       alias: *shared
       variables: a = '${LONG}$$' AND b = ${UNSET:-1} AND wrong(a)
+  s:
+    from: feed
+    sql:
+      queries:
+        q: >
+          SELECT a
+          FROM feed WHERE wrong(a)
 """
 
 
