@@ -199,6 +199,8 @@ static const struct {
     {"SELECT ^unnest(a) FROM t", "unnest gives a table; call it in FROM"},
     {"SELECT a = ANY (^'{1}') FROM t", "'{...}' arrays are not supported; write ARRAY[...]"},
     {"SELECT INTERVAL ^'1:30' HOUR TO MINUTE", "this form of INTERVAL is not supported"},
+    {"?a >^\u00a01", "non-breaking space"},
+    {"?a = ^\u2018x\u2019", "curly quote"},
     {"SELECT ^$1", "parameters such as $1 are not supported; write the value"},
     {"SELECT a ^IS DOCUMENT FROM t", "XML is not supported"},
     {"SELECT ^percentile_cont(0.5) WITHIN GROUP (ORDER BY a) FROM t",

@@ -93,6 +93,26 @@ static bool stands_as_operand(const struct source *s, const struct token *t)
                  TOKEN(HAVING), TOKEN(ORDER), TOKEN(LIMIT));
 }
 
+/* What a web page or a word processor leaves in SQL, and the scanner takes for part of a name. */
+static bool check_typography(const struct source *s, const struct token *t, struct sql_error *err)
+{
+    static const struct {
+        const char *bytes, *what;
+    } marks[] = {
+        {"\xc2\xa0", "a non-breaking space; type a plain one"},
+        {"\xe2\x80", "a curly quote, a dash or an unusual space; type a plain one, or put the name "
+                     "in double quotes"}, /* U+2000 to U+203F */
+    };
+    for (size_t i = 0; s->text[t->start] != '"' && i < COUNT_OF(marks); i++) {
+        const char *found = slice_find(spelling(s, t), slice_of(marks[i].bytes));
+        if (found) {
+            err->at = (size_t)(found - s->text);
+            return error_set(&err->error, "this is %s", marks[i].what);
+        }
+    }
+    return true;
+}
+
 static bool read_tokens(struct source *s, struct sql_error *err)
 {
     const PgQuery__ScanResult *scanned = library_scan(s->text, &s->arena, err);
@@ -114,9 +134,12 @@ static bool read_tokens(struct source *s, struct sql_error *err)
     for (struct token *t = s->tokens; t < end; t++) /* the scanner leaves some without an end */
         t->end = MAX(t->end, t->start + 1);
     end->start = end->end = s->count > 0 ? end[-1].end : 0;
-    for (struct token *t = s->tokens; t < end; t++)
+    for (struct token *t = s->tokens; t < end; t++) {
+        if (t->kind == TOKEN(IDENT) && !check_typography(s, t, err))
+            return false;
         if (is_surely_name(s, t))
             take_as_name(s, t);
+    }
     return true;
 }
 

@@ -227,7 +227,17 @@ static int time_argument(const char *name, const struct expr *x, const struct ex
         return is_literal(x) ? -1 : 0;
     if (adds && x->type == TYPE_INTERVAL)
         return is_literal(y) ? -1 : 1;
-    return strcmp(name, "date_trunc") == 0 || strcmp(name, "date_bin") == 0 ? 1 : -1;
+    bool is_second = strcmp(name, "date_trunc") == 0 || strcmp(name, "date_bin") == 0 ||
+                     strcmp(name, "timezone") == 0;
+    return is_second ? 1 : -1;
+}
+
+/* Of those functions, given the type of their time and of their last argument. */
+static enum type type_of_time(const char *name, enum type time, enum type last)
+{
+    if (strcmp(name, "timezone") == 0)
+        return time == TYPE_TIMESTAMP ? TYPE_TIMESTAMPTZ : TYPE_TIMESTAMP;
+    return last == TYPE_TIMESTAMPTZ ? last : time == TYPE_TIME ? TYPE_INTERVAL : time;
 }
 
 enum type type_of_call(struct binder *b, const char *name, struct expr *call)
@@ -248,7 +258,7 @@ enum type type_of_call(struct binder *b, const char *name, struct expr *call)
     if (is_arithmetic)
         return type_of_arithmetic(name[0], args[0]->type, args[1]->type);
     if (time >= 0)
-        return args[time]->type == TYPE_TIME ? TYPE_INTERVAL : args[time]->type;
+        return type_of_time(name, args[time]->type, args[call->count - 1]->type);
     return strcmp(name, "nullif") == 0 && args[0]->type == args[1]->type ? args[0]->type
                                                                          : call->type;
 }
