@@ -124,6 +124,11 @@ def test_a_failure_is_the_same_whether_or_not_work_is_shared(local):
         "rekeyed": ("max(b.g) AS n FROM {b} b, {a} a WHERE b.k = a.k / a.d", [{"n": 1}], [2, 3, 4]),
         "summed": (grouped, [{"n": 4, "t": 22}], [3]),
         "resummed": (grouped, [{"n": 4, "t": 22}], [3]),
+        "united": (
+            "sum(1 / d) AS n FROM (SELECT g AS d FROM {b} b UNION ALL SELECT d FROM {a} a) t",
+            [{"n": 3}],
+            [2, 3, 4],
+        ),
         "late": (f"8 / (count(*) - 1) AS n {join} GROUP BY b.g", [{"n": 2}], [None]),
     }
 

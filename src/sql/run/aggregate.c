@@ -3,10 +3,15 @@
  * memory as its group grows. */
 #include "sql/run/tally.h"
 
+#include "sql/values/numeric.h"
+
+#include <math.h>
 #include <xxhash.h>
 
 enum {
-    FIRST_BUCKETS = 16
+    FIRST_BUCKETS = 32,
+    /* A table of up to so many is kept sparse, since there a collision costs more than memory. */
+    CACHED_BUCKETS = 8192,
 };
 
 /* The summaries' states follow the keys. */
@@ -37,7 +42,7 @@ static struct value *keys_of(const struct machine *m, const struct node *n)
     return m->e.row + (n->made.count > 0 ? n->made.slots[0] : 0);
 }
 
-static bool read_keys(struct machine *m, const struct node *n)
+static inline bool read_keys(struct machine *m, const struct node *n)
 {
     struct value *keys = keys_of(m, n);
     const struct terms *terms = &n->is.terms[0];
@@ -61,10 +66,10 @@ static struct group *add_group(struct machine *m, struct grouping *g)
     return group;
 }
 
-static bool add_row(struct machine *m, struct grouping *g, struct group *group)
+static inline bool add_row(struct machine *m, struct grouping *g, struct group *group)
 {
     struct node *n = g->relay.node;
-    if (!tallies_read(m, n, states_of(g, group)) || !tallies_add(m, n, states_of(g, group)))
+    if (!tallies_take(m, n, states_of(g, group)))
         return !machine_has_halted(m);
     group->has_rows = true;
     return true;
@@ -91,33 +96,59 @@ static bool give_groups(struct machine *m, struct grouping *g, bool goes_on)
     return loop_leave(m, goes_on);
 }
 
-/* Is the same for values that have the same key. */
+static uint64_t hash_number(double x)
+{
+    uint64_t bits = 0;
+    if (x != 0 && !isnan(x))
+        memcpy(&bits, &x, sizeof bits);
+    return bits ^ bits >> 32;
+}
+
+/* Is the same for values that have the same key. Unlike value_hash(), it reads no text as a number.
+ */
 static uint64_t hash_of(struct machine *m, struct value v)
 {
     struct value scalar;
     if (v.type == TYPE_JSON &&
         value_from_json(value_bytes(v), m->e.calling.arena, &scalar, &m->failure))
         v = scalar;
-    if (v.type == TYPE_TEXT)
+    switch (v.type) {
+    case TYPE_TEXT:
         return XXH3_64bits(value_bytes(v).data, v.size);
-    if (v.type == TYPE_TIMESTAMP || v.type == TYPE_TIMESTAMPTZ)
+    case TYPE_INTEGER:
+        return hash_number((double)v.integer);
+    case TYPE_NUMERIC:
+        return hash_number(numeric_to_double(v));
+    case TYPE_FLOAT:
+        return hash_number(v.real);
+    case TYPE_DATE:
+        return (uint64_t)v.integer * UINT64_C(86400000000);
+    case TYPE_TIMESTAMP:
+    case TYPE_TIMESTAMPTZ:
         return (uint64_t)v.integer;
-    return v.type == TYPE_DATE ? (uint64_t)v.integer * UINT64_C(86400000000) : value_hash(v);
+    default:
+        return value_hash(v);
+    }
 }
 
-static bool are_alike(struct node *n, struct value x, struct value y)
+static bool have_one_key(struct buf *scratch, struct value x, struct value y)
 {
-    if (x.type == y.type && x.scale == y.scale && x.size == y.size &&
-        (x.size > 0 ? memcmp(x.bytes, y.bytes, x.size) == 0 : x.integer == y.integer))
-        return true;
-    n->key.size = 0;
-    value_add_key(&n->key, x);
-    size_t half = n->key.size;
-    value_add_key(&n->key, y);
-    return slice_equal((struct slice){n->key.data, half}, slice_from(buf_slice(&n->key), half));
+    scratch->size = 0;
+    value_add_key(scratch, x);
+    size_t half = scratch->size;
+    value_add_key(scratch, y);
+    return slice_equal((struct slice){scratch->data, half}, slice_from(buf_slice(scratch), half));
 }
 
-static struct group **find_bucket(const struct grouping *g, uint64_t hash, const struct value *keys)
+static inline bool are_alike(struct node *n, const struct value *x, const struct value *y)
+{
+    return (x->type == y->type && x->scale == y->scale && x->size == y->size &&
+            (x->size > 0 ? memcmp(x->bytes, y->bytes, x->size) == 0 : x->integer == y->integer)) ||
+           have_one_key(&n->key, *x, *y);
+}
+
+static inline struct group **find_bucket(const struct grouping *g, uint64_t hash,
+                                         const struct value *keys)
 {
     for (size_t at = hash >> 32;; at++) {
         struct group **bucket = &g->buckets[at & g->mask];
@@ -125,7 +156,7 @@ static struct group **find_bucket(const struct grouping *g, uint64_t hash, const
             return bucket;
         bool is_it = keys && (*bucket)->hash == hash;
         for (size_t i = 0; is_it && i < g->key_count; i++)
-            is_it = are_alike(g->relay.node, (*bucket)->keys[i], keys[i]);
+            is_it = are_alike(g->relay.node, &(*bucket)->keys[i], &keys[i]);
         if (is_it)
             return bucket;
     }
@@ -167,7 +198,7 @@ static bool take_hashed(struct machine *m, struct sink *self)
     if (!group) {
         group = *bucket = add_group(m, g);
         group->hash = hash;
-        if (++g->count > g->mask / 2)
+        if (++g->count > g->mask / (g->mask < CACHED_BUCKETS ? 8 : 2))
             set_buckets(g, 2 * (g->mask + 1));
         store_charge(&m->store, &g->held, n->arena.size + g->mask * sizeof(struct group *));
         g->is_full = store_is_short(&m->store, g->held);

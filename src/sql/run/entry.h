@@ -32,11 +32,16 @@ static inline struct slice entry_key(const struct entry *e)
     return (struct slice){(const char *)(e + 1), e->key_size};
 }
 
+/* One that has bytes has their offset in the entry as its `integer`. */
+static inline const struct value *entry_values(const struct entry *e)
+{
+    return (const void *)((const char *)(e + 1) + entry_padded(e->key_size));
+}
+
 /* The value that was at `index` in the layout. It points into the entry. */
 static inline struct value entry_value(const struct entry *e, size_t index)
 {
-    const struct value *values = (const void *)((const char *)(e + 1) + entry_padded(e->key_size));
-    struct value v = values[index];
+    struct value v = entry_values(e)[index];
     if (v.size > 0)
         v.bytes = (const char *)e + v.integer;
     return v;
@@ -44,8 +49,12 @@ static inline struct value entry_value(const struct entry *e, size_t index)
 
 static inline void entry_load(const struct entry *e, struct layout l, struct value *restrict row)
 {
-    for (size_t i = 0; i < l.count; i++)
-        row[l.slots[i]] = entry_value(e, i);
+    const struct value *values = entry_values(e);
+    for (size_t i = 0; i < l.count; i++) {
+        struct value *v = memcpy(&row[l.slots[i]], &values[i], sizeof *v);
+        if (values[i].size > 0)
+            v->bytes = (const char *)e + values[i].integer;
+    }
 }
 
 static inline void entry_add(struct buf *out, struct slice key, struct layout l,

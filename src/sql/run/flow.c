@@ -70,16 +70,21 @@ static bool take_copy(struct machine *m, struct sink *self)
 
 static bool run_copy(struct machine *m, struct node *n, struct sink *next)
 {
-    if (!n->row)
-        n->row = arena_zeroed(&m->graph.arena, m->graph.slot_count, sizeof *n->row);
+    struct graph *g = &m->graph;
+    if (m->rows_in_use == m->row_count)
+        *GRAPH_APPEND(g, m->rows, m->row_count) =
+            arena_zeroed(&g->arena, g->slot_count, sizeof *n->row);
+    n->row = m->rows[m->rows_in_use++];
     swap_rows(m, n);
     bool goes_on = run_node(m, n->is.in[0], &(struct relay){{take_copy}, n, next}.sink);
     swap_rows(m, n);
+    m->rows_in_use--;
     return goes_on;
 }
 
 /* Goes on after the condition at `first` has failed. */
-static int weigh_failure(struct machine *m, struct terms conditions, size_t first)
+__attribute__((noinline)) static int weigh_failure(struct machine *m, struct terms conditions,
+                                                   size_t first)
 {
     struct error failure = m->failure;
     for (size_t i = first + 1; i < conditions.count && !machine_has_halted(m); i++)
@@ -92,7 +97,7 @@ static int weigh_failure(struct machine *m, struct terms conditions, size_t firs
 int conditions_hold(struct machine *m, struct terms conditions, const struct expr **failed)
 {
     for (size_t i = 0; i < conditions.count; i++) {
-        int holds = evaluate_condition(&m->e, conditions.list[i]);
+        int holds = condition_holds(m, conditions.list[i]);
         *failed = conditions.list[i];
         if (holds <= 0)
             return holds == 0 ? 0 : weigh_failure(m, conditions, i);
@@ -100,7 +105,7 @@ int conditions_hold(struct machine *m, struct terms conditions, const struct exp
     return 1;
 }
 
-static bool take_filtered(struct machine *m, struct sink *self)
+FLATTEN static bool take_filtered(struct machine *m, struct sink *self)
 {
     struct relay *r = (struct relay *)self;
     const struct expr *failed = NULL;

@@ -147,6 +147,9 @@ static void add_tally(struct graph *g, struct node *n, struct tally *t, const st
     t->coerces = a && a->takes[strspn(a->takes, "?")] != '\0';
     t->may_refuse = a && strcmp(a->name, "count") != 0;
     n->state_size += a ? entry_padded(a->state_size) : 0;
+    bool takes_slot = a && !a->sees_nulls && s->count == 1 && s->args[0]->kind == EXPR_COLUMN;
+    n->has_intricate_tally |= t->sorts || t->coerces || s->filter || (s->count > 0 && !takes_slot);
+    t->plain_slot = takes_slot ? s->args[0]->column->number : 0;
     add_slot(g, n, &n->made)->origin = n->origin;
     for (size_t i = 0; i <= s->count; i++) {
         size_t slot = add_slot(g, n, &t->args)->column.number;
@@ -276,6 +279,27 @@ static struct subquery *add_subquery(struct graph *g, struct node *root, struct 
     return q;
 }
 
+static struct range range_of(const struct expr *x)
+{
+    if (x->kind != EXPR_CALL || x->count != 2 || x->args[0]->kind != EXPR_COLUMN ||
+        x->args[1]->kind != EXPR_CONSTANT)
+        return (struct range){0};
+    struct value bound = x->args[1]->constant;
+    if (bound.type != TYPE_INTEGER || bound.integer == INT64_MIN || bound.integer == INT64_MAX)
+        return (struct range){0};
+    uint64_t n = (uint64_t)bound.integer, least = (uint64_t)INT64_MIN, most = INT64_MAX;
+    const struct {
+        const char *name;
+        uint64_t first, last;
+    } ranges[] = {{"=", n, n},      {"<>", n + 1, n - 1}, {"<", least, n - 1},
+                  {"<=", least, n}, {">", n + 1, most},   {">=", n, most}};
+    for (size_t i = 0; i < COUNT_OF(ranges); i++)
+        if (strcmp(ranges[i].name, x->function->name) == 0)
+            return (struct range){true, x->args[0]->column->number, ranges[i].first,
+                                  ranges[i].last - ranges[i].first};
+    return (struct range){0};
+}
+
 struct expr *graph_term(struct graph *g, const struct expr *x, struct node *root,
                         struct slot *result)
 {
@@ -293,7 +317,7 @@ struct expr *graph_term(struct graph *g, const struct expr *x, struct node *root
     if (!*known) {
         struct term *t = *known = arena_take(&g->arena, sizeof *t);
         *t = (struct term){*x, ++g->serial, !varies && !root,
-                           root ? add_subquery(g, root, result) : NULL};
+                           root ? add_subquery(g, root, result) : NULL, range_of(x)};
         for (size_t i = 0; i < x->count; i++)
             t->is_pure &= term_of(x->args[i])->is_pure;
     }

@@ -37,12 +37,20 @@ struct subquery {
     size_t calls, held;
 };
 
+/* What a comparison of a slot with a whole number comes to if the slot has one too. */
+struct range {
+    bool is_known;
+    size_t slot;
+    uint64_t first, span; /* it holds just if the number less `first` is at most `span` */
+};
+
 /* Each `struct expr` of the graph is the first member of one. */
 struct term {
     struct expr expr;
     size_t serial;
     bool is_pure; /* it has no subquery, and nothing that varies */
     struct subquery *subquery;
+    struct range range;
 };
 
 /* A summary, as it is computed. */
@@ -51,7 +59,8 @@ struct tally {
     struct layout args; /* adjoining slots for its arguments, and one for whether the row counts */
     size_t offset;      /* of its state among those of the node */
     bool coerces, may_refuse, sorts;
-    bool is_mixed; /* it has been given other things than numbers */
+    bool is_mixed;     /* it has been given other things than numbers */
+    size_t plain_slot; /* its argument's, if the node's summaries are plain */
     struct sorter sorter;
     struct buf key;
 };
@@ -101,6 +110,7 @@ struct node {
     struct terms sieves[2]; /* what rows of a join's inputs will have to pass above it */
     struct tally *tallies;
     size_t state_size;
+    bool has_intricate_tally; /* one is more than count(*), or an aggregate of a slot as it is */
     struct node **subqueries; /* the roots of those in its terms */
     size_t subquery_count;
     size_t number, users, first_source, visit;

@@ -45,7 +45,7 @@ static enum prospect read_keys(struct machine *m, const struct node *n, size_t s
         *hash = *hash * 31 + (may_match ? value_hash(values[i]) : 0);
     }
     for (size_t i = 0; may_match && i < n->sieves[side].count; i++)
-        may_match = evaluate_condition(&m->e, n->sieves[side].list[i]) != 0;
+        may_match = condition_holds(m, n->sieves[side].list[i]) != 0;
     return may_match ? MAY_MATCH : CANNOT_MATCH;
 }
 

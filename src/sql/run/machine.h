@@ -26,6 +26,8 @@ struct machine {
     struct arena *arenas; /* one for each loop that may be running */
     struct error failure; /* of an expression */
     struct buf text;
+    struct value **rows; /* for the inputs of NODE_COPY */
+    size_t row_count, rows_in_use;
     const struct entry *sorted; /* the row that drain_sorter() has just loaded */
 
     const struct audience *audience;
@@ -90,6 +92,16 @@ static inline bool compute(struct machine *m, const struct expr *x, struct value
         return evaluate(&m->e, x, result);
     *result = m->e.row[x->column->number];
     return true;
+}
+
+/* As evaluate_condition(). */
+static inline int condition_holds(struct machine *m, const struct expr *x)
+{
+    const struct range *r = &term_of(x)->range;
+    const struct value *v = &m->e.row[r->slot];
+    if (r->is_known && v->type == TYPE_INTEGER)
+        return (uint64_t)v->integer - r->first <= r->span;
+    return evaluate_condition(&m->e, x);
 }
 
 /* Gives 1 if all hold, 0 if one does not, and else -1 with the first that failed. So the result

@@ -79,7 +79,7 @@ static bool hold(struct machine *m, struct node *n, struct tally *t)
                   : sorter_add(&t->sorter, &m->store, buf_slice(&t->key), t->args, m->e.row);
 }
 
-bool tallies_add(struct machine *m, struct node *n, char *states)
+static bool add_arguments(struct machine *m, struct node *n, char *states)
 {
     for (size_t i = 0; i < n->is.summary_count; i++) {
         struct tally *t = &n->tallies[i];
@@ -90,6 +90,30 @@ bool tallies_add(struct machine *m, struct node *n, char *states)
             return false;
         if (!t->sorts &&
             !t->summary.aggregate->add(&m->e.calling, states + t->offset, &n->arena, args))
+            return refuse(m, n, t);
+    }
+    return true;
+}
+
+/* Whether all that the summaries have had, and are to get now, are numbers and NULLs. */
+static bool has_plain_numbers(const struct machine *m, const struct node *n)
+{
+    bool is_plain = !n->has_intricate_tally;
+    for (const struct tally *t = n->tallies; t < n->tallies + n->is.summary_count; t++) {
+        enum type type = m->e.row[t->plain_slot].type;
+        is_plain &= !t->may_refuse || (!t->is_mixed && type <= TYPE_FLOAT && type != TYPE_BOOLEAN);
+    }
+    return is_plain;
+}
+
+bool tallies_take(struct machine *m, struct node *n, char *states)
+{
+    if (!has_plain_numbers(m, n))
+        return tallies_read(m, n, states) && add_arguments(m, n, states);
+    for (const struct tally *t = n->tallies, *end = t + n->is.summary_count; t < end; t++) {
+        struct value arg = m->e.row[t->plain_slot];
+        if ((t->summary.count == 0 || !value_is_null(arg)) &&
+            !t->summary.aggregate->add(&m->e.calling, states + t->offset, &n->arena, &arg))
             return refuse(m, n, t);
     }
     return true;

@@ -7,8 +7,8 @@
 
 /* Computes the arguments into their slots, and makes sure that each summary will take them. */
 bool tallies_read(struct machine *m, struct node *n, const char *states);
-/* Adds the arguments that are in the slots. What the states keep goes to the node's arena. */
-bool tallies_add(struct machine *m, struct node *n, char *states);
+/* Reads the arguments and adds them. What the states keep goes to the node's arena. */
+bool tallies_take(struct machine *m, struct node *n, char *states);
 /* Sets the summaries' slots. Those that sort have held the rows of one group, which they drop. */
 bool tallies_finish(struct machine *m, struct node *n, char *states);
 

@@ -224,6 +224,32 @@ static struct node *translate_projection(struct translation *t, const struct pla
     return n;
 }
 
+/* The one record that all of these columns come from, if they come from any. */
+static const struct slot *common_origin(const struct graph *g, struct terms columns)
+{
+    const struct slot *origin = columns.count > 0 ? slot_of(g, columns.list[0])->origin : NULL;
+    for (size_t i = 1; i < columns.count; i++)
+        if (slot_of(g, columns.list[i])->origin != origin)
+            return NULL;
+    return origin;
+}
+
+/* UNION ALL passes its rows' origins on in a last column. */
+static struct node *add_set_operation(struct graph *g, struct recipe r)
+{
+    const struct slot *origins[] = {common_origin(g, r.terms[0]), common_origin(g, r.terms[1])};
+    if (r.kind != NODE_UNION || !r.all || !origins[0] || !origins[1])
+        return graph_node(g, r);
+    size_t count = r.terms[0].count;
+    for (size_t side = 0; side < 2; side++)
+        *GRAPH_APPEND(g, r.terms[side].list, r.terms[side].count) = graph_column(g, origins[side]);
+    struct node *n = graph_node(g, r);
+    n->origin = g->slots[n->made.slots[count]];
+    for (size_t i = 0; i < count; i++)
+        g->slots[n->made.slots[i]]->origin = n->origin;
+    return n;
+}
+
 static struct node *translate_set_operation(struct translation *t, const struct plan *plan,
                                             enum node_kind kind)
 {
@@ -235,7 +261,7 @@ static struct node *translate_set_operation(struct translation *t, const struct 
             add_term(t, &r.terms[side],
                      &(struct expr){.kind = EXPR_COLUMN, .column = input->columns[i]});
     }
-    struct node *n = graph_node(t->graph, r);
+    struct node *n = add_set_operation(t->graph, r);
     for (size_t i = 0; i < plan->column_count; i++)
         bind(t, plan->columns[i], t->graph->slots[n->made.slots[i]]);
     return n;
