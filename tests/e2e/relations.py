@@ -64,6 +64,8 @@ WRITTEN = [
         for test in ("IN", "NOT IN", ">= ALL", "< ANY", "= ALL", "<> ANY")
         for where in ("true", "b.k > 9", "b.id < 0", "b.g = a.g AND b.x > 90")
     ),
+    "SELECT id FROM {c} c WHERE s LIKE ANY (SELECT b.s || '%' FROM {b} b WHERE b.g = 1)",
+    "SELECT id, k FROM {c} c WHERE k <> 3 AND g >= 1 AND g <= 3 AND id > -1 AND x < 50",
     "SELECT id FROM {a} a WHERE EXISTS (SELECT 1 FROM {a} o WHERE o.k = a.k AND o.id > a.id)",
     "SELECT id FROM {a} a WHERE NOT EXISTS (SELECT * FROM {b} b WHERE b.k = a.k)",
     "SELECT id FROM {c} c WHERE EXISTS (SELECT 1 FROM {b} b WHERE b.x > c.x + 60)",

@@ -11,6 +11,7 @@ tests_unit_run_SOURCES = \
 	tests/unit/measures.c \
 	tests/unit/place.c \
 	tests/unit/plans.c \
+	tests/unit/programs.c \
 	tests/unit/schedule.c \
 	tests/unit/splitter.c \
 	tests/unit/statements.c \

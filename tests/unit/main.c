@@ -7,7 +7,7 @@ int main(void)
     mem_adopt_jansson();
     TCase *(*const cases[])(void) = {json_tests,  field_tests,     splitter_tests, codec_tests,
                                      blame_tests, schedule_tests,  value_tests,    measure_tests,
-                                     place_tests, statement_tests, store_tests};
+                                     place_tests, statement_tests, store_tests,    program_tests};
     Suite *suite = suite_create("unit");
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         TCase *tests = cases[i]();

@@ -8,7 +8,7 @@
 
 TCase *json_tests(void), *field_tests(void), *splitter_tests(void), *codec_tests(void);
 TCase *blame_tests(void), *schedule_tests(void), *value_tests(void), *measure_tests(void);
-TCase *statement_tests(void);
+TCase *statement_tests(void), *program_tests(void);
 TCase *store_tests(void), *place_tests(void);
 
 #define assert_slice(bytes, text)                                                                  \

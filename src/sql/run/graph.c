@@ -109,19 +109,21 @@ static bool use_slot(void *context, struct slot *s)
     return true;
 }
 
-static void list_subqueries(struct graph *g, struct node *n, const struct expr *x)
+static void note_impurities(struct graph *g, struct node *n, const struct expr *x)
 {
-    if (term_of(x)->subquery)
-        *GRAPH_APPEND(g, n->subqueries, n->subquery_count) = term_of(x)->subquery->root;
+    const struct subquery *q = term_of(x)->subquery;
+    if (q)
+        *GRAPH_APPEND(g, n->subqueries, n->subquery_count) = q->root;
+    n->varies |= (q && q->root->varies) || (x->function && x->function->varies);
     for (size_t i = 0; !term_of(x)->is_pure && i < x->count; i++)
-        list_subqueries(g, n, x->args[i]);
+        note_impurities(g, n, x->args[i]);
 }
 
 /* Has the inputs give what a term reads, and what is needed to blame a record if it fails. */
 static struct slot *use(struct graph *g, struct node *n, const struct expr *x)
 {
     struct use u = {g, n, NULL, false};
-    list_subqueries(g, n, x);
+    note_impurities(g, n, x);
     term_visit_slots(g, x, use_slot, &u);
     if (!u.reads && n->is.in[0]->origin)
         read_slot(g, n, u.origin = n->is.in[0]->origin);
@@ -177,6 +179,7 @@ static void add_spares(struct graph *g, struct node *n)
 static void attach(struct graph *g, struct node *n, struct node *input)
 {
     input->users++;
+    n->varies |= input->varies;
     g->edges++;
     n->first_source = MIN(n->first_source, input->first_source);
     for (size_t i = 0; i < input->outer.count; i++)

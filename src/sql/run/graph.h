@@ -114,6 +114,7 @@ struct node {
     struct node **subqueries; /* the roots of those in its terms */
     size_t subquery_count;
     size_t number, users, first_source, visit;
+    bool varies;     /* it, or a node below it, calls a function that does */
     bool is_spooled; /* its rows are computed once in a run */
 
     /* What it works with. No node runs within itself. */

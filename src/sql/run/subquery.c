@@ -147,6 +147,13 @@ static bool is_comparison(const struct function *f)
     return f->name[strspn(f->name, "<=>")] == '\0';
 }
 
+/* From now on the subquery's rows are kept, since the next row may need them too. */
+static bool ask_kept_rows(struct machine *m, struct asking *a)
+{
+    a->q->root->is_spooled = a->q->root->is.in[0] != NULL;
+    return ask_rows(m, a);
+}
+
 /* A comparison holds for any or all of the values just if it does for those of their extremes. */
 static bool ask_survey(struct machine *m, struct asking *a)
 {
@@ -163,7 +170,7 @@ static bool ask_survey(struct machine *m, struct asking *a)
         look_for_member(m, a);
     else if (q->is_mixed || !is_comparison(a->x->function) ||
              (q->least.type == TYPE_TEXT && a->operand.type != TYPE_TEXT))
-        return ask_rows(m, a);
+        return ask_kept_rows(m, a);
     else if (weigh(m, a, q->least))
         weigh(m, a, q->greatest);
     return !a->has_failed && !machine_has_halted(m);
@@ -195,7 +202,7 @@ static void remember(struct machine *m, struct subquery *q, struct value answer)
 static bool ask_correlated(struct machine *m, struct asking *a)
 {
     struct subquery *q = a->q;
-    if (q->calls++ < CALLS_BEFORE_REMEMBERING)
+    if (q->root->varies || q->calls++ < CALLS_BEFORE_REMEMBERING)
         return ask_rows(m, a);
     q->question.size = 0;
     add_to_question(&q->question, a->operand);
