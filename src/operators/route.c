@@ -189,7 +189,7 @@ static bool judge(struct router *r, struct ticket *t)
         return false;
     }
     if (r->failed) {
-        host_reject(r->host, t, &(struct failure){.reason = r->why.text});
+        host_give_up(r->host, t, &(struct failure){.reason = r->why.text});
         return true;
     }
     if (r->outputs || r->decided_by == 0)

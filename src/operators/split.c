@@ -107,7 +107,7 @@ static void split_record(struct split *s, struct ticket *t)
     struct error err;
     if (!find_array(s->path, t->record.value, &array, &err) ||
         !check_count(&t->record, array, &err)) {
-        host_reject(s->host, t, &(struct failure){.reason = err.text});
+        host_give_up(s->host, t, &(struct failure){.reason = err.text});
         return;
     }
     for (struct jwalk w = jwalk_into(array); jwalk_next(&w);)

@@ -197,6 +197,7 @@ def test_mistakes(local):
           endless: {from: [a, b], join: {by: k}}
           astray: {from: [a, b], join: {within: 1h, by: {a: k, c: k}}}
           uneven: {from: [a, b], join: {within: 1h, by: {a: k, b: [k, l]}}}
+          stuck: {from: [a, b], join: {within: 1h, by: k}, on_error: retry}
         """)
     said = local.etl("validate", expect=2).stderr
     for problem in (
@@ -206,5 +207,6 @@ def test_mistakes(local):
         ":9:49: 'by' has no field for 'b'",
         ":9:56: the stage does not read 'c'",
         ":10:59: keys of 1 and of 2 fields never match",
+        "'on_error' of this kind of stage is dead_letter or drop",
     ):
         assert problem in said

@@ -16,6 +16,17 @@ def test_filter_passes_records_as_they_are(local):
     assert "division by zero" in local.dead("work")[0]["reason"]
 
 
+def test_on_error_says_what_becomes_of_a_bad_record(local):
+    records = ['{"n": 1}', '{"n": 0}', '{"n": 2}']
+    chain(local, records, "filter: 2 / n > 0, on_error: stop", command=None)
+    assert "division by zero" in local.etl("run", expect=1).stderr
+    assert local.tail("work") == records[:1]
+    path = local.dir / "topology.yaml"
+    path.write_text(path.read_text().replace("on_error: stop", "on_error: drop"))
+    assert local.run()["work"]["dropped"] == 1
+    assert local.tail("work") == records[::2]
+
+
 def test_the_first_condition_that_is_met_or_fails_decides(local):
     local.topology("""
         sources:

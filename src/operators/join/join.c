@@ -227,7 +227,7 @@ static bool take(struct join *j, struct ticket *t)
     if (!find_input(j, t, &input, &err) ||
         !find_key(j, j->inputs[input].key_paths, &t->record, &key, &err) ||
         !as_json(j, t->record.value, &json, &err)) {
-        host_reject(j->host, t, &(struct failure){.reason = err.text});
+        host_give_up(j->host, t, &(struct failure){.reason = err.text});
         return true;
     }
     if (!queues_load(&j->queues, t, key))

@@ -1,5 +1,7 @@
 #include "operators/join/options.h"
 
+#include "operators/operator.h"
+
 static const struct option paths = {"by", option_list, .item = option_field, .not_empty = true};
 
 /* Field paths, or a map of them by input. */
@@ -69,6 +71,7 @@ void join_check(struct draft *d)
     const json_t *by = json_object_get(own, "by");
     json_object_set_new(d->options, "outputs", json_pack("[s]", JOIN_UNMATCHED));
     d->keys = KEYS_ALL;
+    refuse_holding(d);
     if (json_array_size(from) == 1)
         option_fail(d->checker, draft_place(d, "from"),
                     "a join needs two inputs or more; write 'from: [A, B]'");
