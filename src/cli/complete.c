@@ -1,8 +1,11 @@
 #include "cli/complete.h"
 
+#include "base/file.h"
 #include "cli/output.h"
 #include "config/outline.h"
+#include "supervisor/query_file.h"
 
+#include <glob.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -26,11 +29,12 @@ static const struct {
     const char *name;
     const char *paths;
     unsigned roles;
-    bool outputs;
+    bool outputs, queries;
 } placeholders[] = {
     {"STAGE", .roles = ~0U},
     {"SOURCE", .roles = ROLE_SOURCE},
-    {"STAGE[.OUTPUT]", .roles = ~0U, .outputs = true},
+    {"STAGE[.OUTPUT]", .roles = ~0U, .outputs = true, .queries = true},
+    {"QUERY", .queries = true},
     {"INPUT", .roles = ~0U, .outputs = true},
     {"FILE", .paths = "files"},
     {"DIR", .paths = "folders"},
@@ -53,6 +57,28 @@ static void add_stages(struct offer *o, const struct line *l, unsigned roles, bo
         add(o, slice_of(name), json_string_value(what));
     }
     json_decref(names);
+}
+
+/* To find a state directory that is not in the usual place, values would have to be expanded. */
+static void add_queries(struct offer *o, const struct line *l)
+{
+    char *folder = file_folder(command_topology(l->topology));
+    char *pattern = file_join(folder, ".etl/*/" QUERY_FILE);
+    glob_t found = {0};
+    size_t count = glob(pattern, 0, NULL, &found) == 0 ? found.gl_pathc : 0;
+    for (size_t i = 0; i < count; i++) {
+        json_t *file = json_load_file(found.gl_pathv[i], 0, NULL);
+        const char *name = NULL;
+        json_t *query = NULL;
+        json_object_foreach(json_object_get(file, "queries"), name, query) {
+            if (option_is_name(name) && query_file_find(file, name))
+                add(o, slice_of(name), "query");
+        }
+        json_decref(file);
+    }
+    globfree(&found);
+    free(pattern);
+    free(folder);
 }
 
 static void add_words(struct offer *o, struct slice words)
@@ -83,6 +109,8 @@ static void add_values(struct offer *o, const struct line *l, struct slice form)
             o->paths = placeholders[i].paths;
         else
             add_stages(o, l, placeholders[i].roles, placeholders[i].outputs);
+        if (placeholders[i].queries)
+            add_queries(o, l);
     }
 }
 

@@ -93,7 +93,7 @@ static enum exit_status query(const struct arguments *a)
 
 const struct command query_command = {
     .name = "query",
-    .usage = "add|list|rm [NAME] [SQL]",
+    .usage = "add|list|rm [QUERY] [SQL]",
     .summary = "add a SQL query to the running topology, list them, or remove one",
     .fewest_words = 1,
     .most_words = 3,

@@ -217,10 +217,11 @@ static enum exit_status handle_state(struct site *site)
         return STATUS_USAGE;
     q.memory = memory_of(q.spec);
     if (!q.memory)
-        return complain(STATUS_USAGE,
-                        "%s keeps no state; that takes a key filter, a file source, or 'state', "
-                        "'cursor' or 'deletes'",
-                        q.name);
+        return complain(
+            STATUS_USAGE,
+            "%s keeps no state; that takes a key filter, a join, a file source, or 'state', "
+            "'cursor' or 'deletes'",
+            q.name);
     const struct action *action = find_action(site->arguments->words[0]);
     enum exit_status status = read_words(&q, action);
     if (status == STATUS_OK)

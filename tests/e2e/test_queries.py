@@ -163,6 +163,8 @@ def test_sharing_refusals_and_what_stays_hidden(local):
     shown = listing(local)
     assert shown["queries"]["dear"]["window"] == "1s"
     assert ("join", ["hot", "dear"]) in [(s["work"], s["queries"]) for s in shown["shared"]]
+    for words in (["tail", "de"], ["query", "rm", "de"]):
+        assert "\ndear\t" in local.etl("--complete", len(words) - 1, *words).stdout
     assert "31337" not in local.etl("query", "list").stdout
     for command in (["graph"], ["graph", "--json"], ["status", "--json"], ["tail", "hot.x"]):
         said = local.etl(*command, expect=None)
