@@ -63,7 +63,9 @@ def expected_rows(database, tables, seconds, queries):
     for q, n in asked:
         query = queries[q].format(**{name: f"{name}{n}" for name in tables})
         script.append(f"SELECT coalesce(jsonb_agg(found), '[]') FROM ({query}) found;")
-    return dict(zip(asked, map(json.loads, database.sql("\n".join(script)).split("\n")), strict=True))
+    return dict(
+        zip(asked, map(json.loads, database.sql("\n".join(script)).split("\n")), strict=True)
+    )
 
 
 def in_order(query, rows):
@@ -85,7 +87,9 @@ def test_queries_give_what_postgres_gives(local, database, seed):
 
     def stage(name, memory, numbers):
         tags = f"'{name}' AS stage, extract(epoch FROM window_start)::int AS second"
-        return memory, {f"q{q}": f"SELECT {tags}, {q} AS query, * FROM ({queries[q]}) t" for q in numbers}
+        return memory, {
+            f"q{q}": f"SELECT {tags}, {q} AS query, * FROM ({queries[q]}) t" for q in numbers
+        }
 
     everything = range(len(queries))
     stages = {
@@ -156,7 +160,7 @@ def test_whole_records_keep_their_bytes_and_no_name_comes_twice(local):
     queries = {
         "both": "SELECT *, 7 AS ts FROM {a} a JOIN {b} b ON a.id = b.id",
         "one": "SELECT * FROM {b} b",
-        "inner": "SELECT e.value AS v, a.n.\"1\".m FROM {a} a, json_array_elements(a.n) e LIMIT 1",
+        "inner": 'SELECT e.value AS v, a.n."1".m FROM {a} a, json_array_elements(a.n) e LIMIT 1',
     }
     window = '"window_start":"1970-01-01T00:00:00Z","window_end":"1970-01-01T00:00:01Z"'
     assert sorted(run_stages(local, tables, {"work": ("64MiB", queries)})) == [

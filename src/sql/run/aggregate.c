@@ -1,6 +1,6 @@
 /* Grouping. Groups are in a hash table while there is room. The rows of those that come too late
  * for it are sorted, and summarized a group at a time; so are all rows, if a summary needs more
- * memory as its group grows. */
+ * memory as its group grows, and the later rows of a full table's groups, if a state might grow. */
 #include "sql/run/tally.h"
 
 #include "sql/values/numeric.h"
@@ -19,6 +19,7 @@ struct group {
     struct group *next;
     uint64_t hash;
     bool has_rows;
+    bool is_unfinished; /* some of its rows have been put off */
     struct value keys[];
 };
 
@@ -28,7 +29,7 @@ struct grouping {
     struct group *first, **last;
     struct group **buckets; /* in the node's scratch */
     size_t count, mask, held;
-    bool is_full;
+    bool is_full, has_unfinished;
 };
 
 static char *states_of(const struct grouping *g, struct group *group)
@@ -75,13 +76,13 @@ static inline bool add_row(struct machine *m, struct grouping *g, struct group *
     return true;
 }
 
-/* Gives the groups that there are, and drops them. */
+/* Gives the groups that are listed, and empties the list. */
 static bool give_groups(struct machine *m, struct grouping *g, bool goes_on)
 {
     struct node *n = g->relay.node;
     loop_enter(m);
     for (struct group *group = g->first; goes_on && group; group = group->next) {
-        if (!group->has_rows && g->key_count > 0)
+        if (group->is_unfinished || (!group->has_rows && g->key_count > 0))
             continue;
         memcpy(keys_of(m, n), group->keys, g->key_count * sizeof *group->keys);
         goes_on = loop_turn(m) &&
@@ -90,9 +91,6 @@ static bool give_groups(struct machine *m, struct grouping *g, bool goes_on)
     }
     g->first = NULL;
     g->last = &g->first;
-    recycle_arena(&n->arena);
-    buf_reset(&n->scratch, KEPT_BYTES);
-    store_charge(&m->store, &g->held, 0);
     return loop_leave(m, goes_on);
 }
 
@@ -182,28 +180,60 @@ static bool put_off(struct machine *m, struct grouping *g)
     return sorter_add(&n->sorter, &m->store, buf_slice(&n->key), n->reads[0], m->e.row);
 }
 
+static inline uint64_t hash_keys(struct machine *m, const struct grouping *g)
+{
+    const struct value *keys = keys_of(m, g->relay.node);
+    uint64_t hash = 0;
+    for (size_t i = 0; i < g->key_count; i++)
+        hash = (hash ^ hash >> 29 ^ hash_of(m, keys[i])) * UINT64_C(0x9e3779b97f4a7c15);
+    return hash;
+}
+
+/* As that of max() does when it is given longer text. */
+static bool states_may_grow(const struct node *n)
+{
+    bool may_grow = false;
+    for (size_t i = 0; i < n->is.summary_count; i++)
+        may_grow |= n->tallies[i].is_mixed;
+    return may_grow;
+}
+
 static bool take_hashed(struct machine *m, struct sink *self)
 {
     struct grouping *g = (struct grouping *)self;
     struct node *n = g->relay.node;
     if (!read_keys(m, n))
         return !machine_has_halted(m);
-    const struct value *keys = keys_of(m, n);
-    uint64_t hash = 0;
-    for (size_t i = 0; i < g->key_count; i++)
-        hash = (hash ^ hash >> 29 ^ hash_of(m, keys[i])) * UINT64_C(0x9e3779b97f4a7c15);
-    struct group **bucket = find_bucket(g, hash, keys), *group = *bucket;
-    if (!group && g->is_full)
+    uint64_t hash = hash_keys(m, g);
+    struct group **bucket = find_bucket(g, hash, keys_of(m, n)), *group = *bucket;
+    if (g->is_full && group && states_may_grow(n))
+        g->has_unfinished = group->is_unfinished = true;
+    if (g->is_full && (!group || group->is_unfinished))
         return put_off(m, g);
     if (!group) {
         group = *bucket = add_group(m, g);
         group->hash = hash;
         if (++g->count > g->mask / (g->mask < CACHED_BUCKETS ? 8 : 2))
             set_buckets(g, 2 * (g->mask + 1));
-        store_charge(&m->store, &g->held, n->arena.size + g->mask * sizeof(struct group *));
-        g->is_full = store_is_short(&m->store, g->held);
+    }
+    size_t size = n->arena.size + g->mask * sizeof(struct group *);
+    if (size != g->held) {
+        store_charge(&m->store, &g->held, size);
+        g->is_full |= store_is_short(&m->store, g->held);
     }
     return add_row(m, g, group);
+}
+
+/* Lists the group that the present row begins, or goes on with. */
+static struct group *open_group(struct machine *m, struct grouping *g)
+{
+    struct group *group =
+        g->has_unfinished ? *find_bucket(g, hash_keys(m, g), keys_of(m, g->relay.node)) : NULL;
+    if (!group)
+        return add_group(m, g);
+    group->next = NULL;
+    group->is_unfinished = false;
+    return g->first = group;
 }
 
 static bool take_sorted(struct machine *m, struct sink *self)
@@ -215,9 +245,36 @@ static bool take_sorted(struct machine *m, struct sink *self)
         return add_row(m, g, g->first);
     if (!give_groups(m, g, true))
         return false;
+    recycle_arena(&n->arena);
+    if (!read_keys(m, n))
+        return !machine_has_halted(m);
+    struct group *group = open_group(m, g);
     n->key.size = 0;
     buf_add(&n->key, entry_key(e));
-    return read_keys(m, n) ? add_row(m, g, add_group(m, g)) : !machine_has_halted(m);
+    return add_row(m, g, group);
+}
+
+static void drop_table(struct machine *m, struct grouping *g)
+{
+    recycle_arena(&g->relay.node->arena);
+    buf_reset(&g->relay.node->scratch, KEPT_BYTES);
+    store_charge(&m->store, &g->held, 0);
+}
+
+static bool give_put_off(struct machine *m, struct grouping *g)
+{
+    struct node *n = g->relay.node;
+    struct arena table = {0};
+    if (g->has_unfinished) {
+        table = n->arena;
+        n->arena = (struct arena){0};
+    } else {
+        drop_table(m, g);
+    }
+    g->relay.sink.take = take_sorted;
+    bool goes_on = give_groups(m, g, drain_sorter(m, &n->sorter, n->reads[0], &g->relay.sink));
+    arena_free(&table);
+    return goes_on;
 }
 
 static bool take_ungrouped(struct machine *m, struct sink *self)
@@ -245,11 +302,10 @@ bool run_aggregate(struct machine *m, struct node *n, struct sink *next)
         add_group(m, &g);
     }
     bool goes_on = give_groups(m, &g, run_node(m, n->is.in[0], &g.relay.sink));
+    goes_on = goes_on && (!g.is_full || give_put_off(m, &g));
+    drop_table(m, &g);
     if (!g.is_full)
         return goes_on;
-    g.relay.sink.take = take_sorted;
-    goes_on =
-        give_groups(m, &g, goes_on && drain_sorter(m, &n->sorter, n->reads[0], &g.relay.sink));
     sorter_reset(&n->sorter, &m->store, KEPT_BYTES);
     for (size_t i = 0; i < n->is.summary_count; i++)
         sorter_reset(&n->tallies[i].sorter, &m->store, KEPT_BYTES);

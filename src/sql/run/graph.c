@@ -125,7 +125,7 @@ static struct slot *use(struct graph *g, struct node *n, const struct expr *x)
     struct use u = {g, n, NULL, false};
     note_impurities(g, n, x);
     term_visit_slots(g, x, use_slot, &u);
-    if (!u.reads && n->is.in[0]->origin)
+    if (!u.reads && n->is.in[0] && n->is.in[0]->origin)
         read_slot(g, n, u.origin = n->is.in[0]->origin);
     return u.origin;
 }

@@ -46,7 +46,7 @@ static bool keep_note(struct machine *m, const struct mishap *mishap)
     pack_u32(&note, mishap->has_record);
     pack_u64(&note, mishap->source);
     pack_u64(&note, mishap->number);
-    pack_slice(&note, (struct slice){mishap->reason, strlen(mishap->reason) + 1});
+    pack_slice(&note, slice_of(mishap->reason));
     pack_slice(&note, mishap->row);
     entry_add(&m->notes->tail, buf_slice(&note), (struct layout){0}, m->e.row);
     buf_free(&note);
@@ -98,10 +98,11 @@ bool mishap_report(struct machine *m, const struct node *n, const struct expr *x
 bool mishap_replay(struct machine *m, struct slice note)
 {
     struct unpacker u = {note, false};
-    struct mishap mishap = {.has_record = unpack_u32(&u)};
+    struct mishap mishap = {.reason = m->failure.text, .has_record = unpack_u32(&u)};
     mishap.source = unpack_u64(&u);
     mishap.number = unpack_u64(&u);
-    mishap.reason = unpack_slice(&u).data;
+    struct slice reason = unpack_slice(&u);
+    error_set(&m->failure, "%.*s", (int)reason.size, reason.data ? reason.data : "");
     mishap.row = unpack_slice(&u);
     return deliver(m, &mishap);
 }

@@ -126,16 +126,18 @@ static struct node *translate_leaf(struct translation *t, const struct plan *pla
     return t->is_correlated ? move_to(t, copy_of(t, n, SIZE_MAX - ++t->graph->serial), plan) : n;
 }
 
-/* Marks the nodes that write to the row when `n` runs, or else says whether any has that mark. */
-static bool touch(struct node *n, size_t mark, bool marks)
+/* These two go through the nodes that write to the row when `n` runs. */
+static void set_mark(struct node *n, size_t mark)
 {
-    if (!n || n->is.kind == NODE_ONE_ROW)
-        return false;
-    bool was_marked = n->visit == mark;
-    if (marks)
-        n->visit = mark;
-    return was_marked || (n->is.kind != NODE_COPY &&
-                          (touch(n->is.in[0], mark, marks) | touch(n->is.in[1], mark, marks)));
+    n->visit = n->is.kind == NODE_ONE_ROW ? 0 : mark;
+    for (size_t side = 0; n->is.kind != NODE_COPY && side < 2 && n->is.in[side]; side++)
+        set_mark(n->is.in[side], mark);
+}
+
+static bool has_mark(const struct node *n, size_t mark)
+{
+    return n && (n->visit == mark || (n->is.kind != NODE_COPY && (has_mark(n->is.in[0], mark) ||
+                                                                  has_mark(n->is.in[1], mark))));
 }
 
 /* Gives the inputs of a join slots of their own. */
@@ -145,11 +147,11 @@ static void keep_apart(struct translation *t, struct node **inputs, const struct
     size_t mark = ++t->graph->serial;
     for (size_t i = 0; i < count; i++) {
         struct node *n = inputs[i];
-        for (size_t variant = 1; touch(n, mark, false); variant++)
+        for (size_t variant = 1; has_mark(n, mark); variant++)
             n = copy_of(t, inputs[i], variant);
         if (n != inputs[i])
             inputs[i] = move_to(t, n, plans[i]);
-        touch(n, mark, true);
+        set_mark(n, mark);
     }
 }
 
