@@ -1,8 +1,9 @@
 /* The cases under a topology's `tests:`.
  *
- * Each becomes {stage, name, line, from, key, input, inputs, expect}, of which all but the first three and the last may be
- * missing. `key` has field paths. `input` is an array of records, `inputs` has such an array for each input that the
- * case names, and `expect` for each output: TOPOLOGY_MAIN, a named one, or TOPOLOGY_DEAD. A record is a string of its bytes. */
+ * Each becomes {stage, name, line, from, key, input, inputs, expect}, of which all but the first
+ * three and the last may be missing. `key` has field paths. `input` is an array of records,
+ * `inputs` has such an array for each input that the case names, and `expect` for each output:
+ * TOPOLOGY_MAIN, a named one, or TOPOLOGY_DEAD. A record is a string of its bytes. */
 #ifndef ETL_CONFIG_TESTS_H
 #define ETL_CONFIG_TESTS_H
 
