@@ -37,7 +37,7 @@ static bool read_query(const struct arguments *a, struct journal_query *query, s
 /* The log of a stage outlasts its place in the file. */
 static bool check_stage(const struct site *site, const char *name, struct error *err)
 {
-    if (!name || topology_find_stage(site->topology.stages, name, err))
+    if (!name || site_find_stage(site, name, err))
         return true;
     struct journal_page page;
     struct error other;

@@ -78,6 +78,12 @@ static bool read_flag(struct arguments *a, char ***argv, struct error *err)
                         : error_set(err, "%s takes no flag %s", a->command->name, word);
 }
 
+/* SQL may begin with a comment. */
+static bool is_flag(const char *word)
+{
+    return word[0] == '-' && word[1] && strncmp(word, "-- ", strlen("-- ")) != 0;
+}
+
 static bool read_arguments(struct arguments *a, char **argv, struct error *err)
 {
     const struct command *c = a->command;
@@ -85,7 +91,7 @@ static bool read_arguments(struct arguments *a, char **argv, struct error *err)
     for (bool flags_end = false; *argv; argv++) {
         if (!flags_end && strcmp(*argv, "--") == 0) {
             flags_end = true;
-        } else if (!flags_end && (*argv)[0] == '-' && (*argv)[1]) {
+        } else if (!flags_end && is_flag(*argv)) {
             if (!read_flag(a, &argv, err))
                 return false;
         } else if (!a->topology && !c->has_no_topology && command_names_topology(*argv)) {

@@ -2,7 +2,6 @@
 
 #include "base/log.h"
 #include "base/spec.h"
-#include "base/text.h"
 #include "supervisor/query_file.h"
 #include "supervisor/state_dir.h"
 
@@ -15,14 +14,9 @@ static enum exit_status refuse_name(const struct site *site, const json_t *file,
         return complain(STATUS_USAGE,
                         "%s belongs to the topology file; remove it there, and 'etlctl apply'",
                         name);
-    struct suggestion nearest = {.word = name};
-    const char *known = NULL;
-    json_t *query = NULL;
-    json_object_foreach(json_object_get(file, "queries"), known, query)
-        text_suggest(&nearest, known);
-    return nearest.best
-               ? complain(STATUS_USAGE, "unknown query '%s'; did you mean '%s'?", name,
-                          nearest.best)
+    const char *nearest = query_file_nearest(file, name);
+    return nearest
+               ? complain(STATUS_USAGE, "unknown query '%s'; did you mean '%s'?", name, nearest)
                : complain(STATUS_USAGE, "unknown query '%s'; see 'etlctl query list --all'", name);
 }
 

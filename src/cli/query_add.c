@@ -1,4 +1,5 @@
 /* `query add`: checks a query, and chooses its home (supervisor/lodging.h). */
+#include "adapters/plan.h"
 #include "base/clock.h"
 #include "base/random.h"
 #include "base/spec.h"
@@ -17,6 +18,7 @@ struct wish {
     struct site *site;
     const char *name, *sql;
     bool from_start;
+    bool has_past;     /* it is to read records that other queries' stages may have read already */
     json_t *durations; /* those that flags give, by the flags' names */
     struct query *query;
     char *signature;
@@ -91,7 +93,8 @@ static enum exit_status refuse_table(const struct wish *w, const char *missing)
     query_free(query_parse(w->sql, names, &why));
     free(names);
     const char *stream = NULL;
-    if (topology_is_made(missing) || topology_find_records(stages, missing, &stream, &why.error))
+    if (topology_is_made(missing) || lodging_host_of(stages, missing) ||
+        topology_find_records(stages, missing, &stream, &why.error))
         error_set(&why.error, "'%s' is no table; name a stage of the topology file", missing);
     return point_at(w->sql, &why);
 }
@@ -191,7 +194,8 @@ static bool may_join(const struct wish *w, const json_t *spec)
         if (asked && !json_equal(asked, json_object_get(sql_options_of(spec), window_options[i])))
             return false;
     }
-    return !w->from_start && (!topology_is_made(spec_string(spec, "id")) || home_of_made(spec));
+    return topology_is_made(spec_string(spec, "id")) ? home_of_made(spec) != NULL
+                                                     : !tenants_are_idle(w->site, spec);
 }
 
 /* Such a one may be far behind. */
@@ -234,7 +238,7 @@ static bool may_be_from_variable(const struct wish *w, const json_t *duration)
 /* The model's durations are copied, for the day when it is gone. */
 static json_t *choose_home(const struct wish *w, const json_t *query)
 {
-    const json_t *host = find_best(w, true);
+    const json_t *host = w->has_past ? NULL : find_best(w, true);
     if (host && home_of_made(host))
         return json_deep_copy(home_of_made(host));
     const json_t *like = host ? host : find_best(w, false);
@@ -268,6 +272,42 @@ static json_t *describe(const struct wish *w)
     return query;
 }
 
+/* If that cannot be told, they have. */
+static bool tables_have_records(const struct wish *w)
+{
+    struct spans spans = {0};
+    bool has_any = false;
+    for (size_t i = 0; !has_any && i < json_array_size(w->inputs); i++) {
+        const char *name = json_string_value(json_array_get(w->inputs, i));
+        const char *stream = NULL;
+        struct error err;
+        struct topic topic =
+            plan_topic(topology_find_records(w->site->topology.stages, name, &stream, &err));
+        has_any = !inspect_extent(w->site->inspector, &topic, &spans, &err);
+        for (size_t k = 0; k < spans.count; k++)
+            has_any |= spans.list[k].end > 0;
+    }
+    free(spans.list);
+    return has_any;
+}
+
+/* Tables that are empty have no past, so --from-start need not keep a query from sharing. Only if
+ * they still are once it is in force has it missed nothing. */
+static bool lodge(struct wish *w, struct change *c, struct error *err)
+{
+    w->has_past = w->from_start && tables_have_records(w);
+    bool is_early = w->from_start && !w->has_past && find_best(w, true);
+    json_t *query = describe(w);
+    if (!change_add(c, query, err))
+        return false;
+    if (is_early && tables_have_records(w)) {
+        w->has_past = true;
+        if (!change_sweep(c, err) || !change_add(c, query = describe(w), err))
+            return false;
+    }
+    return change_settle(c, query, err);
+}
+
 static void report(const struct wish *w, const json_t *query)
 {
     const char *stage = spec_string(lodging_host(w->site->topology.stages, query), "name");
@@ -276,6 +316,7 @@ static void report(const struct wish *w, const json_t *query)
     else
         printf("added %s%s%s; 'etlctl tail %s -f' shows its results\n", w->name,
                stage ? " to the stage " : "", stage ? stage : "", w->name);
+    (void)fflush(stdout); /* main() checks it */
 }
 
 static enum exit_status install(struct wish *w, struct change *c)
@@ -289,8 +330,14 @@ static enum exit_status install(struct wish *w, struct change *c)
     json_object_set_new(old, "phase", json_string("removing"));
     if (old && !change_sweep(c, &err))
         return complain_of(&err);
-    if (change_add(c, describe(w), &err)) {
+    bool could_share = fit_of(w, find_best(w, true)) == FIT_SIGNATURE;
+    if (lodge(w, c, &err)) {
         report(w, query_file_find(c->file, w->name));
+        if (could_share && w->has_past)
+            complain(STATUS_OK,
+                     "%s shares no work with the queries like it, as they are past the oldest "
+                     "records; without --from-start it would",
+                     w->name);
         return STATUS_OK;
     }
     complain(STATUS_FAILED, "%s was not added: %s", w->name, err.text);
@@ -316,9 +363,12 @@ static enum exit_status grant(struct wish *w)
 enum exit_status query_add(struct site *site)
 {
     const struct arguments *a = site->arguments;
-    struct wish w = {site,          a->words[1],
-                     a->words[2],   argument(a, "--from-start") != NULL,
-                     json_object(), .inputs = json_array()};
+    struct wish w = {site,
+                     a->words[1],
+                     a->words[2],
+                     argument(a, "--from-start") != NULL,
+                     .durations = json_object(),
+                     .inputs = json_array()};
     struct error err;
     enum exit_status status =
         check_arguments(&w, &err) ? parse(&w) : complain(STATUS_USAGE, "%s", err.text);

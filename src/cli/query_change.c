@@ -96,9 +96,12 @@ bool change_add(struct change *c, json_t *query, struct error *err)
     if (!host)
         return error_set(err, "no one stage can read all of its tables");
     const json_t *hosted = json_object_get(json_object_get(host, "adhoc"), "queries");
-    if (!tell_supervisor(c, err) ||
-        !tell_stage(c, host, "add", json_object_get(hosted, spec_string(query, "stream")), err))
-        return false;
+    return tell_supervisor(c, err) &&
+           tell_stage(c, host, "add", json_object_get(hosted, spec_string(query, "stream")), err);
+}
+
+bool change_settle(struct change *c, json_t *query, struct error *err)
+{
     json_object_del(query, "phase");
     if (save(c, err))
         return true;

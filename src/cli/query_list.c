@@ -38,7 +38,7 @@ static const char *failure_of(const struct listing *l, const json_t *tenant)
     return stream ? spec_string(json_object_get(l->notes, stream), "failure") : NULL;
 }
 
-static const char *state_of(const struct listing *l, const json_t *tenant)
+static const char *state_of(const struct listing *l, const json_t *spec, const json_t *tenant)
 {
     int64_t now = clock_wall();
     if (failure_of(l, tenant))
@@ -47,7 +47,9 @@ static const char *state_of(const struct listing *l, const json_t *tenant)
         return "ended";
     if (lodging_missing(l->site->topology.stages, json_object_get(tenant, "inputs")))
         return "no_input";
-    return !l->site->running ? "stopped" : spec_int(tenant, "begins") > now ? "waiting" : "running";
+    if (!l->site->running || tenants_are_idle(l->site, spec))
+        return "stopped";
+    return spec_int(tenant, "begins") > now ? "waiting" : "running";
 }
 
 static json_t *describe_window(const struct query *q)
@@ -68,7 +70,7 @@ static json_t *describe_time(const json_t *tenant, const char *name)
 /* `spec` is NULL if no stage has it now. */
 static void add_row(struct listing *l, const char *name, const json_t *spec, const json_t *tenant)
 {
-    const char *state = state_of(l, tenant);
+    const char *state = state_of(l, spec, tenant);
     if (strcmp(state, "ended") == 0 && !argument(l->site->arguments, "--all"))
         return;
     bool is_adhoc = json_object_get(tenant, "stream");
@@ -149,7 +151,7 @@ static void list_stage(struct listing *l, const json_t *spec)
     json_object_foreach(tenants, name, item) {
         add_row(l, name, spec, item);
         struct query *q = tenants_parse(spec, item);
-        if (q && !failure_of(l, item) && strcmp(state_of(l, item), "ended") != 0)
+        if (q && !failure_of(l, item) && strcmp(state_of(l, spec, item), "ended") != 0)
             join_group(groups, q, name);
         query_free(q);
     }

@@ -23,6 +23,14 @@ json_t *tenants_of(const json_t *spec)
     return tenants;
 }
 
+bool tenants_are_idle(const struct site *site, const json_t *spec)
+{
+    const json_t *here = json_object_get(site->running, "here");
+    const char *id = spec_string(spec, "id");
+    return here && id && !site->storage.kafka && !topology_is_made(id) &&
+           !json_object_get(here, id);
+}
+
 struct query *tenants_parse(const json_t *spec, const json_t *tenant)
 {
     const char *text = spec_string(tenant, "sql");

@@ -193,10 +193,20 @@ enum exit_status site_with(const struct arguments *a, enum site_purpose purpose,
     return status;
 }
 
+const json_t *site_find_stage(const struct site *site, const char *name, struct error *err)
+{
+    const json_t *spec = topology_find_stage(site->topology.stages, name, err);
+    const json_t *host = spec ? NULL : lodging_host_of(site->topology.stages, name);
+    if (host)
+        error_set(err, "%s is a query, not a stage; name the stage that runs it, %s", name,
+                  spec_string(host, "name"));
+    return spec;
+}
+
 const json_t *site_stage(const struct site *site, const char *name)
 {
     struct error err;
-    const json_t *spec = topology_find_stage(site->topology.stages, name, &err);
+    const json_t *spec = site_find_stage(site, name, &err);
     if (!spec)
         complain_of(&err);
     return spec;

@@ -38,6 +38,8 @@ enum exit_status site_with(const struct arguments *a, enum site_purpose purpose,
 
 /* NULL, with a complaint made, if there is none. */
 const json_t *site_stage(const struct site *site, const char *name);
+/* The same, but it leaves complaining to the caller. */
+const json_t *site_find_stage(const struct site *site, const char *name, struct error *err);
 
 /* What the supervisor says before its reply. */
 struct site_news {

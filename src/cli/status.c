@@ -4,22 +4,25 @@
 #include "cli/sampler.h"
 
 /* Leaves one stage in the report, and has its health stand for the whole. */
-static bool narrow(json_t *report, const char *name, struct error *err)
+static bool narrow(const struct site *site, json_t *report, const char *name, struct error *err)
 {
     json_t *stage = topology_find_stage(json_object_get(report, "stages"), name, err);
-    if (!stage)
+    if (!stage) {
+        site_find_stage(site, name, err); /* it knows of queries too */
         return false;
+    }
     bool healthy = !spec_is(stage, "state", "failing") && !spec_bool(stage, "stale");
     json_object_update_new(report,
                            json_pack("{sb s{sO}}", "healthy", healthy, "stages", name, stage));
     return true;
 }
 
-static enum exit_status show(const struct arguments *a, json_t *report)
+static enum exit_status show(const struct site *site, json_t *report)
 {
+    const struct arguments *a = site->arguments;
     struct error err;
     const char *name = a->words[0];
-    if (name && !narrow(report, name, &err))
+    if (name && !narrow(site, report, name, &err))
         return complain(STATUS_USAGE, "%s", err.text);
     if (argument(a, "--json"))
         output_json(json_incref(report));
@@ -39,7 +42,7 @@ static enum exit_status show_site(struct site *site)
     sampler_open(&sampler, site);
     struct error err;
     json_t *report = sampler_take(&sampler, &err);
-    enum exit_status status = report ? show(site->arguments, report) : complain_of(&err);
+    enum exit_status status = report ? show(site, report) : complain_of(&err);
     json_decref(report);
     sampler_close(&sampler);
     return status;

@@ -165,8 +165,9 @@ json_t *topology_find_output(const json_t *stages, const char *text, struct erro
         bool is_main = spec_is(topic, "output", TOPOLOGY_MAIN);
         if (dot ? !is_main && spec_is(topic, "output", dot + 1) : is_main)
             found = topic;
-        buf_format(&others, "%s%s%s%s", i ? ", " : "", name, is_main ? "" : ".",
-                   is_main ? "" : spec_string(topic, "output"));
+        if (!is_main || !spec_bool(spec, "lacks_main"))
+            buf_format(&others, "%s%s%s%s", others.size ? ", " : "", name, is_main ? "" : ".",
+                       is_main ? "" : spec_string(topic, "output"));
     }
     if (spec && !found && dot)
         error_set(err, "'%s' has no output '%s'; it has %s", name, dot + 1, buf_string(&others));

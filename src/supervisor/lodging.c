@@ -32,16 +32,30 @@ json_t *lodging_with_id(const json_t *stages, const char *id)
     return NULL;
 }
 
-json_t *lodging_host(const json_t *stages, const json_t *query)
+static json_t *find_host(const json_t *stages, const char *field, const char *value)
 {
     const char *name = NULL;
     json_t *spec = NULL;
     json_object_foreach((json_t *)stages, name, spec) {
-        const json_t *queries = json_object_get(json_object_get(spec, "adhoc"), "queries");
-        if (json_object_get(queries, spec_string(query, "stream")))
-            return spec;
+        const char *stream = NULL;
+        json_t *query = NULL;
+        json_object_foreach(json_object_get(json_object_get(spec, "adhoc"), "queries"), stream,
+                            query) {
+            if (value && spec_is(query, field, value))
+                return spec;
+        }
     }
     return NULL;
+}
+
+json_t *lodging_host(const json_t *stages, const json_t *query)
+{
+    return find_host(stages, "stream", spec_string(query, "stream"));
+}
+
+json_t *lodging_host_of(const json_t *stages, const char *query_name)
+{
+    return find_host(stages, "name", query_name);
 }
 
 bool lodging_reads(const json_t *spec, const json_t *inputs)

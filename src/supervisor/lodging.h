@@ -22,9 +22,10 @@ json_t *lodging_load(const json_t *stages, const json_t *storage, json_t *warnin
 /* The same, with the made stages that have finished too, as their results are still stored. */
 json_t *lodging_load_all(const json_t *stages, const json_t *storage, struct error *err);
 
-/* These two lend a spec of `stages`, or give NULL. */
+/* These lend a spec of `stages`, or give NULL. */
 json_t *lodging_with_id(const json_t *stages, const char *id);
 json_t *lodging_host(const json_t *stages, const json_t *query);
+json_t *lodging_host_of(const json_t *stages, const char *query_name);
 /* Whether it is a `sql` stage that reads all of these names. */
 bool lodging_reads(const json_t *spec, const json_t *inputs);
 /* The first of the names that no stage writes; or NULL. */

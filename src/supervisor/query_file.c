@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "base/spec.h"
+#include "base/text.h"
 #include "base/units.h"
 #include "supervisor/state_dir.h"
 
@@ -91,4 +92,14 @@ json_t *query_file_find(const json_t *file, const char *name)
 {
     json_t *query = json_object_get(json_object_get(file, "queries"), name);
     return json_object_get(query, "phase") ? NULL : query;
+}
+
+const char *query_file_nearest(const json_t *file, const char *name)
+{
+    struct suggestion nearest = {.word = name};
+    const char *known = NULL;
+    json_t *query = NULL;
+    json_object_foreach(json_object_get(file, "queries"), known, query)
+        text_suggest(&nearest, known);
+    return nearest.best;
 }

@@ -29,5 +29,7 @@ bool query_file_is_locked(const json_t *storage);
 
 /* Lends the query of that name, unless it has a `phase`; or gives NULL. */
 json_t *query_file_find(const json_t *file, const char *name);
+/* Lends the name that may have been meant; or gives NULL. */
+const char *query_file_nearest(const json_t *file, const char *name);
 
 #endif

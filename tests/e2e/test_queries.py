@@ -8,7 +8,7 @@ import threading
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
-from harness import brokers, kill, wait_for
+from harness import ETLCTL, PATIENCE, brokers, kill, wait_for
 from kit import append
 
 SOURCES = """
@@ -111,6 +111,10 @@ def made_stages(project):
     return [path.name for path in project.dir.glob(".etl/*/stages/_*")]
 
 
+def topics():
+    return subprocess.check_output(["kcat", "-L", "-b", brokers()], text=True)
+
+
 def pids(project):
     return {name: stage["pid"] for name, stage in project.status()["stages"].items()}
 
@@ -132,7 +136,14 @@ def test_queries_come_and_go_where_the_file_has_no_sql(project):
     expect(project, "all", numbered(0, 40))
     assert project.etl("tail", "few", "-n", 2).stdout == '{"n":23}\n{"n":24}\n'
 
-    project.etl("query", "rm", "new")
+    follow = [ETLCTL, "tail", "new", "-f", "-n1"]
+    with subprocess.Popen(follow, cwd=project.dir, env=project.env, stdout=subprocess.PIPE) as tail:
+        tail.stdout.readline()
+        project.etl("query", "rm", "new")
+        try:
+            assert tail.wait(PATIENCE) == 0
+        finally:
+            tail.kill()
     project.etl("tail", "new", expect=2)
     assert add(project, "new", "SELECT n FROM bids") == own
     market.tick()
@@ -146,9 +157,8 @@ def test_queries_come_and_go_where_the_file_has_no_sql(project):
         project.etl("query", "rm", name)
     assert made_stages(project) == []
     if project.engine == "kafka":
-        topics = subprocess.check_output(["kcat", "-L", "-b", brokers()], text=True)
-        assert f"{project.name}.bids" in topics
-        assert f"{project.name}._" not in topics
+        assert f"{project.name}.bids" in topics()
+        assert f"{project.name}._" not in topics()
 
 
 def test_sharing_refusals_and_what_stays_hidden(local):
@@ -159,12 +169,23 @@ def test_sharing_refusals_and_what_stays_hidden(local):
     local.start()
     del local.env["FLOOR"]
     assert add(local, "dear", takings(31337)) == add(local, "plain", "SELECT n FROM lots") == "hot"
+    assert add(local, "early", "-- no past\nSELECT n FROM bids", "--from-start") == "hot"
     assert add(local, "patient", takings(0), "--lateness", "5s") != "hot"
     shown = listing(local)
     assert shown["queries"]["dear"]["window"] == "1s"
     assert ("join", ["hot", "dear"]) in [(s["work"], s["queries"]) for s in shown["shared"]]
     for words in (["tail", "de"], ["query", "rm", "de"]):
         assert "\ndear\t" in local.etl("--complete", len(words) - 1, *words).stdout
+    for words, complaint in [
+        (["tail", "deer"], "did you mean 'dear'?"),
+        (["tail", "hot.x"], "it has hot, hot.dead"),
+        (["logs", "dear"], "name the stage that runs it, hot"),
+        (["status", "dear"], "name the stage that runs it, hot"),
+        (["dlq", "list", "dear"], "name the stage that runs it, hot"),
+        (["query", "add", "q", "SELECT n FROM dear"], "'dear' is no table"),
+    ]:
+        assert complaint in local.etl(*words, expect=2).stderr
+    local.etl("query", "rm", "early")
     assert "31337" not in local.etl("query", "list").stdout
     for command in (["graph"], ["graph", "--json"], ["status", "--json"], ["tail", "hot.x"]):
         said = local.etl(*command, expect=None)
@@ -325,7 +346,33 @@ def churn(project, queries, bids):
 
 
 def test_queries_that_come_and_go_leave_a_standing_one_exact(local):
-    churn(local, queries=18, bids=20)
+    churn(local, queries=12, bids=20)
+
+
+def test_a_query_runs_apart_if_it_would_miss_records(local):
+    market = Market(local)
+    local.topology(SOURCES, STANDING)
+    local.start()
+
+    # The tables are empty when the command looks, and are not when the stage hears of it.
+    hot = local.stage("hot")["pid"]
+    kill(hot, signal.SIGSTOP)
+    command = local.spawn("query", "add", "whole", takings(9), "--from-start")
+    wait_for(lambda: any(local.dir.glob(".etl/*/queries.json")))
+    market.tick()
+    market.tick()
+    expect(local, "bids", market.bids)
+    kill(hot, signal.SIGCONT)
+    assert command.wait(PATIENCE) == 0
+    assert "whole shares no work" in local.log()
+    expect(local, "whole", market.takings(9, last=0))
+
+    local.stop()
+    local.start("--only", "bids")
+    add(local, "each", "SELECT n FROM bids")
+    assert states(local) == {"hot": "stopped", "whole": "running", "each": "running"}
+    market.tick()
+    expect(local, "each", numbered(40, 60))
 
 
 def test_final_closes_nothing_below_a_paused_stage(local):

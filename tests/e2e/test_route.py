@@ -43,6 +43,7 @@ def test_the_first_condition_that_is_met_or_fails_decides(local):
     assert re.match("the condition for 'middle' fails: .*division by zero", reasons['{"n": 0}'])
     assert "not JSON" in reasons["text"]
     assert "r.zebra, r.middle, r.any, r.rest" in local.etl("tail", "r", expect=2).stderr
+    assert "it has r.zebra, r.middle" in local.etl("tail", "r.x", expect=2).stderr
 
 
 def test_mistakes_in_a_route(local):
