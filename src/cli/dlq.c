@@ -5,6 +5,7 @@
 #include "base/units.h"
 #include "cli/output.h"
 #include "cli/site.h"
+#include "supervisor/lodging.h"
 #include "supervisor/repairer.h"
 
 #include <stdio.h>
@@ -174,8 +175,22 @@ static void report_fates(const struct walk *w)
         complain(STATUS_OK, "%lld belong to another host; run this there too", elsewhere);
 }
 
+/* The letters of ad-hoc queries outlast the stage that was made for them. */
+static bool add_finished_stages(struct site *site, struct error *err)
+{
+    json_t *all = lodging_load_all(site->topology.stages, site->storage_spec, err);
+    if (!all)
+        return false;
+    json_decref(site->topology.stages);
+    site->topology.stages = all;
+    return true;
+}
+
 static enum exit_status handle_letters(struct site *site)
 {
+    struct error err;
+    if (strcmp(site->arguments->words[0], "retry") != 0 && !add_finished_stages(site, &err))
+        return complain_of(&err);
     const char *stage = site->arguments->words[1];
     const json_t *only = stage ? site_stage(site, stage) : NULL;
     if (stage && !only)
@@ -185,7 +200,6 @@ static enum exit_status handle_letters(struct site *site)
                      .repairer.lock_fd = -1,
                      .letters = json_array(),
                      .fates = json_object()};
-    struct error err;
     bool ok = true;
     const char *name = NULL;
     json_t *spec = NULL;

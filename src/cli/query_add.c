@@ -310,12 +310,15 @@ static bool lodge(struct wish *w, struct change *c, struct error *err)
 
 static void report(const struct wish *w, const json_t *query)
 {
-    const char *stage = spec_string(lodging_host(w->site->topology.stages, query), "name");
+    /* A stage that was made for it may have finished already. */
+    const json_t *host = lodging_host(w->site->topology.stages, query);
+    const char *stage =
+        host ? spec_string(host, "name") : spec_string(json_object_get(query, "home"), "id");
     if (argument(w->site->arguments, "--json"))
-        output_json(json_pack("{ss ss?}", "name", w->name, "stage", stage));
+        output_json(json_pack("{ss ss}", "name", w->name, "stage", stage));
     else
-        printf("added %s%s%s; 'etlctl tail %s -f' shows its results\n", w->name,
-               stage ? " to the stage " : "", stage ? stage : "", w->name);
+        printf("added %s to the stage %s; 'etlctl tail %s -f' shows its results\n", w->name, stage,
+               w->name);
     (void)fflush(stdout); /* main() checks it */
 }
 

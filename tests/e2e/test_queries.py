@@ -250,15 +250,19 @@ def test_queries_outlast_changes_of_the_file(local):
     assert made_stages(local) == []
 
 
-def test_a_query_that_has_ended_costs_nothing(local):
+def test_a_query_that_has_ended_leaves_only_what_it_stored(local):
     market = Market(local)
     local.topology(SOURCES)
     market.tick()
     local.start()
     local.wait_stage("bids", out=20)
-    stage = add(local, "brief", "SELECT n FROM bids", "--from-start", "--for", "1ms")
+    sql = "SELECT n FROM bids WHERE 20 / (19 - n) > 0"
+    stage = add(local, "brief", sql, "--from-start", "--for", "1ms")
     wait_for(lambda: stage not in pids(local), "its stage to go")
-    assert results(local, "brief") == numbered(0, 20)
+    assert results(local, "brief") == numbered(0, 19)
+    assert [letter["reason"] for letter in local.dead(stage)] == ["brief: division by zero"]
+    local.etl("dlq", "drop", stage)
+    assert local.dead(stage) == []
     assert states(local) == {}
     assert states(local, "--all") == {"brief": "ended"}
     add(local, "brief", "SELECT n FROM bids", "--after", "1h")
