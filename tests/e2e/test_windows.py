@@ -48,6 +48,12 @@ def counts(project, output="q"):
     return sorted((millis(row["w"]), row["n"]) for row in rows(project, output))
 
 
+def next_second():
+    before = datetime.now().astimezone()
+    now = wait_for(lambda: (now := datetime.now().astimezone()).second != before.second and now)
+    return now.isoformat(timespec="seconds")
+
+
 def stored_keys(project):
     """The first byte of each entry that the operator has in the stage's database."""
     path = project.dir / ".etl" / project.name / "stages/q/stage.db"
@@ -184,6 +190,47 @@ def test_queries_fail_apart_and_a_retry_doubles_nothing(local):
     assert local.keys("q.some") == ["2", "3", "0"]
 
 
+def test_a_retry_does_not_put_a_record_twice_into_windows_that_are_shared(local):
+    build(local, {"queries": {"good": COUNT, "typo": COUNT.replace("ts", "tz")}})
+    add(local, "a", 1000)
+    local.run(expect=4)
+    build(local, {"queries": {"good": COUNT, "typo": COUNT}})
+    local.etl("dlq", "retry", "q")
+    local.run("--final", expect=(0, 4))
+    assert counts(local, "q.good") == counts(local, "q.typo") == [(0, 1)]
+    assert "shares its windows with good" in local.dead("q")[0]["reason"]
+
+
+def test_a_record_that_is_kept_by_one_of_two_times_cannot_be_retried(local):
+    build(local, f"SELECT x.k FROM TUMBLE(a, ts, {FIVE}) x, TUMBLE(a, paid, {FIVE}) y")
+    add(local, "a", {"ts": 1}, {"paid": 1})
+    local.run(expect=4)
+    assert [letter.get("broken") for letter in local.dead("q")] == [True, True]
+
+
+def test_a_letter_outlasts_a_retry_without_its_query_or_input(local):
+    queries = {"all": "SELECT n FROM a", "some": "SELECT 6 / n AS x FROM a"}
+    build(local, {"queries": queries})
+    add(local, "a", {"n": 0})
+    local.run(expect=4)
+    for name, reason in (("a", "has the queries"), ("b", "reads its input")):
+        build(local, {"queries": {"all": f"SELECT n FROM {name}"}}, name)
+        local.etl("dlq", "retry", "q")
+        local.run(expect=(0, 4))
+        [letter] = local.dead("q")
+        assert reason in letter["reason"]
+        assert letter["queries"] == ["some"]
+
+
+def test_no_record_is_late_for_windows_of_processing_time_that_have_gaps(local):
+    lengths = "INTERVAL '36000 days', INTERVAL '35000 days'"
+    build(local, f"SELECT count(*) AS n FROM HOP(a, proctime(), {lengths})")
+    for _ in range(2):
+        add(local, "a", {})
+        local.run("--final")
+    assert rows(local) == [{"n": 1}] * 2
+
+
 def test_on_error(local):
     build(local, "SELECT 6 / n AS x FROM a", more="on_error: drop")
     add(local, "a", {"n": 0}, {"n": 3})
@@ -269,13 +316,39 @@ def test_a_replay_gives_whole_windows_again_and_no_record_twice(local):
     build(local, COUNT)
     add(local, "a", 1000, 6000)
     local.run()
-    before = datetime.now().astimezone()
-    since = wait_for(lambda: (now := datetime.now().astimezone()).second != before.second and now)
+    since = next_second()
     add(local, "a", 7000, 11000, 16000)
     local.run()
-    local.etl("replay", "q", "--since", since.isoformat(timespec="seconds"))
+    local.etl("replay", "q", "--since", since)
     local.run("--final")
     assert counts(local) == [(0, 1), (5000, 2), (10000, 1), (10000, 1), (15000, 1)]
+
+
+def test_a_replay_leaves_out_what_the_partition_that_was_ahead_had_begun(kafka):
+    kafka.topology(
+        "kafka: {partitions: 4}\n"
+        "sources:\n"
+        "  raw: {file: a.jsonl, format: lines, key: p}\n"
+        "  b: {file: b.jsonl, format: lines}\n"
+        "processors:\n"
+        "  a: {from: raw, filter: k = 1}\n"
+        f"  q: {{from: [a, b], sql: {json.dumps(PAIRS)}}}\n"
+    )
+
+    def feed(ahead, behind):
+        add(kafka, "a", *({"ts": ts, "k": 1, "p": 0} for ts in ahead))
+        add(kafka, "a", *({"ts": ts, "k": 1, "p": 1} for ts in behind))
+
+    add(kafka, "b")
+    feed([11000], [1000])
+    kafka.run()
+    since = next_second()
+    feed([12000, 21000], [2000, 22000])
+    add(kafka, "b", 1000, 10000, 20000)
+    kafka.run("--final")
+    kafka.etl("replay", "q", "--since", since)
+    kafka.run("--final")
+    assert counts(kafka) == [(0, 2), (10000, 2), (20000, 2), (20000, 2)]
 
 
 def test_open_windows_migrate_to_kafka(local, kafka):

@@ -13,10 +13,11 @@ struct arrival {
     const struct group *group;
     size_t asked; /* queries that were given the record */
     json_t *failed;
-    char *reason;     /* that of the first to fail */
-    size_t last_row;  /* the statement that gave it */
-    size_t last_fail; /* likewise */
-    bool is_partial;  /* a query gave rows, and failed too */
+    char *reason;                            /* that of the first to fail */
+    size_t last_row;                         /* the statement that gave it */
+    size_t last_fail;                        /* likewise */
+    const struct group *kept_by, *failed_by; /* the last to do so */
+    bool is_partial; /* a query gave rows or kept the record, and failed too */
 };
 
 static bool is_listed(const json_t *names, const char *name)
@@ -59,6 +60,8 @@ static void fail(struct arrival *a, struct tenant *m, const char *reason)
     }
     if (!is_listed(a->failed, m->target.name))
         json_array_append_new(a->failed, json_string(m->target.name));
+    a->is_partial |= a->kept_by == a->group;
+    a->failed_by = a->group;
     crew_blame(a->all->crew, m, reason);
 }
 
@@ -105,19 +108,36 @@ static void run_queries(struct arrival *a, const struct tap *tap, int64_t stored
         host_abort(a->all->crew->host, &err);
 }
 
+/* A query that failed a record may since have moved into the windows of one that took it. */
+static bool check_sharers(const struct arrival *a, struct error *err)
+{
+    const struct lineup *l = a->group->lineup;
+    for (size_t i = 0; a->ticket->queries && i < l->count; i++)
+        if (!is_listed(a->ticket->queries, l->tenants[i]->target.name))
+            return error_set(err,
+                             "it shares its windows with %s, which may have put the record there "
+                             "already; drop this letter",
+                             l->tenants[i]->target.name);
+    return true;
+}
+
 static void keep(struct arrival *a, const struct tap *tap, const struct intake *in,
                  const struct record *r)
 {
     struct windows *w = tap->group->windows;
     int64_t time = r->time;
     struct error err;
-    if (tap->time && !timeline_read(in->found[tap->field], tap->time, &time, &err)) {
+    if ((tap->time && !timeline_read(in->found[tap->field], tap->time, &time, &err)) ||
+        !check_sharers(a, &err)) {
         fail_all(a, err.text);
         return;
     }
     enum placement placed = windows_add(w, tap->stream, r, time, a->all->now);
-    if (placed == PLACED)
+    if (placed == PLACED) {
         host_keep(a->ticket);
+        a->is_partial |= a->failed_by == a->group;
+        a->kept_by = a->group;
+    }
     if (placed != PLACED_LATE || a->all->drops_late)
         return;
     error_set(&err,
@@ -138,12 +158,21 @@ static void write_letter(struct arrival *a)
     free(a->reason);
 }
 
+/* For a letter that nothing can try again. It stays, with its queries. */
+static void send_back(struct host *host, struct ticket *t, const char *reason)
+{
+    host_condemn(
+        host, t,
+        &(struct condemned){reason, t->record.key, t->record.value, t->from, t->queries, true});
+    host_finish(host, t);
+}
+
 void arrival_take(const struct arrivals *all, struct ticket *t)
 {
     struct host *host = all->crew->host;
     const struct intake *in = crew_intake(all->crew, t->from);
     if (!in) {
-        host_reject(host, t, &(struct failure){.reason = "the stage no longer reads its input"});
+        send_back(host, t, "the stage no longer reads its input");
         return;
     }
     struct arrival a = {.all = all, .ticket = t};
@@ -163,5 +192,8 @@ void arrival_take(const struct arrivals *all, struct ticket *t)
     }
     if (a.failed)
         write_letter(&a);
-    host_finish(host, t);
+    if (t->queries && a.asked == 0)
+        send_back(host, t, "the stage no longer has the queries that it failed");
+    else
+        host_finish(host, t);
 }

@@ -164,11 +164,23 @@ static int64_t closing_time(const struct windows *w, int64_t start)
     return start + w->line.size + w->lateness;
 }
 
+/* The first record of a lane after a replay bounds the times of those that do not come again: in
+ * all lanes if they were dealt from one sequence, and otherwise in its own. */
+static void move_cut(const struct windows *w, struct stream_time *s, const struct record *r,
+                     int64_t time)
+{
+    int64_t bound = r->offset == 0 && s->lane_count == 1 ? FAR_PAST : time + w->lateness;
+    if (s->in_order)
+        s->cut = MIN(s->cut, bound);
+    else
+        s->cut = watermark_of_stream(s) == FAR_PAST ? bound : MAX(s->cut, bound);
+}
+
 static void hear(struct windows *w, struct stream_time *s, const struct record *r, int64_t time)
 {
     struct lane_time *lane = &s->lanes[r->partition];
-    if (lane->time == FAR_PAST)
-        s->cut = r->offset == 0 && s->lane_count == 1 ? FAR_PAST : MIN(s->cut, time + w->lateness);
+    if (lane->time == FAR_PAST && s->cut > FAR_PAST)
+        move_cut(w, s, r, time);
     int64_t needed = closing_time(w, w->open);
     bool crosses = lane->time < needed && time >= needed;
     lane->time = MAX(lane->time, time);
@@ -183,8 +195,8 @@ enum placement windows_add(struct windows *w, size_t stream, const struct record
     w->changed = true;
     w->stored = MAX(w->stored, r->time);
     /* No such record is late: it has only taken long to be committed. */
-    if (w->by_proctime)
-        time = MAX(time, w->open + MIN(w->line.size - w->line.slide, 0));
+    if (w->by_proctime && timeline_first(w->line, time) <= timeline_last(w->line, time))
+        time = MAX(time, w->open);
     bool is_retried = r->input < 0;
     if (!is_retried && (size_t)r->partition < s->lane_count) {
         s->lanes[r->partition].heard = now;
