@@ -160,12 +160,14 @@ static enum member_state come_up(struct member *m)
 
 static enum member_state recover(struct member *m, bool killed)
 {
-    if (clock_steady() - m->started_at >= MEMBER_HEALTHY_MS && m->state == MEMBER_UP)
+    /* A run must end, even if each try takes long to fail, as that of a large window may. */
+    bool is_endless = spec_is(m->crew->orders, "mode", "start");
+    if (is_endless && clock_steady() - m->started_at >= MEMBER_HEALTHY_MS && m->state == MEMBER_UP)
         m->errors = m->kills = 0;
     ++*(killed ? &m->kills : &m->errors);
     m->untold++;
     m->fatal = !killed && is_failing(m) && spec_is(options_of(m), "on_error", "stop");
-    if (m->fatal || (is_failing(m) && !spec_is(m->crew->orders, "mode", "start"))) {
+    if (m->fatal || (is_failing(m) && !is_endless)) {
         log_say(LOG_ERROR, m->name, "%s", m->error);
         m->failed = true;
         return finish(m);
