@@ -160,6 +160,20 @@ def test_partitions_without_records_hold_nothing_after_a_source(kafka):
     assert wait_for(lambda: counts(kafka)) == [(0, 2)]
 
 
+def test_a_run_allows_for_a_stage_that_mixes_partitions(kafka):
+    """Such a stage gives one partition's whole backlog, and then the next one's."""
+    kafka.write_lines("in.jsonl", ({"ts": n, "j": j} for n in (0, 5000) * 2 for j in range(20)))
+    kafka.topology(f"""
+        kafka: {{partitions: 4}}
+        sources: {{feed: {{file: in.jsonl, partitions: 1}}}}
+        processors:
+          a: {{from: feed, filter: ts >= 0, key: j}}
+          q: {{from: a, sql: "{COUNT}"}}
+    """)
+    kafka.run()
+    assert counts(kafka) == [(0, 40)]
+
+
 def test_processing_time_closes_windows_with_no_more_input(project):
     sql = (
         "SELECT window_start AS w, window_end AS e, count(*) AS n, max(proctime()) AS last "

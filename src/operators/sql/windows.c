@@ -22,6 +22,8 @@ static void open_stream(struct windows *w, size_t index, const char *name)
     s->in_order = spec_bool(spec, "in_order");
     s->cut = FAR_PAST;
     s->lane_count = (size_t)host_partitions(w->host, input);
+    w->awaits_end |=
+        host_runs_once(w->host) && !w->by_proctime && !s->in_order && s->lane_count > 1;
     s->lanes = mem_zeroed(s->lane_count, sizeof *s->lanes);
     for (size_t i = 0; i < s->lane_count; i++)
         s->lanes[i] = (struct lane_time){FAR_PAST, clock_wall(), FAR_PAST};
@@ -184,7 +186,7 @@ static void hear(struct windows *w, struct stream_time *s, const struct record *
     int64_t needed = closing_time(w, w->open);
     bool crosses = lane->time < needed && time >= needed;
     lane->time = MAX(lane->time, time);
-    if (crosses)
+    if (crosses && !w->awaits_end)
         reach(w, watermark_slowest(&w->mark));
 }
 
@@ -223,7 +225,7 @@ void windows_skip_to(struct windows *w, int64_t time)
 
 int64_t windows_wish(const struct windows *w)
 {
-    if (w->due == CLOCK_NEVER)
+    if (w->due == CLOCK_NEVER || w->awaits_end)
         return CLOCK_NEVER;
     int64_t needed = closing_time(w, MAX(w->due, w->open));
     if (w->by_proctime)
@@ -252,7 +254,7 @@ void windows_end_survey(struct windows *w, int64_t began)
 {
     if (w->by_proctime)
         reach(w, began - COMMIT_DELAY_MS);
-    else
+    else if (!w->awaits_end)
         reach_by_survey(w, host_runs_once(w->host) ? 0 : began, false);
 }
 

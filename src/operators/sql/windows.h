@@ -19,6 +19,7 @@ struct windows {
     int64_t id;
     struct timeline line;
     bool by_proctime;
+    bool awaits_end; /* of a run: a stage before this one mixes partitions as it catches up */
     int64_t lateness;
     struct watermark mark;
     struct panes *panes; /* of each stream */
