@@ -62,3 +62,14 @@ void buf_free(struct buf *b)
     free(b->data);
     *b = (struct buf){0};
 }
+
+void buf_add_number(struct buf *b, uint64_t number, size_t width)
+{
+    char digits[20];
+    size_t count = 0;
+    do {
+        digits[sizeof digits - ++count] = (char)('0' + number % 10);
+        number /= 10;
+    } while (number > 0 || count < width);
+    buf_add(b, (struct slice){digits + sizeof digits - count, count});
+}

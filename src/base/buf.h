@@ -95,6 +95,8 @@ static inline struct slice buf_slice(const struct buf *b)
 }
 
 PRINTF_LIKE(2, 3) void buf_format(struct buf *b, const char *format, ...);
+/* With zeros in front up to `width` digits, which is 20 at most. Much faster than buf_format(). */
+void buf_add_number(struct buf *b, uint64_t number, size_t width);
 /* The content with a NUL after it, which the size does not count. */
 char *buf_string(struct buf *b);
 void buf_drop_front(struct buf *b, size_t count);

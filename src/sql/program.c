@@ -13,7 +13,7 @@
 enum {
     FIRST_FUEL = 1024,
     LOOPS_FOR_AN_EDGE = 4, /* the most that one node has running at once */
-    KEPT_OF_SOURCES = MIB(1),
+    KEPT_OF_RECORDS = MIB(1),
 };
 
 struct program {
@@ -174,17 +174,24 @@ static void end_statement(struct machine *m)
     m->has_blamed = m->has_given_up = false;
 }
 
+/* The next run is probably like this one, and fresh pages cost more than filling them does. */
+static void recycle_spool(struct machine *m, struct spool *s, size_t *room)
+{
+    spool_reset(s, &m->store, MAX(*room, KEPT_BYTES));
+    *room -= MIN(*room, s->tail.capacity);
+}
+
 static void end_run(struct machine *m)
 {
-    for (; m->filled; m->filled = m->filled->next_filled) {
-        spool_reset(&m->filled->spool, &m->store, KEPT_BYTES);
-        m->filled->is_filled = false;
-    }
+    size_t room = m->store.folder ? m->store.limit : KEPT_OF_RECORDS;
     for (size_t i = 0; i < m->source_count; i++) {
         if (m->sources[i].scan)
-            spool_reset(&m->sources[i].scan->spool, &m->store,
-                        MIN(MAX(m->store.limit / 16, KEPT_BYTES), KEPT_OF_SOURCES));
+            recycle_spool(m, &m->sources[i].scan->spool, &room);
         m->sources[i].count = 0;
+    }
+    for (; m->filled; m->filled = m->filled->next_filled) {
+        recycle_spool(m, &m->filled->spool, &room);
+        m->filled->is_filled = false;
     }
     m->store.has_failed = m->has_ended = false;
 }

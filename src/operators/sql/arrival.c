@@ -42,7 +42,10 @@ static bool choose(struct arrival *a, const struct group *g)
 {
     size_t before = a->asked;
     a->group = g;
-    for (size_t i = 0; i < g->lineup->count; i++) {
+    size_t sure = a->ticket->queries ? 0 : g->lineup->standing;
+    memset(g->wanted, true, sure);
+    a->asked += sure;
+    for (size_t i = sure; i < g->lineup->count; i++) {
         struct tenant *m = g->lineup->tenants[i];
         g->wanted[i] = wants(a, m);
         m->given += g->wanted[i];

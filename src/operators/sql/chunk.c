@@ -3,7 +3,8 @@
 #include <lz4.h>
 
 enum {
-    LEAST_COMPRESSED = 1024
+    LEAST_COMPRESSED = 1024,
+    HASTE = 8, /* most chunks last seconds, so speed counts for more than size */
 };
 
 struct slice chunk_key(struct chunk_key *key, struct chunk_place place)
@@ -41,7 +42,7 @@ void chunk_pack(struct buf *chunk, struct slice records, bool compress)
     }
     int room = LZ4_compressBound((int)records.size);
     char *body = buf_reserve(chunk, (size_t)room);
-    chunk->size += (size_t)LZ4_compress_default(records.data, body, (int)records.size, room);
+    chunk->size += (size_t)LZ4_compress_fast(records.data, body, (int)records.size, room, HASTE);
 }
 
 bool chunk_check_format(struct unpacker *u, struct error *err)

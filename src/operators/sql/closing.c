@@ -61,6 +61,7 @@ static bool begin_job(struct closing *c, struct group *g)
 {
     struct windows *w = g->windows;
     struct job *job = job_new(g->lineup, w->id, w->due, w->due + w->line.size);
+    job->is_alone = c->crew->set_count == 1;
     bool is_whole = windows_is_whole(w, job->start);
     bool is_wanted = false;
     for (size_t i = 0; i < g->lineup->count; i++) {

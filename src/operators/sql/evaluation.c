@@ -194,7 +194,7 @@ static bool run_job(struct evaluation *e, struct error *err)
     struct audience audience = {e->job->wanted, on_row, on_mishap, goes_on, e};
     bool ok = e->records == 0 || program_run(program, parameters, &audience, err);
     send_rows(e);
-    if (e->records > SMALL_WINDOW)
+    if (e->records > SMALL_WINDOW && !e->job->is_alone)
         program_clear(program);
     for (size_t i = 0; i < e->source_count; i++) {
         buf_reset(&e->sources[i].origins, KIB(4));

@@ -39,6 +39,7 @@ struct lineup *lineup_new(struct tenant *const *tenants, size_t count, struct pr
     for (size_t i = 0; i < count; i++) {
         l->tenants[i] = tenants[i];
         tenants[i]->holders++;
+        l->standing += !tenants[i]->target.stream;
         l->statements[i] = tenants[i]->query->statement;
     }
     l->program = program_new(l->statements, count, limits);

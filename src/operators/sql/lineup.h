@@ -38,7 +38,7 @@ void tenant_release(struct tenant *m);
 
 struct lineup {
     struct tenant **tenants; /* with one signature; those of the topology file first */
-    size_t count;
+    size_t count, standing;  /* how many, and how many of the file */
     const struct statement **statements;
     struct program *program;
     int holders;

@@ -8,7 +8,7 @@
 #include <stdlib.h>
 
 enum {
-    QUEUE_BYTES = MIB(4),
+    QUEUE_BYTES = MIB(8),
     PARCEL_WEIGHT = 256,
 };
 
@@ -31,7 +31,7 @@ struct runner {
 struct job *job_new(struct lineup *l, int64_t set, int64_t start, int64_t end)
 {
     struct job *job = mem_zeroed(1, sizeof *job + l->count * sizeof *job->wanted);
-    *job = (struct job){lineup_hold(l), set, start, end};
+    *job = (struct job){lineup_hold(l), set, start, end, false};
     return job;
 }
 

@@ -12,6 +12,7 @@
 struct job {
     struct lineup *lineup;
     int64_t set, start, end;
+    bool is_alone; /* no other group has windows, so its program may keep its memory */
     bool wanted[]; /* for each tenant */
 };
 

@@ -26,6 +26,7 @@ struct group {
 struct grouping {
     struct relay relay;
     size_t key_count;
+    size_t *varying, varying_count; /* the keys that are not the same in every row */
     struct group *first, **last;
     struct group **buckets; /* in the node's scratch */
     size_t count, mask, held;
@@ -43,13 +44,14 @@ static struct value *keys_of(const struct machine *m, const struct node *n)
     return m->e.row + (n->made.count > 0 ? n->made.slots[0] : 0);
 }
 
-static inline bool read_keys(struct machine *m, const struct node *n)
+static inline bool read_keys(struct machine *m, const struct grouping *g)
 {
+    const struct node *n = g->relay.node;
     struct value *keys = keys_of(m, n);
-    const struct terms *terms = &n->is.terms[0];
-    for (size_t i = 0; i < terms->count; i++)
-        if (!compute(m, terms->list[i], &keys[i])) {
-            mishap_report(m, n, terms->list[i]);
+    struct expr *const *terms = n->is.terms[0].list;
+    for (const size_t *i = g->varying; i < g->varying + g->varying_count; i++)
+        if (!compute(m, terms[*i], &keys[*i])) {
+            mishap_report(m, n, terms[*i]);
             return false;
         }
     return true;
@@ -153,8 +155,8 @@ static inline struct group **find_bucket(const struct grouping *g, uint64_t hash
         if (!*bucket)
             return bucket;
         bool is_it = keys && (*bucket)->hash == hash;
-        for (size_t i = 0; is_it && i < g->key_count; i++)
-            is_it = are_alike(g->relay.node, &(*bucket)->keys[i], &keys[i]);
+        for (const size_t *i = g->varying; is_it && i < g->varying + g->varying_count; i++)
+            is_it = are_alike(g->relay.node, &(*bucket)->keys[*i], &keys[*i]);
         if (is_it)
             return bucket;
     }
@@ -171,7 +173,7 @@ static void set_buckets(struct grouping *g, size_t count)
         *find_bucket(g, group->hash, NULL) = group;
 }
 
-static bool put_off(struct machine *m, struct grouping *g)
+__attribute__((noinline)) static bool put_off(struct machine *m, struct grouping *g)
 {
     struct node *n = g->relay.node;
     n->key.size = 0;
@@ -184,8 +186,8 @@ static inline uint64_t hash_keys(struct machine *m, const struct grouping *g)
 {
     const struct value *keys = keys_of(m, g->relay.node);
     uint64_t hash = 0;
-    for (size_t i = 0; i < g->key_count; i++)
-        hash = (hash ^ hash >> 29 ^ hash_of(m, keys[i])) * UINT64_C(0x9e3779b97f4a7c15);
+    for (size_t i = 0; i < g->varying_count; i++)
+        hash = (hash ^ hash >> 29 ^ hash_of(m, keys[g->varying[i]])) * UINT64_C(0x9e3779b97f4a7c15);
     return hash;
 }
 
@@ -198,11 +200,11 @@ static bool states_may_grow(const struct node *n)
     return may_grow;
 }
 
-static bool take_hashed(struct machine *m, struct sink *self)
+FLATTEN static bool take_hashed(struct machine *m, struct sink *self)
 {
     struct grouping *g = (struct grouping *)self;
     struct node *n = g->relay.node;
-    if (!read_keys(m, n))
+    if (!read_keys(m, g))
         return !machine_has_halted(m);
     uint64_t hash = hash_keys(m, g);
     struct group **bucket = find_bucket(g, hash, keys_of(m, n)), *group = *bucket;
@@ -246,7 +248,7 @@ static bool take_sorted(struct machine *m, struct sink *self)
     if (!give_groups(m, g, true))
         return false;
     recycle_arena(&n->arena);
-    if (!read_keys(m, n))
+    if (!read_keys(m, g))
         return !machine_has_halted(m);
     struct group *group = open_group(m, g);
     n->key.size = 0;
@@ -295,6 +297,14 @@ bool run_aggregate(struct machine *m, struct node *n, struct sink *next)
     for (size_t i = 0; i < n->is.summary_count; i++) {
         n->tallies[i].is_mixed = false;
         g.is_full |= grows(&n->tallies[i]);
+    }
+    g.varying = arena_take(m->e.calling.arena, g.key_count * sizeof *g.varying);
+    for (size_t i = 0; i < g.key_count; i++) {
+        const struct expr *key = n->is.terms[0].list[i];
+        if (key->kind == EXPR_PARAMETER)
+            keys_of(m, n)[i] = m->e.parameters[key->parameter];
+        else
+            g.varying[g.varying_count++] = i;
     }
     set_buckets(&g, FIRST_BUCKETS);
     if (g.key_count == 0) {

@@ -203,7 +203,11 @@ static void print(struct buf *out, struct value v, char separator, const char *u
         interval_print_clock(out, (uint64_t)v.integer);
     } else {
         struct civil date = civil_of(floor_div(calendar_instant(v), ONE_DAY));
-        buf_format(out, "%04" PRId64 "-%02" PRId64 "-%02" PRId64, date.year, date.month, date.day);
+        buf_add_number(out, (uint64_t)date.year, 4);
+        buf_add_byte(out, '-');
+        buf_add_number(out, (uint64_t)date.month, 2);
+        buf_add_byte(out, '-');
+        buf_add_number(out, (uint64_t)date.day, 2);
         if (v.type == TYPE_DATE)
             return;
         buf_add_byte(out, separator);

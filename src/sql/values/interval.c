@@ -171,11 +171,15 @@ bool interval_parse(struct slice text, struct interval *span)
 void interval_print_clock(struct buf *out, uint64_t microseconds)
 {
     uint64_t seconds = microseconds / ONE_SECOND;
-    buf_format(out, "%02" PRIu64 ":%02" PRIu64 ":%02" PRIu64, seconds / 3600, seconds / 60 % 60,
-               seconds % 60);
+    buf_add_number(out, seconds / 3600, 2);
+    buf_add_byte(out, ':');
+    buf_add_number(out, seconds / 60 % 60, 2);
+    buf_add_byte(out, ':');
+    buf_add_number(out, seconds % 60, 2);
     if (microseconds % ONE_SECOND == 0)
         return;
-    buf_format(out, ".%06" PRIu64, microseconds % ONE_SECOND);
+    buf_add_byte(out, '.');
+    buf_add_number(out, microseconds % ONE_SECOND, 6);
     while (out->data[out->size - 1] == '0')
         out->size--;
 }
