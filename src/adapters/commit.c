@@ -9,6 +9,7 @@ enum {
     /* A commit costs much the same whatever its size, so a stage that is busy gathers longer. */
     GAP_MS = 10,
     BUSY_GAP_MS = 50,
+    BEHIND_GAP_MS = 200,
     BUSY_BYTES = KIB(64),
 };
 
@@ -51,12 +52,20 @@ static void store_counts(struct host *h, struct shard *shard)
     shard->counts_changed = shard->succeeded = false;
 }
 
+/* Records that queue for a processor are late anyway, and each of its commits wakes its readers. */
+static int64_t gap_of(const struct host *h)
+{
+    if (unsaved(h) < BUSY_BYTES)
+        return GAP_MS;
+    return stage_is(h, ROLE_PROCESSOR) && !h->tenure.ran_dry ? BEHIND_GAP_MS : BUSY_GAP_MS;
+}
+
 void commit_if_ready(struct host *h)
 {
     struct tenure *t = &h->tenure;
     if (engine_committing(h->engine) || !has_changes(h))
         return;
-    int64_t due = h->last_commit + (unsaved(h) < BUSY_BYTES ? GAP_MS : BUSY_GAP_MS);
+    int64_t due = h->last_commit + gap_of(h);
     if (h->now < due && !commit_is_overdue(h) && !h->outcome) {
         host_wake(h, due);
         return;
@@ -74,6 +83,7 @@ void commit_if_ready(struct host *h)
             store_counts(h, &t->shards[i]);
     shrink_note_commit(h, unsaved(h));
     t->unsaved = 0;
+    t->ran_dry = false;
     if (engine_pending(h->engine) == 0)
         return;
     h->last_commit = h->now;

@@ -96,6 +96,7 @@ static struct slot *read_one(struct host *h, bool *dry)
         struct error err;
         int result = is_shut_off(h) ? 0 : engine_read(h->engine, &record, &err);
         *dry = result == 0;
+        t->ran_dry |= *dry;
         if (*dry)
             break;
         /* It stays up after a gap, for the replay that mends that. */

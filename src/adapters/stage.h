@@ -91,6 +91,7 @@ struct tenure {
     struct repair repair;
     bool settles_later; /* see host_finish_round() */
     bool end_marked;
+    bool ran_dry; /* its input has been empty since the last commit began */
     bool halted;
     bool paused;
     bool rewinding; /* see replay.c */
