@@ -226,7 +226,8 @@ static void update_intake(struct crew *c, struct intake *in)
     const char **paths = mem_zeroed(in->count, sizeof *paths);
     size_t count = 0;
     bool has_windows = false;
-    for (struct tap *t = in->taps; t < in->taps + in->count; t++) {
+    for (size_t i = 0; i < in->count; i++) {
+        struct tap *t = &in->taps[i];
         has_windows |= t->group->windows != NULL;
         while (t->time && t->field < count && strcmp(paths[t->field], t->time) != 0)
             t->field++;

@@ -154,7 +154,7 @@ static void emit_block(struct outbox *o, struct slice block)
     uint32_t kind = unpack_u32(&u);
     const char *name = unpack_slice(&u).data;
     const char *stream = unpack_slice(&u).data;
-    if (u.overrun || (stream && !crew_knows(o->crew, stream)))
+    if (!name || u.overrun || (stream && !crew_knows(o->crew, stream)))
         return;
     struct buf label = {0};
     struct output output = {.index = kind == BLOCK_MAIN_ROWS ? 0 : host_output(h, slice_of(name))};
