@@ -204,7 +204,10 @@ static void clear_intake(struct intake *in)
     free(in->found);
     if (in->times)
         fields_free(in->times);
-    *in = (struct intake){.name = in->name};
+    in->taps = NULL;
+    in->found = NULL;
+    in->times = NULL;
+    in->count = 0;
 }
 
 static void add_taps(struct intake *in, struct group *g)
