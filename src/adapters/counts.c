@@ -5,7 +5,8 @@
 
 #include <stdlib.h>
 
-static const char *const names[COUNTERS] = {"in", "out", "dropped", "dead", "restarts", "letters"};
+static const char *const names[COUNTERS] = {"in",       "out",     "dropped", "dead",
+                                            "restarts", "letters", "hits",    "misses"};
 
 void counts_add(struct counts *sum, const struct counts *more)
 {
@@ -36,7 +37,8 @@ json_t *counts_json(const struct counts *c)
 {
     json_t *object = json_object();
     for (int i = 0; i < COUNTERS; i++)
-        json_object_set_new(object, names[i], json_integer(c->of[i]));
+        if (i < COUNT_HITS || c->of[i] != 0)
+            json_object_set_new(object, names[i], json_integer(c->of[i]));
     json_object_set_new(object, "last_success", json_integer(c->last_success));
     json_object_set_new(object, "last_error",
                         text_json(c->last_error ? slice_of(c->last_error) : SLICE_NONE));

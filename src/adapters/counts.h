@@ -14,6 +14,9 @@ enum counter {
     COUNT_DEAD, /* dead letters that have been neither retried nor dropped */
     COUNT_RESTARTS,
     COUNT_LETTERS, /* numbers them; after a migration each shard starts from the stage's total */
+    /* Those from here on are one kind of stage's, and are stored only where they are not 0. */
+    COUNT_HITS, /* lookups that the cache answered */
+    COUNT_MISSES,
     COUNTERS,
 };
 

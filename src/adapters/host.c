@@ -83,6 +83,14 @@ void host_count_restart(struct host *h)
     h->tenure.shards->counts_changed = true;
 }
 
+void host_count_cache(struct host *h, int64_t hits, int64_t misses)
+{
+    struct shard *first = h->tenure.shards;
+    first->counts.of[COUNT_HITS] += hits;
+    first->counts.of[COUNT_MISSES] += misses;
+    first->counts_changed |= hits != 0 || misses != 0;
+}
+
 void host_count_busy(struct host *h, int change)
 {
     meter_busy(h->meter, change);

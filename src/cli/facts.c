@@ -103,6 +103,16 @@ static void note_flow(struct sheet *s)
     file_under(s, "In flight");
 }
 
+static void note_cache(struct sheet *s)
+{
+    if (knows(s, "hits"))
+        buf_format(&s->text, "%lld hit%s, %lld miss%s", count(s, "hits"), plural(count(s, "hits")),
+                   count(s, "misses"), count(s, "misses") == 1 ? "" : "es");
+    if (knows(s, "hit_rate"))
+        buf_format(&s->text, ", a hit rate of %s", FIGURE(share, s->stage, "hit_rate"));
+    file_under(s, "Cache");
+}
+
 static void note_percentiles(struct sheet *s, const char *field, const char *label)
 {
     const json_t *times = json_object_get(s->stage, field);
@@ -150,6 +160,7 @@ json_t *facts_of_stage(const json_t *report, const char *name)
                       .now = json_object_get(report, "time")};
     note_identity(&s);
     note_flow(&s);
+    note_cache(&s);
     note_percentiles(&s, "latency_ms", "Latency");
     note_percentiles(&s, "work_ms", "Work");
     note_costs(&s);

@@ -12,7 +12,8 @@ enum {
 
 enum shape {
     FIGURE,
-    RARE, /* a count that is mostly 0, and then not worth its room */
+    RARE,    /* a count that is mostly 0, and then not worth its room */
+    SPECIAL, /* a figure that few kinds of stage have */
     WHEN,
     BAR,
     SPARKS,
@@ -39,6 +40,7 @@ static const struct column {
     {"P95", 6, 5, FIGURE, "latency_ms", "p95", figure_ms},
     {"BUSY", 2, 4, FIGURE, "busy", "module", figure_share},
     {"", 12, BAR_WIDTH, BAR, "busy", "module", NULL},
+    {"HITS", 4, 4, SPECIAL, "hit_rate", NULL, figure_share},
     {"CPU", 7, 4, FIGURE, "cpu", NULL, figure_share},
     {"MEMORY", 10, 0, FIGURE, "memory", NULL, figure_bytes},
     {"RESTARTS", 13, 0, RARE, "restarts", NULL, figure_count},
@@ -121,7 +123,8 @@ static int measure(const struct grid *g, const struct column *column, bool *all_
 {
     int width = MAX((int)strlen(column->title),
                     g->history || column->shape == BAR ? column->steady_width : 0);
-    bool known = g->history && spec_bool(g->report, "running") && column->shape != WHEN;
+    bool known = g->history && spec_bool(g->report, "running") && column->shape != WHEN &&
+                 column->shape != SPECIAL;
     const char *name = NULL;
     json_t *stage = NULL;
     *all_zero = column->shape == RARE;

@@ -7,7 +7,7 @@
 #include <jansson.h>
 
 enum {
-    GRID_COLUMNS = 18,
+    GRID_COLUMNS = 19,
     GRID_HISTORY = 24, /* the most rates that a sparkline shows */
 };
 

@@ -160,6 +160,8 @@ bool host_may_start(struct host *h);
 void host_count_restart(struct host *h);
 /* One more of its modules is at work (1), or one fewer (-1). */
 void host_count_busy(struct host *h, int change);
+/* Lookups that a cache did and did not answer. They commit with the stage's next work. */
+void host_count_cache(struct host *h, int64_t hits, int64_t misses);
 /* A module that had failed to stay up now does. */
 void host_recovered(struct host *h);
 /* No answer can be trusted: the stage is failing, and gets no records until it is restarted. */

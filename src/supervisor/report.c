@@ -132,6 +132,15 @@ json_t *report_place(const json_t *spec)
                      json_object_get(json_object_get(spec, "options"), "workers"), "from", from);
 }
 
+static json_t *describe_cache(const struct counts *c)
+{
+    json_int_t hits = c->of[COUNT_HITS];
+    json_int_t misses = c->of[COUNT_MISSES];
+    return json_pack("{sI sI so}", "hits", hits, "misses", misses, "hit_rate",
+                     hits + misses > 0 ? json_real((double)hits / (double)(hits + misses))
+                                       : json_null());
+}
+
 static json_t *describe_stage(const struct survey *s, const json_t *spec, const struct findings *f,
                               const json_t *live)
 {
@@ -151,6 +160,8 @@ static json_t *describe_stage(const struct survey *s, const json_t *spec, const 
         s->now >= report_stale_at(spec, state, spec_int(gauge, "began"), c->last_success));
     if (s->storage.kafka)
         json_object_set(row, "hosts", f->hosts);
+    if (spec_is(spec, "kind", "lookup"))
+        json_object_update_new(row, describe_cache(c));
     json_object_update_new(row, report_place(spec));
     json_object_set_new(row, "lag_seconds",
                         f->age < 0 ? json_null() : json_real((double)f->age / 1000));

@@ -11,6 +11,7 @@
  *                   `output` is null for the main one; a foreign topic is not listed
  *     state, pid, module_pids, in, out, dropped, dead, lag, restarts, last_success, last_error,
  *     hosts         as in etlctl-watch(1)
+ *     hits, misses, hit_rate   only of a lookup; the last is from 0 to 1, or null before the first
  *     stale         it is past its `stale_after`
  *     lag_seconds   the age of the oldest input that it has yet to commit; 0 with no lag
  *
