@@ -23,6 +23,7 @@ AC_CHECK_LIB([ev], [ev_run], [AC_SUBST([EV_LIBS], [-lev])],
     [AC_MSG_ERROR([libev is missing; on Debian or Ubuntu, install libev-dev])])
 NEED([LZ4], [liblz4], [liblz4-dev])
 NEED([ZLIB], [zlib], [zlib1g-dev])
+NEED([MD], [libmd], [libmd-dev])
 NEED([GMP], [gmp], [libgmp-dev])
 NEED([PCRE2], [libpcre2-8], [libpcre2-dev])
 AC_CHECK_LIB([csv], [csv_parse], [AC_SUBST([CSV_LIBS], [-lcsv])],

@@ -55,7 +55,7 @@ static void store_counts(struct host *h, struct shard *shard)
 /* Records that queue for a processor are late anyway, and each of its commits wakes its readers. */
 static int64_t gap_of(const struct host *h)
 {
-    if (unsaved(h) < BUSY_BYTES)
+    if (unsaved(h) < BUSY_BYTES || h->tenure.is_hurried)
         return GAP_MS;
     return stage_is(h, ROLE_PROCESSOR) && !h->tenure.ran_dry ? BEHIND_GAP_MS : BUSY_GAP_MS;
 }
@@ -83,7 +83,7 @@ void commit_if_ready(struct host *h)
             store_counts(h, &t->shards[i]);
     shrink_note_commit(h, unsaved(h));
     t->unsaved = 0;
-    t->ran_dry = false;
+    t->ran_dry = t->is_hurried = false;
     if (engine_pending(h->engine) == 0)
         return;
     h->last_commit = h->now;

@@ -34,6 +34,16 @@ bool host_is_committed(const struct host *h)
     return commit_is_idle(h);
 }
 
+bool host_is_committing(const struct host *h)
+{
+    return engine_committing(h->engine);
+}
+
+void host_hurry(struct host *h)
+{
+    h->tenure.is_hurried = true;
+}
+
 bool epoch_name_lane(struct host *h, const struct ticket *t, bool former, struct buf *name)
 {
     struct slice epoch = SLICE_NONE;

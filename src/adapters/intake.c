@@ -45,7 +45,7 @@ bool host_may_start(struct host *h)
     if (h->now < hold)
         host_wake(h, hold);
     return h->now >= hold && h->phase == PHASE_WORKING && !h->tenure.halted &&
-           !h->tenure.blame.must_stop && !stage_is_held(h);
+           !h->tenure.blame.must_stop && !stage_is_held(h) && !h->only_repairs;
 }
 
 /* What the stage's `from` calls the record's input; NULL if it is of a stream that is not read. */

@@ -6,12 +6,25 @@
 #include "topics/properties.h"
 
 static const struct kind *const kinds[] = {
-    &run_source_kind.kind,     &file_source_kind.kind, &run_processor_kind.kind,
-    &pipe_processor_kind.kind, &key_filter_kind.kind,  &split_kind.kind,
-    &filter_kind.kind,         &route_kind.kind,       &join_kind.kind,
-    &run_sink_kind.kind,       &pipe_sink_kind.kind,   &file_sink_kind.kind,
-    &consume_kind.kind,        &listen_kind.kind,      &postgres_source_kind.kind,
-    &postgres_sink_kind.kind,  &sql_kind.kind,         NULL,
+    &run_source_kind.kind,
+    &file_source_kind.kind,
+    &run_processor_kind.kind,
+    &pipe_processor_kind.kind,
+    &key_filter_kind.kind,
+    &split_kind.kind,
+    &filter_kind.kind,
+    &route_kind.kind,
+    &join_kind.kind,
+    &run_sink_kind.kind,
+    &pipe_sink_kind.kind,
+    &file_sink_kind.kind,
+    &consume_kind.kind,
+    &listen_kind.kind,
+    &postgres_source_kind.kind,
+    &postgres_sink_kind.kind,
+    &sql_kind.kind,
+    &lookup_kind.kind,
+    NULL,
 };
 
 static const struct option backoff_members[] = {

@@ -179,6 +179,20 @@ static json_t *repair_query(struct host *h, const json_t *request)
     return h->kind->request(h, h->tenure.self, request);
 }
 
+/* An adapter that is there only for repairs opens its operator for this, and gives it no records.
+ */
+static json_t *repair_flush(struct host *h, const json_t *request)
+{
+    (void)request;
+    struct tenure *t = &h->tenure;
+    struct error err;
+    if (!h->kind->flush)
+        return repairs_refuse("it is no lookup; 'etlctl apply' the topology file first");
+    if (!t->self && !(t->self = h->kind->open(h, h->options, &err)))
+        return repairs_refuse(err.text);
+    return h->kind->flush(t->self);
+}
+
 static void end_repair(struct host *h)
 {
     struct repair *r = &h->tenure.repair;
@@ -197,7 +211,7 @@ json_t *repairs_make(struct host *h, const json_t *request)
         {"poll", repair_poll},     {"skip", repair_skip},   {"retry", repair_letters},
         {"drop", repair_letters},  {"pause", pause_repair}, {"resume", pause_repair},
         {"replay", replay_repair}, {"set", amend_repair},   {"forget", amend_repair},
-        {"query", repair_query},
+        {"query", repair_query},   {"flush", repair_flush},
     };
     if (h->phase == PHASE_STANDBY)
         return repairs_refuse("another host runs this stage; run the command there");

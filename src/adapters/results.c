@@ -108,6 +108,17 @@ void host_emit(struct host *h, struct ticket *t, const struct output *o)
     pack_u32(&slot_of(t)->effects, o->problem ? NO_OUTPUT : (uint32_t)o->index);
 }
 
+static void write_condemned(struct host *h, const struct slot *s, struct casualty c,
+                            struct slice details)
+{
+    json_t *parsed = json_loadb(details.data, details.size, 0, NULL);
+    c.details = parsed;
+    c.reason = spec_string(parsed, "reason");
+    c.label = s->ticket.record.label;
+    dead_write(h, s, &c);
+    json_decref(parsed);
+}
+
 void host_condemn(struct host *h, struct ticket *t, const struct condemned *c)
 {
     if (h->tenure.blame.policy.on_error == ON_ERROR_DROP) {
@@ -118,8 +129,15 @@ void host_condemn(struct host *h, struct ticket *t, const struct condemned *c)
     json_t *details = json_pack("{so ss* sO*}", "reason", text_json(slice_of(c->reason)), "from",
                                 c->from, "queries", c->queries);
     char *text = json_dumps(details, JSON_COMPACT);
-    add_effect(t, EFFECT_CONDEMN, c->may_retry, c->key, c->value);
-    pack_slice(&slot_of(t)->effects, slice_of(text));
+    if (t) {
+        add_effect(t, EFFECT_CONDEMN, c->may_retry, c->key, c->value);
+        pack_slice(&slot_of(t)->effects, slice_of(text));
+    } else {
+        write_condemned(
+            h, &(struct slot){.ticket.record.shard = h->tenure.shards->number},
+            (struct casualty){.key = c->key, .value = c->value, .emitted = !c->may_retry},
+            slice_of(text));
+    }
     free(text);
     json_decref(details);
 }
@@ -132,17 +150,6 @@ void host_keep(struct ticket *t)
 void results_put(struct ticket *t, enum space space, struct slice key, struct slice value)
 {
     add_effect(t, EFFECT_PUT, space, key, value);
-}
-
-static void write_condemned(struct host *h, const struct slot *s, struct casualty c,
-                            struct slice details)
-{
-    json_t *parsed = json_loadb(details.data, details.size, 0, NULL);
-    c.details = parsed;
-    c.reason = spec_string(parsed, "reason");
-    c.label = s->ticket.record.label;
-    dead_write(h, s, &c);
-    json_decref(parsed);
 }
 
 struct tally {

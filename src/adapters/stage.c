@@ -216,6 +216,7 @@ static void read_orders(struct host *h)
     h->kind = kinds_find(h->spec);
     h->needs = h->kind->needs(h->spec);
     h->ordered = !json_is_false(json_object_get(h->options, "ordered"));
+    h->only_repairs = spec_is(h->orders, "mode", "repair");
     h->workers = (int)spec_int(h->options, "workers");
     h->max_record = (size_t)spec_int(h->options, "max_record");
     h->key_paths = json_object_get(h->options, "key");

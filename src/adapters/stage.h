@@ -90,6 +90,7 @@ struct tenure {
     int64_t skip_until; /* how long a `skip` watches for a record to stick; or 0 */
     struct repair repair;
     bool settles_later; /* see host_finish_round() */
+    bool is_hurried;    /* see host_hurry() */
     bool end_marked;
     bool ran_dry; /* its input has been empty since the last commit began */
     bool halted;
@@ -118,7 +119,7 @@ struct host {
 
     enum phase phase;
     struct tenure tenure;
-    bool draining, is_final, reported_for_duty, worked;
+    bool only_repairs, draining, is_final, reported_for_duty, worked;
     const char *outcome; /* see link.h */
     struct error error;  /* for the outcome "error" */
     struct requests *requests;

@@ -12,6 +12,10 @@ void epoch_renew(struct host *h, size_t shard);
 
 /* Whether all that has been finished, rejected or put so far is committed. */
 bool host_is_committed(const struct host *h);
+/* False in at least one call of `work` after each commit that `prepare` has seen begin. */
+bool host_is_committing(const struct host *h);
+/* The operator waits for the next commit, so that is not put off to gather more. */
+void host_hurry(struct host *h);
 
 /* Appends the name of the sequence in which the record has its offset: its epoch, input and
  * partition. A dead letter that is tried again is a sequence of its own. With `former`, it is the

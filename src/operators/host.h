@@ -84,6 +84,7 @@ struct condemned {
     bool may_retry;        /* it is the ticket's record, and another try would double nothing */
 };
 
+/* With no ticket it counts at once. */
 void host_condemn(struct host *h, struct ticket *t, const struct condemned *c);
 /* The record is kept for a later output, so it does not count as dropped. */
 void host_keep(struct ticket *t);

@@ -29,6 +29,29 @@ libetl_a_SOURCES += \
 	src/operators/key_filter.c \
 	src/operators/key_filter.h \
 	src/operators/listen.c \
+	src/operators/lookup/cache.c \
+	src/operators/lookup/cache.h \
+	src/operators/lookup/catalog.c \
+	src/operators/lookup/catalog.h \
+	src/operators/lookup/change.c \
+	src/operators/lookup/change.h \
+	src/operators/lookup/costs.c \
+	src/operators/lookup/costs.h \
+	src/operators/lookup/dimension.c \
+	src/operators/lookup/dimension.h \
+	src/operators/lookup/fetch.c \
+	src/operators/lookup/fetch.h \
+	src/operators/lookup/keys.c \
+	src/operators/lookup/keys.h \
+	src/operators/lookup/options.c \
+	src/operators/lookup/options.h \
+	src/operators/lookup/rows.c \
+	src/operators/lookup/rows.h \
+	src/operators/lookup/stage.c \
+	src/operators/lookup/tasks.c \
+	src/operators/lookup/tasks.h \
+	src/operators/lookup/updates.c \
+	src/operators/lookup/updates.h \
 	src/operators/operator.c \
 	src/operators/operator.h \
 	src/operators/postgres/absent.c \

@@ -39,6 +39,10 @@ struct operator_kind {
     /* Carries out a request of `etlctl query`, and gives the reply. `self` may be NULL. */
     json_t *(*request)(struct host *host, void *self, const json_t *request);
 
+    /* Writes out what it keeps from the outside world. Gives the reply, or NULL to be asked again
+     * in the next turn. */
+    json_t *(*flush)(void *self);
+
     /* Gives back, with host_release(), the round that holds the ticket. Required of an operator
      * that keeps tickets from one call to the next. */
     void (*recall)(void *self, const struct ticket *t);
@@ -64,7 +68,7 @@ struct operator_kind {
 
 extern const struct operator_kind consume_kind, file_source_kind, file_sink_kind, key_filter_kind;
 extern const struct operator_kind listen_kind, postgres_source_kind, postgres_sink_kind;
-extern const struct operator_kind sql_kind;
+extern const struct operator_kind sql_kind, lookup_kind;
 extern const struct operator_kind split_kind, filter_kind, route_kind, join_kind;
 
 /* For a kind that gives every ticket back at once: replaces the round with the next, and says

@@ -153,12 +153,12 @@ static uint64_t hash_key(struct encoder *e, const struct table *t)
 }
 
 /* CSV has only strings, and spreadsheets and databases each spell it their way. */
-static bool is_true(struct encoder *e, struct slice value)
+bool encode_is_true(struct slice value, struct buf *scratch)
 {
     static const char *const words[] = {"true", "t", "yes", "y", "1"};
     if (!value.data)
         return false;
-    struct slice text = value.data[0] == '"' ? jwalk_text(value, &e->scratch) : value;
+    struct slice text = value.data[0] == '"' ? jwalk_text(value, scratch) : value;
     for (size_t i = 0; i < COUNT_OF(words); i++)
         if (text.size == strlen(words[i]) && strncasecmp(text.data, words[i], text.size) == 0)
             return true;
@@ -195,7 +195,8 @@ void encode_row(struct encoder *e, const struct table *t, struct slice record, s
         return;
     }
     find_values(e, t, record);
-    bool deletes = t->delete_when && is_true(e, field_find(record, slice_of(t->delete_when)));
+    bool deletes =
+        t->delete_when && encode_is_true(field_find(record, slice_of(t->delete_when)), &e->scratch);
     row->refusal = find_shape(e, t, deletes);
     if (row->refusal)
         return;

@@ -17,6 +17,8 @@ struct encoder {
 
 /* Gives the batch's last row its text and shape, or else its refusal. */
 void encode_row(struct encoder *e, const struct table *t, struct slice record, struct batch *b);
+/* Whether a field, which may be absent, says yes. */
+bool encode_is_true(struct slice value, struct buf *scratch);
 void encoder_free(struct encoder *e);
 
 #endif

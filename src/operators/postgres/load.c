@@ -49,14 +49,14 @@ static int compare_turns(const void *first, const void *second)
 }
 
 /* Brings rows of one shape together, but keeps the order of those with one key. */
-static void arrange(struct turn *turns, size_t count, bool by_key)
+static void arrange(struct turn *turns, size_t count, const struct table *t)
 {
     struct map latest = {0};
-    for (struct turn *turn = turns; by_key && turn < turns + count; turn++) {
+    for (struct turn *turn = turns; t->upserts && turn < turns + count; turn++) {
         struct slice key = {(const char *)&turn->row->key, sizeof turn->row->key};
         struct turn *before = map_add(&latest, key, sizeof *before);
         if (before->row)
-            turn->pass = before->pass + (before->row->shape != turn->row->shape);
+            turn->pass = before->pass + (t->in_place || before->row->shape != turn->row->shape);
         *before = *turn;
     }
     map_free(&latest);
@@ -84,8 +84,8 @@ static bool write_rows(struct writer *w, const struct row *rows, size_t count, s
     for (const struct row *row = rows; row < rows + count; row++)
         if (!row->is_past && !row->refusal)
             *end++ = (struct turn){0, row};
-    if (w->batch->shapes.count > 1 && !w->table->refers_to_itself)
-        arrange(w->turns, (size_t)(end - w->turns), w->table->upserts);
+    if (w->table->in_place || (w->batch->shapes.count > 1 && !w->table->refers_to_itself))
+        arrange(w->turns, (size_t)(end - w->turns), w->table);
     for (const struct turn *from = w->turns, *to = from; from < end; from = to) {
         while (to < end && same_statement(from, to))
             to++;

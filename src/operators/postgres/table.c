@@ -132,6 +132,9 @@ static bool apply_options(struct table *t, const json_t *options, struct error *
         t->upserts = c->is_key = true;
     }
     t->takes_copy &= !t->upserts;
+    t->in_place = spec_bool(options, "in_place");
+    if (spec_string(options, "mark"))
+        note_path(t, spec_string(options, "mark"));
     t->delete_when = spec_string(options, "delete_when");
     if (t->delete_when)
         note_path(t, t->delete_when);

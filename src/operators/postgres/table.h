@@ -27,6 +27,7 @@ struct table {
     size_t count;
     struct map fields; /* by name, an int: the index of its column, or -1 if it is used otherwise */
     bool upserts;
+    bool in_place; /* an upsert tries an UPDATE first, and no row is merged with a later one */
     bool takes_copy;
     bool has_ledger;
     bool refers_to_itself;   /* by a foreign key, so that one row's change may affect others */
@@ -34,7 +35,8 @@ struct table {
     struct buf facts;        /* the same for two readings if nothing has changed */
 };
 
-/* `options` is the sink's map, and is borrowed. */
+/* `options` is the sink's map, and is borrowed. A lookup adds `in_place`, and as `mark` a field
+ * that is for no column. */
 struct table *table_read(struct pg *pg, const json_t *options, struct error *err);
 void table_free(struct table *t);
 
