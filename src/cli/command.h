@@ -70,6 +70,7 @@ extern const struct command status_command, top_command, graph_command, logs_com
 extern const struct command poll_command, restart_command, pause_command, resume_command;
 extern const struct command dlq_command, skip_command, replay_command, state_command, reset_command;
 extern const struct command query_command, migrate_command, schema_command, paths_command;
+extern const struct command placement_command;
 
 /* `commands` ends with NULL. Gives NULL if none has the name. */
 const struct command *command_find(const struct command *const *commands, const char *name);

@@ -31,6 +31,7 @@ libetl_a_SOURCES += \
 	src/cli/output.h \
 	src/cli/paths.c \
 	src/cli/pause.c \
+	src/cli/placement.c \
 	src/cli/progress.c \
 	src/cli/progress.h \
 	src/cli/query.c \

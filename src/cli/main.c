@@ -12,13 +12,13 @@ enum {
 };
 
 static const struct command *const commands[] = {
-    &init_command,   &validate_command, &try_command,   &test_command,
-    &run_command,    &start_command,    &stop_command,  &apply_command,
-    &status_command, &top_command,      &graph_command, &logs_command,
-    &tail_command,   &query_command,    &poll_command,  &restart_command,
-    &pause_command,  &resume_command,   &dlq_command,   &skip_command,
-    &replay_command, &state_command,    &reset_command, &migrate_command,
-    &schema_command, &paths_command,    NULL,
+    &init_command,    &validate_command, &try_command,       &test_command,
+    &run_command,     &start_command,    &stop_command,      &apply_command,
+    &status_command,  &top_command,      &graph_command,     &logs_command,
+    &tail_command,    &query_command,    &poll_command,      &restart_command,
+    &pause_command,   &resume_command,   &dlq_command,       &skip_command,
+    &replay_command,  &state_command,    &placement_command, &reset_command,
+    &migrate_command, &schema_command,   &paths_command,     NULL,
 };
 
 static void print_help(FILE *to)
