@@ -95,9 +95,11 @@ static bool write_rows(struct writer *w, const struct row *rows, size_t count, s
     return true;
 }
 
-static bool is_about_data(const char *state)
+/* A lookup's update is out of the reach of `skip`, so there a trigger's RAISE counts too. */
+static bool is_about_data(const struct table *t, const char *state)
 {
-    return state[0] == '2' && (state[1] == '2' || state[1] == '3');
+    return (state[0] == '2' && (state[1] == '2' || state[1] == '3')) ||
+           (t->in_place && strcmp(state, "P0001") == 0);
 }
 
 /* Tries all rows at once. After a refusal it goes on in order, with steps that halve when they
@@ -120,7 +122,7 @@ static bool write_batch(struct writer *w, struct error *err)
         }
         /* A cardinality violation: only the table's index takes two of the keys for the same. */
         bool collide = step > 1 && strcmp(pg_state(w->pg), "21000") == 0;
-        if (!collide && !is_about_data(pg_state(w->pg)))
+        if (!collide && !is_about_data(w->table, pg_state(w->pg)))
             return false;
         if (step > 1) {
             step /= 2;
