@@ -162,6 +162,14 @@ static bool choose_columns(struct dimension *d, const json_t *options, struct er
     return true;
 }
 
+static bool has_ties(const struct dimension *d)
+{
+    for (size_t i = 0; i < d->table->count; i++)
+        if (d->attributes[i].is_unique && !d->attributes[i].path)
+            return true;
+    return d->is_opaque || d->table->refers_to_itself;
+}
+
 /* A table with one key or none shows nothing of the range to come, and so is hashed. */
 static bool measure_range(struct pg *pg, struct dimension *d, struct error *err)
 {
@@ -190,8 +198,10 @@ struct dimension *dimension_read(struct pg *pg, const json_t *options, struct er
     d->table = table_read(pg, name, err);
     json_decref(name);
     if (d->table && read_facts(pg, d, err) && choose_key(d, options, err) &&
-        choose_columns(d, options, err) && measure_range(pg, d, err))
+        choose_columns(d, options, err) && measure_range(pg, d, err)) {
+        d->has_ties = has_ties(d);
         return d;
+    }
     dimension_free(d);
     return NULL;
 }

@@ -36,6 +36,7 @@ struct dimension {
     struct map by_name;     /* the index of each attribute */
     struct map added_names; /* of the fields that a record gains */
     bool is_opaque;         /* a trigger, rule or the like may do anything with an update */
+    bool has_ties;          /* whether one row takes an update may depend on other rows */
 
     size_t fragment_count;
     bool by_range;

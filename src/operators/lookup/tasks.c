@@ -220,6 +220,7 @@ static void update(struct tasks *t, struct ticket *ticket, const struct task *ta
         change_apply(&t->change, t->dimension, rows, key, row);
     updates_add(t->journal, task->fragment, key, t->change.is_certain ? t->change.shape : 0,
                 ticket);
+    t->journal->is_tied |= t->dimension->has_ties && !t->change.is_certain;
     f->writes++;
     host_keep(ticket);
     host_finish(t->host, ticket);

@@ -23,6 +23,7 @@ enum {
 struct update {
     int64_t serial;
     bool is_superseded;
+    struct lane_mark *lane; /* once it is listed */
     const char *from;
     struct slice key, record;
 };
@@ -141,6 +142,8 @@ static void drop_shipment(struct updates *j)
     j->is_recovered = false;
     batch_free(&j->batch);
     j->batch = (struct batch){0};
+    free(j->listed);
+    j->listed = NULL;
 }
 
 void updates_free(struct updates *j)
@@ -237,10 +240,22 @@ int64_t updates_flushed(const struct updates *j)
     return serial;
 }
 
+static void spread_due(struct updates *j)
+{
+    bool any = false;
+    for (size_t i = 0; i < j->fragment_count; i++)
+        any |= j->open[i].is_due && j->open[i].log.size > 0;
+    for (size_t i = 0; any && i < j->fragment_count; i++)
+        j->open[i].is_due = j->open[i].log.size > 0;
+    j->is_tied = !any;
+}
+
 /* The wait for a commit also keeps a batch from beginning before the last one's letters count. */
 bool updates_advance(struct updates *j)
 {
     bool is_free = j->shipping == SHIPPING_NONE;
+    if (is_free && j->is_tied)
+        spread_due(j);
     for (struct backlog *b = j->open; is_free && b < j->open + j->fragment_count; b++) {
         if (!b->is_due || b->log.size == 0)
             continue;
@@ -259,17 +274,38 @@ bool updates_advance(struct updates *j)
     return j->shipping == SHIPPING_READY;
 }
 
-static void encode_backlog(struct updates *j, const struct backlog *b)
+/* Gives the end of the list. */
+static struct update *list_backlog(struct updates *j, const struct backlog *b, struct update *end)
 {
     char *name = mem_format("%016" PRIx64 "/fragment/%zu", j->id, b->fragment);
-    struct lane_mark *lane = map_add(&j->batch.lanes, slice_of(name), sizeof *lane);
+    struct update update = {.lane = map_add(&j->batch.lanes, slice_of(name), sizeof *update.lane)};
     free(name);
-    struct unpacker u = {.rest = buf_slice(&b->log)};
-    for (struct update update; next_update(&u, &update);) {
-        if (update.is_superseded)
-            continue;
-        *batch_add(&j->batch) = (struct row){.offset = update.serial, .lane = lane};
-        encode_row(&j->encoder, j->table, update.record, &j->batch);
+    for (struct unpacker u = {.rest = buf_slice(&b->log)}; next_update(&u, &update);)
+        if (!update.is_superseded)
+            *end++ = update;
+    return end;
+}
+
+static int compare_serials(const void *first, const void *second)
+{
+    const struct update *a = first;
+    const struct update *b = second;
+    return (a->serial > b->serial) - (a->serial < b->serial);
+}
+
+/* In the order in which they were taken, as one may free a unique value for another fragment's. */
+static void encode_shipment(struct updates *j)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < j->shipment_count; i++)
+        count += j->shipment[i].rows;
+    struct update *end = j->listed = mem_resize(j->listed, count, sizeof *j->listed);
+    for (size_t i = 0; i < j->shipment_count; i++)
+        end = list_backlog(j, &j->shipment[i], end);
+    qsort(j->listed, count, sizeof *j->listed, compare_serials);
+    for (const struct update *update = j->listed; update < end; update++) {
+        *batch_add(&j->batch) = (struct row){.offset = update->serial, .lane = update->lane};
+        encode_row(&j->encoder, j->table, update->record, &j->batch);
     }
 }
 
@@ -279,8 +315,8 @@ void updates_write(struct pg *pg, void *context)
     int64_t began = clock_steady_us();
     do {
         batch_clear(&j->batch);
-        for (size_t i = 0; j->table && i < j->shipment_count; i++)
-            encode_backlog(j, &j->shipment[i]);
+        if (j->table)
+            encode_shipment(j);
         j->load = (struct load){j->options, j->owner, j->table, .batch = &j->batch};
         load_batch(pg, &j->load);
         table_free(j->load.outcome == LOAD_NEW_TABLE ? j->table : j->load.found);
@@ -296,19 +332,17 @@ bool updates_end_write(struct updates *j, struct error *err)
         *err = j->load.error;
         return false;
     }
-    const struct row *row = j->batch.rows;
-    for (const struct backlog *b = j->shipment; b < j->shipment + j->shipment_count; b++) {
-        struct unpacker u = {.rest = buf_slice(&b->log)};
-        for (struct update update; next_update(&u, &update);) {
-            const char *refusal = update.is_superseded ? NULL : row++->refusal;
-            if (refusal)
-                host_condemn(j->host, NULL,
-                             &(struct condemned){refusal, update.key, update.record, update.from,
-                                                 .may_retry = true});
-        }
-        for (u = (struct unpacker){.rest = buf_slice(&b->blocks)}; u.rest.size > 0;)
-            put_block(j, b->fragment, (int64_t)unpack_u64(&u), SLICE_NONE);
+    for (size_t i = 0; i < j->batch.count; i++) {
+        const struct update *update = &j->listed[i];
+        const char *refusal = j->batch.rows[i].refusal;
+        if (refusal)
+            host_condemn(j->host, NULL,
+                         &(struct condemned){refusal, update->key, update->record, update->from,
+                                             .may_retry = true});
     }
+    for (const struct backlog *b = j->shipment; b < j->shipment + j->shipment_count; b++)
+        for (struct unpacker u = {.rest = buf_slice(&b->blocks)}; u.rest.size > 0;)
+            put_block(j, b->fragment, (int64_t)unpack_u64(&u), SLICE_NONE);
     drop_shipment(j);
     return true;
 }

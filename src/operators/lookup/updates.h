@@ -37,6 +37,7 @@ struct updates {
     bool has_changed;
     struct backlog *open; /* for each fragment */
     size_t fragment_count, bytes;
+    bool is_tied; /* one of those may depend on another fragment's, so they can only go together */
 
     /* One write-back at a time. While its job runs, all from here on is the job's. */
     enum shipping shipping;
@@ -48,6 +49,7 @@ struct updates {
     struct table *table;
     struct encoder encoder;
     struct batch batch;
+    struct update *listed; /* for each row of that */
     struct load load;
     int64_t writing_us;
 };
