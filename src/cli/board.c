@@ -133,14 +133,17 @@ static void print_exact_table(const json_t *report)
     json_t *rows = json_deep_copy(json_object_get(report, "stages"));
     const char *name = NULL;
     json_t *row = NULL;
+    bool has_cache = false;
     json_object_foreach(rows, name, row) {
+        has_cache |= json_object_get(row, "hit_rate") != NULL;
         json_object_update_new(row, json_pack("{sO? sO?}", "p95_ms", grid_value("P95", row), "busy",
                                               grid_value("BUSY", row)));
     }
     output_table("STAGE", rows,
                  (const char *const[]){"state", "in", "out", "dropped", "dead", "lag", "restarts",
                                        "last_success", "rate_in", "rate_out", "lag_seconds",
-                                       "p95_ms", "busy", "cpu", "memory", "next_poll", NULL});
+                                       "p95_ms", "busy", "cpu", "memory", "next_poll",
+                                       has_cache ? "hit_rate" : NULL, NULL});
     json_decref(rows);
 }
 

@@ -165,6 +165,18 @@ static void begin_family(struct subject *s, const struct family *f)
     buf_format(s->out, "# HELP %s %s\n# TYPE %s %s\n", f->name, f->help, f->name, f->type);
 }
 
+/* Some figures are only of one kind of stage. */
+static bool applies(const struct family *f, json_t *rows)
+{
+    const char *name = NULL;
+    json_t *row = NULL;
+    json_object_foreach(rows, name, row) {
+        if (json_object_get(row, f->field))
+            return true;
+    }
+    return false;
+}
+
 void metrics_write(struct buf *out, const char *topology, const json_t *report)
 {
     struct subject s = {.out = out, .topology = topology, .report = report, .row = report};
@@ -174,6 +186,8 @@ void metrics_write(struct buf *out, const char *topology, const json_t *report)
     }
     json_t *rows = json_object_get(report, "stages");
     for (const struct family *f = of_stages; rows && f < of_stages + COUNT_OF(of_stages); f++) {
+        if (!applies(f, rows))
+            continue;
         begin_family(&s, f);
         json_object_foreach(rows, s.stage, s.row)
             f->write(&s, json_object_get(s.row, f->field));
