@@ -1,17 +1,14 @@
 """The `postgres` sink against psql's \\copy of the same rows, on a server with stock settings."""
 
 import hashlib
-import importlib
 import json
 import os
 import subprocess
-import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Protocol
 
+from database import Database, new_database
 from harness import Bench, Command, Side, write_topology
-from processes import ROOT
 from report import Row, at_least
 
 ROWS = 1_000_000
@@ -19,16 +16,6 @@ COLUMNS = "id bigint, placed timestamp, customer text, amount numeric(10,2), pai
 CHECKSUM = """
 SELECT count(*), sum(('x' || left(md5(concat_ws(',', id, placed, customer, amount, paid::text,
                                                 note)), 8))::bit(32)::bigint) FROM orders"""
-
-
-class Database(Protocol):
-    """As tests/e2e/cluster.py has it."""
-
-    url: str
-
-    def sql(self, text: str) -> str: ...
-
-    def psql(self) -> list[str]: ...
 
 
 def order(n: int) -> dict[str, object]:
@@ -47,13 +34,8 @@ def as_csv(n: int) -> str:
 
 
 def rows(bench: Bench) -> Iterator[Row]:
-    sys.path.append(str(ROOT / "tests/e2e"))
-    # Not in /tmp, which may be memory; nor in the build, which the server's user may not reach.
-    server = importlib.import_module("cluster").Server(settings={}, parent="/var/tmp")
-    try:
-        yield from compare_on(bench, server.create_database())
-    finally:
-        server.close()
+    with new_database() as database:
+        yield from compare_on(bench, database)
 
 
 def compare_on(bench: Bench, database: Database) -> Iterator[Row]:
