@@ -69,7 +69,7 @@ def test_what_is_added_to_a_record(local, database):
     database.sql(f"""{PEOPLE}
         CREATE TABLE twice AS SELECT * FROM (VALUES (1, 'a'), (1, 'b'), (2, 'c')) v (id, name);
         CREATE VIEW typed AS SELECT 1 AS id, 12345678901234567890.50 AS sum, NULL::text AS nothing,
-            '{{"a": [1]}}'::jsonb AS doc, ARRAY[1, 2] AS list, true AS yes, DATE '2020-02-29' AS day;
+            '{{"a": [1]}}'::jsonb AS doc, ARRAY[1] AS list, true AS yes, DATE '2020-02-29' AS day;
         """)
     lost = [{"id": 0}, {"id": 101}, {"id": None}, {"other": 1}]
     some = [{"id": 1}, *lost, {"id": 100}]
