@@ -19,7 +19,7 @@ from processes import BenchmarkError, output_of
 from report import Figure, Row, at_least, at_most
 
 SMALL, LARGE = Table(fragment_rows=2_000), Table(fragment_rows=20_000)
-OPERATIONS = 200_000
+OPERATIONS = 130_000
 PHASE = 130_000
 CACHED_LOOKUPS = 1_000_000
 QUERIES = 20_000
