@@ -134,7 +134,9 @@ class Lab:
 
 def steady_rows(lab: Lab, start_up: float) -> Iterator[Row]:
     count, whole = lab.bench.scaled(OPERATIONS), lab.table_bytes(SMALL)
-    loads = {n: lab.workload(f"reads-{n}", SMALL, SMALL.steady(count, n)) for n in READ_PERCENTS}
+    # Lookups alone are so quick that start-up would drown as few.
+    counts = {n: count * 2 if n == 100 else count for n in READ_PERCENTS}
+    loads = {n: lab.workload(f"reads-{n}", SMALL, SMALL.steady(counts[n], n)) for n in counts}
     by_cache = "cache, % of the table"
     experiments = {
         "reads": ("Only lookups", by_cache, {n: (100, n) for n in CACHE_PERCENTS}),
