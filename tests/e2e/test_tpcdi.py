@@ -1,7 +1,7 @@
 """topologies/tpcdi, under kills, leaves its tables as a loop over the feed in PostgreSQL does.
 
-ETL_TEST_THOROUGH=1 asks for every placement on both engines, with more kills, with crashes of
-PostgreSQL, and with a check on the accounts. ETL_TEST_SEED gives the choices of an earlier run.
+ETL_TEST_THOROUGH=1 asks for every placement on both engines, with more kills and with crashes of
+PostgreSQL. ETL_TEST_SEED gives the choices of an earlier run.
 """
 
 import collections
@@ -26,8 +26,7 @@ THOROUGH = os.environ.get("ETL_TEST_THOROUGH") == "1"
 KILLS = 9 if THOROUGH else 2
 ACCOUNTS = 4000
 FRAGMENTS = 32
-CACHE = 64 * 1024
-LINES = 2000
+CACHE = 128 * 1024
 
 # It shares no code with the topology, and has its own tables in the schema `reference`.
 SEQUENTIAL_RUN = """
@@ -38,14 +37,17 @@ BEGIN
     FOR f IN SELECT string_to_array(line, '|', '') FROM feed ORDER BY n LOOP
         IF f[1] = 'ACCOUNT' THEN
             BEGIN
-                INSERT INTO dim_account AS old
-                VALUES (f[2]::bigint, f[3]::bigint, f[4]::bigint, f[5]::bigint, f[6])
-                ON CONFLICT (account_id) DO UPDATE SET
-                    sk_account_id = coalesce(excluded.sk_account_id, old.sk_account_id),
-                    sk_broker_id = coalesce(excluded.sk_broker_id, old.sk_broker_id),
-                    sk_customer_id = coalesce(excluded.sk_customer_id, old.sk_customer_id),
-                    description = coalesce(excluded.description, old.description);
-            EXCEPTION WHEN check_violation THEN
+                UPDATE dim_account SET
+                    sk_account_id = coalesce(f[3]::bigint, sk_account_id),
+                    sk_broker_id = coalesce(f[4]::bigint, sk_broker_id),
+                    sk_customer_id = coalesce(f[5]::bigint, sk_customer_id),
+                    description = coalesce(f[6], description)
+                WHERE account_id = f[2]::bigint;
+                IF NOT FOUND THEN
+                    INSERT INTO dim_account
+                    VALUES (f[2]::bigint, f[3]::bigint, f[4]::bigint, f[5]::bigint, f[6]);
+                END IF;
+            EXCEPTION WHEN check_violation OR not_null_violation THEN
                 INSERT INTO refused VALUES (f);
             END;
         ELSE
@@ -63,6 +65,14 @@ BEGIN
         END IF;
     END LOOP;
 END $$"""
+
+# With these only PostgreSQL knows what a change does, and one that is written twice shows.
+RULES = """
+ALTER TABLE dim_account ADD revision integer DEFAULT 0, ADD CHECK (sk_broker_id < 4990) NOT VALID;
+CREATE FUNCTION revise() RETURNS trigger LANGUAGE plpgsql
+    AS 'BEGIN NEW.revision = OLD.revision + 1; RETURN NEW; END';
+CREATE TRIGGER revise BEFORE UPDATE ON dim_account FOR EACH ROW EXECUTE FUNCTION revise();
+"""
 
 # In place of the one feed, two with no order between them.
 TWO_INPUTS = {
@@ -104,12 +114,13 @@ def is_change(line):
 class Trial:
     """One feed, given in batches to a topology that is struck again and again."""
 
-    def __init__(self, project, database, placement, two_inputs=False):
+    def __init__(self, project, database, placement, two_inputs=False, batch_size=2000):
         self.project, self.database, self.two_inputs = project, database, two_inputs
         self.seed = int(os.environ.get("ETL_TEST_SEED", random.randrange(2**32)))
         print(f"ETL_TEST_SEED={self.seed}")
         self.chance = random.Random(self.seed)
         self.longest_pause = 0.08 if project.engine == "kafka" else 0.02
+        self.batch_size = batch_size
         self.lines = []
         self.batches = itertools.count(1)
         install(project, database, TWO_INPUTS if two_inputs else {})
@@ -121,12 +132,13 @@ class Trial:
         database.sql(f"{tables} CREATE SCHEMA reference; SET search_path = reference;\n{tables}")
 
     def opening(self, batch):
-        """An account's trades before it is opened, after that, and after two partial changes."""
+        """A change and a trade that come too early, then the account, and trades as it changes."""
         account = ACCOUNTS + batch
         trade = f"|2026-01-05 09:30:00|PNDG|TLB|1|NNHL|10|9.99|{account}|Femi Eze||||"
         return [
+            f"ACCOUNT|{account}||9||",
             f"{batch}1{trade}",
-            f"ACCOUNT|{account}|{account}|1||New",
+            f"ACCOUNT|{account}|{account}|1|1|",
             f"{batch}2{trade}",
             f"ACCOUNT|{account}||2||",
             f"ACCOUNT|{account}|||3|",
@@ -136,13 +148,14 @@ class Trial:
     def feed(self):
         """The share of changes shifts, to give `auto` something to decide."""
         batch = next(self.batches)
-        options = {"accounts": ACCOUNTS, "seed": self.seed, "batch": batch, "lines": LINES}
-        lines = generate("feed", changes=self.chance.choice((10, 50, 95)), **options).splitlines()
+        options = {"lines": self.batch_size, "changes": self.chance.choice((10, 50, 95))}
+        text = generate("feed", accounts=ACCOUNTS, seed=self.seed, batch=batch, **options)
+        lines = text.splitlines()
         if self.two_inputs:
             self.deliver("changes", batch, filter(is_change, lines))
             self.deliver("feed", batch, itertools.filterfalse(is_change, lines))
         else:
-            place = self.chance.randrange(LINES)
+            place = self.chance.randrange(len(lines))
             lines[place:place] = self.opening(batch)
             self.deliver("feed", batch, lines)
         self.lines += lines
@@ -207,14 +220,11 @@ class Trial:
         self.warm_up()
         self.project.stop()
         self.project.run(expect=(0, 4))
-        self.assert_the_cache_is_too_small()
         self.run_sequentially()
 
-    def assert_the_cache_is_too_small(self):
+    def assert_the_cache_was_used_and_too_small(self):
         shown = json.loads(self.project.etl("placement", "with_account", "--json").stdout)
-        sizes = [each["bytes"] / each["rows"] for each in shown["fragments"] if each["rows"]]
-        assert sizes, "no fragment was ever loaded"
-        assert min(sizes) * ACCOUNTS > 2 * CACHE
+        assert sum(each["bytes"] for each in shown["fragments"]) > CACHE
 
     def run_sequentially(self):
         lines = "\n".join(self.lines)
@@ -253,17 +263,29 @@ def cases(*usual):
     return pytest.mark.parametrize(("project", "placement"), chosen, indirect=["project"])
 
 
-@pytest.mark.parametrize("accounts", ["plain", "checked"] if THOROUGH else ["plain"])
-@cases(("embedded", "copy"), ("embedded", "move"), ("kafka", "auto"))
-def test_kills_change_no_row(project, warehouse, placement, accounts):
-    trial = Trial(project, warehouse, placement)
-    if accounts == "checked":
-        check = "dim_account ADD CHECK (sk_broker_id < 4990) NOT VALID"
-        warehouse.sql(f"ALTER TABLE public.{check}; ALTER TABLE reference.{check}")
-    trial.run()
+def assert_as_in_one_sequence(trial):
     trial.assert_same("dim_account")
     trial.assert_same("dim_trade")
     trial.assert_only_the_refused_are_dead()
+
+
+@cases(("embedded", "move"), ("kafka", "auto"))
+def test_kills_change_no_row(project, warehouse, placement):
+    trial = Trial(project, warehouse, placement)
+    trial.run()
+    assert_as_in_one_sequence(trial)
+    # What `auto` loads depends on the speed of the machine.
+    if placement != "auto":
+        trial.assert_the_cache_was_used_and_too_small()
+
+
+@cases(("embedded", "copy"))
+def test_a_trigger_sees_each_change_once(project, warehouse, placement):
+    """Its batches are small, since a trade that follows a change has to wait for the server."""
+    trial = Trial(project, warehouse, placement, batch_size=300)
+    warehouse.sql(f"{RULES} SET search_path = reference; {RULES}")
+    trial.run()
+    assert_as_in_one_sequence(trial)
 
 
 def histories(first_rows, lines):

@@ -15,12 +15,11 @@ CREATE TABLE dim_security (
     sk_company_id bigint NOT NULL
 );
 
--- A change gives only some columns, and PostgreSQL checks NOT NULL before it looks for the key.
 CREATE TABLE dim_account (
     account_id bigint PRIMARY KEY,
-    sk_account_id bigint,
-    sk_broker_id bigint,
-    sk_customer_id bigint,
+    sk_account_id bigint NOT NULL,
+    sk_broker_id bigint NOT NULL,
+    sk_customer_id bigint NOT NULL,
     description text
 );
 
@@ -45,7 +44,7 @@ CREATE TABLE dim_trade (
     type text NOT NULL,
     sk_security_id bigint NOT NULL,
     sk_company_id bigint NOT NULL,
-    sk_account_id bigint,
-    sk_broker_id bigint,
-    sk_customer_id bigint
+    sk_account_id bigint NOT NULL,
+    sk_broker_id bigint NOT NULL,
+    sk_customer_id bigint NOT NULL
 );
