@@ -198,7 +198,7 @@ def rows(bench: Bench) -> Iterator[Row]:
         lab = Lab(bench, database)
         start_up = lab.start_up()
         # The differences between placements are near the noise of one run.
-        patient = Lab(replace(bench, repeats=2 * bench.repeats - 1), database)
+        patient = Lab(replace(bench, repeats=5 * bench.repeats), database)
         yield from steady_rows(patient, start_up)
         yield from shifting_rows(patient, start_up)
         yield cached_row(lab, start_up)
