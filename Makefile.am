@@ -1,6 +1,7 @@
 AM_CPPFLAGS = -I$(srcdir)/src -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 \
 	$(KAFKA_CFLAGS) $(YAML_CFLAGS) $(JANSSON_CFLAGS) $(SQLITE_CFLAGS) $(XXHASH_CFLAGS) \
-	$(LZ4_CFLAGS) $(ZLIB_CFLAGS) $(GMP_CFLAGS) $(PCRE2_CFLAGS) $(MD_CFLAGS) $(LIBPQ_CFLAGS)
+	$(LZ4_CFLAGS) $(ZLIB_CFLAGS) $(GMP_CFLAGS) $(PCRE2_CFLAGS) $(MD_CFLAGS) $(LIBPQ_CFLAGS) \
+	$(EXPAT_CFLAGS)
 AM_CFLAGS = -std=c11 -pthread -Wall -Wextra -Wshadow -Wformat=2 -Wstrict-prototypes \
 	-Wmissing-prototypes -Wvla -fstack-protector-strong $(EXTRA_CFLAGS)
 LDADD = libetl.a $(KAFKA_LIBS) $(YAML_LIBS) $(JANSSON_LIBS) $(SQLITE_LIBS) $(XXHASH_LIBS) \
@@ -8,9 +9,19 @@ LDADD = libetl.a $(KAFKA_LIBS) $(YAML_LIBS) $(JANSSON_LIBS) $(SQLITE_LIBS) $(XXH
 
 ARFLAGS = cr
 
+# With $$files and $$table set, writes the C of a list of `struct asset` that holds those files.
+EMBED = (cd $(srcdir) && \
+	echo '\#include "base/asset.h"' && echo "const struct asset $$table[] = {" && \
+	for file in $$files; do \
+		size=$$(wc -c <$$file) && bytes=$$(od -An -v -tu1 $$file) || exit; \
+		echo "{\"$$(basename $$file)\", $$size, (const unsigned char[]){"; \
+		echo "$$bytes }}," | sed 's/[0-9][0-9]*/&,/g'; \
+	done && echo '{0}};') >$@.new && mv $@.new $@
+
 bin_PROGRAMS = etlctl
 pkglibexec_PROGRAMS = etl-adapter
 etlctl_SOURCES = src/cli/main.c
+etlctl_LDADD = $(LDADD) $(EXPAT_LIBS)
 etl_adapter_SOURCES = src/adapters/main.c
 check_PROGRAMS =
 CLEANFILES =
@@ -30,6 +41,7 @@ include src/topics/local.mk
 include src/topics/kafka/local.mk
 include src/operators/local.mk
 include src/adapters/local.mk
+include src/flow/local.mk
 include src/supervisor/local.mk
 include src/dashboard/local.mk
 include src/cli/local.mk

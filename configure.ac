@@ -24,6 +24,7 @@ AC_CHECK_LIB([ev], [ev_run], [AC_SUBST([EV_LIBS], [-lev])],
 NEED([LZ4], [liblz4], [liblz4-dev])
 NEED([ZLIB], [zlib], [zlib1g-dev])
 NEED([MD], [libmd], [libmd-dev])
+NEED([EXPAT], [expat], [libexpat1-dev])
 NEED([GMP], [gmp], [libgmp-dev])
 NEED([PCRE2], [libpcre2-8], [libpcre2-dev])
 AC_CHECK_LIB([csv], [csv_parse], [AC_SUBST([CSV_LIBS], [-lcsv])],
@@ -68,7 +69,8 @@ _Static_assert(PG_VERSION_NUM >= 150000, "too old");]], [[pg_query_scan("");]])]
             AC_DEFINE([HAVE_PG_QUERY]) AC_DEFINE_UNQUOTED([PG_QUERY_LIBRARY], ["$pg_query"])],
         [test "$with_sql" = yes],
         [AC_MSG_ERROR([libpg_query is missing; on Debian or Ubuntu, install libpg-query-dev and libprotobuf-c-dev])],
-        [AC_MSG_WARN([libpg_query is missing, so sql, filter and route will not work; install libpg-query-dev and libprotobuf-c-dev])])])
+        [AC_MSG_WARN([libpg_query is missing, so sql, filter, route and flow will not work; install libpg-query-dev and libprotobuf-c-dev])])])
+AM_CONDITIONAL([SQL], [test -n "$pg_query"])
 
 dnl COMPLETION_DIR(shell, default below DATADIR)
 AC_DEFUN([COMPLETION_DIR], [AC_ARG_WITH([$1-completion-dir],

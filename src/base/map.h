@@ -13,6 +13,10 @@ struct map {
     size_t count;
 };
 
+/* A key that stands for an address, good until the end of its block. */
+#define ADDRESS_KEY(address)                                                                       \
+    ((struct slice){(const char *)(const void *[]){(address)}, sizeof(const void *)})
+
 /* The key's value, or NULL. A value stays at its address until its key is removed. */
 void *map_find(const struct map *m, struct slice key);
 /* The key's value; a new one is `value_size` zero bytes. */

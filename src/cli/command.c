@@ -47,12 +47,21 @@ const struct flag *command_find_flag(const struct command *c, const char *word, 
     return NULL;
 }
 
+const char *argument_next(const struct arguments *a, const char *flag, size_t *cursor)
+{
+    for (; *cursor < a->given_count; ++*cursor)
+        if (strcmp(a->given[*cursor].flag->name, flag) == 0)
+            return a->given[(*cursor)++].value;
+    return NULL;
+}
+
 const char *argument(const struct arguments *a, const char *flag)
 {
-    for (int i = 0; a->command->flags[i].name; i++)
-        if (strcmp(a->command->flags[i].name, flag) == 0)
-            return a->values[i];
-    return NULL;
+    const char *last = NULL;
+    size_t cursor = 0;
+    for (const char *value = NULL; (value = argument_next(a, flag, &cursor));)
+        last = value;
+    return last;
 }
 
 enum exit_status complain(enum exit_status status, const char *format, ...)

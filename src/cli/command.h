@@ -15,8 +15,9 @@ enum exit_status {
 };
 
 enum {
-    MOST_FLAGS = 10,
-    MOST_WORDS = 4,
+    MOST_FLAGS = 12,
+    MOST_WORDS = 256,
+    MOST_GIVEN = 1024, /* flags on one command line */
 };
 
 struct flag {
@@ -50,7 +51,11 @@ struct arguments {
     const struct command *command;
     const char *topology;
     const char *words[MOST_WORDS]; /* NULL past the last */
-    const char *values[MOST_FLAGS];
+    struct {
+        const struct flag *flag;
+        const char *value;
+    } given[MOST_GIVEN];
+    size_t given_count;
 };
 
 struct command {
@@ -70,7 +75,7 @@ extern const struct command status_command, top_command, graph_command, logs_com
 extern const struct command poll_command, restart_command, pause_command, resume_command;
 extern const struct command dlq_command, skip_command, replay_command, state_command, reset_command;
 extern const struct command query_command, migrate_command, schema_command, paths_command;
-extern const struct command placement_command;
+extern const struct command placement_command, flow_command;
 
 /* `commands` ends with NULL. Gives NULL if none has the name. */
 const struct command *command_find(const struct command *const *commands, const char *name);
@@ -82,6 +87,8 @@ const char *command_topology(const char *given);
 
 /* The flag's value; "" for one that takes none; NULL if it was not given. */
 const char *argument(const struct arguments *a, const char *flag);
+/* For a flag that may be repeated: its next value, or NULL. Start with `*cursor` at 0. */
+const char *argument_next(const struct arguments *a, const char *flag, size_t *cursor);
 
 /* These say what is wrong on stderr, with hidden values masked, and give the status. */
 PRINTF_LIKE(2, 3) enum exit_status complain(enum exit_status status, const char *format, ...);

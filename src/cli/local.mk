@@ -17,6 +17,8 @@ libetl_a_SOURCES += \
 	src/cli/facts.h \
 	src/cli/figure.c \
 	src/cli/figure.h \
+	src/cli/flow.c \
+	src/cli/flow.h \
 	src/cli/graph.c \
 	src/cli/grid.c \
 	src/cli/grid.h \
@@ -72,3 +74,10 @@ libetl_a_SOURCES += \
 	src/cli/validate.c \
 	src/cli/view.c \
 	src/cli/view.h
+
+if SQL
+libetl_a_SOURCES += \
+	src/cli/flow_convert.c \
+	src/cli/flow_job.c \
+	src/cli/flow_run.c
+endif

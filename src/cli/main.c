@@ -12,13 +12,35 @@ enum {
 };
 
 static const struct command *const commands[] = {
-    &init_command,    &validate_command, &try_command,       &test_command,
-    &run_command,     &start_command,    &stop_command,      &apply_command,
-    &status_command,  &top_command,      &graph_command,     &logs_command,
-    &tail_command,    &query_command,    &poll_command,      &restart_command,
-    &pause_command,   &resume_command,   &dlq_command,       &skip_command,
-    &replay_command,  &state_command,    &placement_command, &reset_command,
-    &migrate_command, &schema_command,   &paths_command,     NULL,
+    &init_command,
+    &validate_command,
+    &try_command,
+    &test_command,
+    &run_command,
+    &start_command,
+    &stop_command,
+    &apply_command,
+    &status_command,
+    &top_command,
+    &graph_command,
+    &logs_command,
+    &tail_command,
+    &query_command,
+    &poll_command,
+    &restart_command,
+    &pause_command,
+    &resume_command,
+    &dlq_command,
+    &skip_command,
+    &replay_command,
+    &state_command,
+    &placement_command,
+    &reset_command,
+    &migrate_command,
+    &schema_command,
+    &paths_command,
+    &flow_command,
+    NULL,
 };
 
 static void print_help(FILE *to)
@@ -68,7 +90,10 @@ static bool read_flag(struct arguments *a, char ***argv, struct error *err)
     if (f) {
         if (f->value && !*rest && !(rest = *++*argv))
             return error_set(err, "%s needs a value: %s %s", word, word, f->value);
-        a->values[f - a->command->flags] = rest + (rest != **argv && *rest == '=');
+        if (a->given_count == MOST_GIVEN)
+            return error_set(err, "there are more than %d flags; give fewer", MOST_GIVEN);
+        a->given[a->given_count].flag = f;
+        a->given[a->given_count++].value = rest + (rest != **argv && *rest == '=');
         return true;
     }
     struct suggestion nearest = {.word = word};

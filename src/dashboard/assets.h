@@ -2,15 +2,8 @@
 #ifndef ETL_DASHBOARD_ASSETS_H
 #define ETL_DASHBOARD_ASSETS_H
 
-#include <stddef.h>
+#include "base/asset.h"
 
-struct asset {
-    const char *name;
-    size_t size;
-    const unsigned char *data;
-};
-
-/* Ends with an entry that has no name. */
 extern const struct asset assets[];
 
 #endif

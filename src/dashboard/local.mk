@@ -50,10 +50,4 @@ endif
 
 CLEANFILES += dashboard_assets.c
 dashboard_assets.c: src/dashboard/local.mk $(dashboard_assets)
-	$(AM_V_GEN)(cd $(srcdir) && \
-	echo '#include "dashboard/assets.h"' && echo 'const struct asset assets[] = {' && \
-	for file in $(dashboard_assets); do \
-		size=$$(wc -c <$$file) && bytes=$$(od -An -v -tu1 $$file) || exit; \
-		echo "{\"$${file##*/}\", $$size, (const unsigned char[]){"; \
-		echo "$$bytes }}," | sed 's/[0-9][0-9]*/&,/g'; \
-	done && echo '{0}};') >$@.new && mv $@.new $@
+	$(AM_V_GEN)table=assets files='$(dashboard_assets)'; $(EMBED)

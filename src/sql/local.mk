@@ -1,4 +1,5 @@
 libetl_a_SOURCES += \
+	src/sql/build.h \
 	src/sql/evaluate.c \
 	src/sql/evaluate.h \
 	src/sql/fields.c \
@@ -40,7 +41,9 @@ libetl_a_SOURCES += \
 	src/sql/parser/library.c \
 	src/sql/parser/library.h \
 	src/sql/parser/names.c \
+	src/sql/parser/open.c \
 	src/sql/parser/operator.c \
+	src/sql/parser/plans.c \
 	src/sql/parser/query.c \
 	src/sql/parser/select.c \
 	src/sql/parser/sets.c \

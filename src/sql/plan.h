@@ -16,6 +16,7 @@ struct column {
     enum type type;
     size_t number; /* unique in its statement, from 0 */
     bool spreads;  /* a whole record from `*`: in a result, its fields stand in its place */
+    struct declared_type declared; /* `type` with its width and modifiers, as far as known */
 };
 
 enum expr_kind {

@@ -47,13 +47,27 @@ struct interval {
     int64_t microseconds;
 };
 
-/* The target of a cast. */
+/* The target of a cast, or the type of a table's column. */
 struct declared_type {
     enum type type;
     int width;     /* bytes of an integer (2, 4, 8) or a float (4, 8) */
     int precision; /* as in numeric(p,s), varchar(p) and timestamp(p); -1 for none */
     int scale;
+    bool is_padded; /* char(p). Its values are held without the spaces at their end */
 };
+
+/* With no modifiers, and the greatest width. */
+static inline struct declared_type declared_plain(enum type type)
+{
+    return (struct declared_type){
+        .type = type, .width = type == TYPE_INTEGER || type == TYPE_FLOAT ? 8 : 0, .precision = -1};
+}
+
+static inline bool declared_equal(struct declared_type x, struct declared_type y)
+{
+    return x.type == y.type && x.width == y.width && x.precision == y.precision &&
+           x.scale == y.scale && x.is_padded == y.is_padded;
+}
 
 enum {
     LONGEST_VALUE = 64 << 20 /* bytes that an expression may make */

@@ -66,7 +66,8 @@ static void set_type(struct attribute *a, struct slice name, int modifier)
 {
     for (size_t i = 0; i < COUNT_OF(types); i++) {
         if (slice_equal(name, slice_of(types[i].name))) {
-            a->type = (struct declared_type){types[i].type, types[i].width, modifier, 0};
+            a->type = (struct declared_type){
+                .type = types[i].type, .width = types[i].width, .precision = modifier};
             a->spelling = types[i].spelling;
         }
     }

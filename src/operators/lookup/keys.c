@@ -59,8 +59,7 @@ static bool add_number(struct buf *key, struct slice text, bool is_integer, stru
     }
     struct value v = value_over(TYPE_TEXT, slice_from(buf_slice(key), start));
     struct error unused;
-    return !is_integer ||
-           value_cast(&v, (struct declared_type){TYPE_INTEGER, 8, -1, 0}, &s->arena, &unused);
+    return !is_integer || value_cast(&v, declared_plain(TYPE_INTEGER), &s->arena, &unused);
 }
 
 static bool add_uuid(struct buf *key, struct slice text)

@@ -8,7 +8,6 @@
 
 enum {
     DEEPEST = 256,
-    MOST_PLANS = 10000,
 };
 
 struct expr *refuse(struct binder *b, size_t at, const char *format, ...)
@@ -30,6 +29,44 @@ bool binder_descend(struct binder *b)
         refuse(b, b->at, "the SQL is nested too deeply; simplify it");
     b->depth += !b->failed;
     return !b->failed;
+}
+
+void binder_ascend(struct binder *b)
+{
+    b->depth--;
+}
+
+void binder_mark(struct binder *b, size_t at)
+{
+    b->at = at;
+}
+
+const struct sql_error *binder_error(const struct binder *b)
+{
+    return b->failed ? b->err : NULL;
+}
+
+void binder_recover(struct binder *b)
+{
+    b->failed = false;
+}
+
+struct arena *binder_arena(struct binder *b)
+{
+    return &b->statement->arena;
+}
+
+char *binder_format(struct binder *b, const char *format, ...)
+{
+    va_list args, again;
+    va_start(args, format);
+    va_copy(again, args);
+    int length = vsnprintf(NULL, 0, format, args);
+    char *text = binder_new(b, (size_t)MAX(length, 0) + 1, 1);
+    (void)vsnprintf(text, (size_t)MAX(length, 0) + 1, format, again);
+    va_end(again);
+    va_end(args);
+    return text;
 }
 
 void *binder_new(struct binder *b, size_t count, size_t size)
@@ -76,40 +113,6 @@ const char *builtin_name(struct binder *b, PgQuery__Node *const *parts, size_t c
     if (count > 2 || strcmp(first, "pg_catalog") != 0)
         refuse(b, at, "there are no schemas; remove \"%s.\"", first);
     return source_folded(b->source, name_of(b, parts[count - 1], at));
-}
-
-struct column *column_new(struct binder *b, const char *name, enum type type)
-{
-    struct column *c = binder_new(b, 1, sizeof *c);
-    *c = (struct column){.name = arena_copy(&b->statement->arena, slice_of(name)),
-                         .type = type,
-                         .number = b->statement->column_count++};
-    return c;
-}
-
-struct plan *plan_new(struct binder *b, enum plan_kind kind, struct plan *left, size_t at)
-{
-    if (++b->plan_count > MOST_PLANS)
-        refuse(b, at, "the statement is too large, counting each use of a WITH query; simplify it");
-    struct plan *plan = binder_new(b, 1, sizeof *plan);
-    *plan = (struct plan){.kind = kind, .at = at, .left = left};
-    return plan;
-}
-
-struct plan *plan_filter(struct binder *b, struct plan *left, struct expr *condition)
-{
-    if (!condition)
-        return left;
-    struct plan *filter = plan_new(b, PLAN_FILTER, left, condition->at);
-    filter->condition = condition;
-    return filter;
-}
-
-struct column *plan_bind(struct binder *b, struct plan *plan, const char *name, struct expr *x)
-{
-    struct column *column = column_new(b, name, x->type);
-    *APPEND(b, plan->bindings, plan->binding_count) = (struct binding){column, x};
-    return column;
 }
 
 #endif

@@ -7,16 +7,12 @@
 #define ETL_SQL_PARSER_BINDER_H
 #ifdef HAVE_PG_QUERY
 
+#include "sql/build.h"
 #include "sql/parser/source.h"
 
 typedef const PgQuery__Node node;
 
 #define IS(n, kind) ((n)->node_case == PG_QUERY__NODE__NODE_##kind)
-
-/* Adds a zeroed element to an array that only this macro has grown, and gives its address. */
-#define APPEND(b, array, count)                                                                    \
-    ((array) = binder_grow((b), (array), (count), sizeof(__typeof__(*(array)))),                   \
-     &(array)[(count)++])
 
 /* A column that a table is known to have. */
 struct entry {
@@ -84,51 +80,33 @@ struct binder {
     size_t at; /* the place last seen, for nodes that have none */
     size_t depth, expr_count, plan_count;
     struct patterns *patterns;
+    const struct function **added;
+    size_t added_count;
 };
 
 /* binder.c */
 
-/* Gives a NULL constant to go on with. */
-PRINTF_LIKE(3, 4) struct expr *refuse(struct binder *b, size_t at, const char *format, ...);
-/* Whether to go a level deeper. If so, the caller lowers `depth` afterwards. */
-bool binder_descend(struct binder *b);
-NEVER_NULL void *binder_new(struct binder *b, size_t count, size_t size);
-NEVER_NULL void *binder_grow(struct binder *b, void *array, size_t count, size_t size);
 size_t place_of(struct binder *b, node *n);
 struct name name_of(struct binder *b, node *string, size_t at);
 /* The last part of the name of a function, type or operator, folded. It may be in pg_catalog. */
 const char *builtin_name(struct binder *b, PgQuery__Node *const *parts, size_t count, size_t at);
-struct column *column_new(struct binder *b, const char *name, enum type type);
-struct plan *plan_new(struct binder *b, enum plan_kind kind, struct plan *left, size_t at);
-struct plan *plan_filter(struct binder *b, struct plan *left, struct expr *condition);
-struct column *plan_bind(struct binder *b, struct plan *plan, const char *name, struct expr *x);
 
 /* build.c: expressions, which are folded as they are made. */
 
-struct expr *expr_new(struct binder *b, enum expr_kind kind, enum type type, size_t at);
-void expr_add(struct binder *b, struct expr *x, struct expr *arg);
-struct expr *expr_constant(struct binder *b, struct value v, size_t at);
-struct expr *expr_text(struct binder *b, const char *text, size_t at);
-struct expr *expr_column(struct binder *b, const struct column *column, size_t at);
 struct expr *expr_parameter(struct binder *b, const struct extra *extra, size_t at);
 /* Completes an EXPR_CALL that has its arguments. */
 struct expr *expr_call(struct binder *b, const char *name, struct expr *call);
 /* `y` may be NULL. */
 struct expr *expr_apply(struct binder *b, const char *name, struct expr *x, struct expr *y,
                         size_t at);
-struct expr *expr_cast(struct binder *b, struct expr *x, struct declared_type to, size_t at);
 /* The field at a path within a value. */
 struct expr *expr_field(struct binder *b, struct expr *x, const char *path);
-/* Of one that has no subquery. */
-struct expr *expr_copy(struct binder *b, const struct expr *x, size_t at);
 /* Drops what is never reached. What is constant but fails is left for expr_check(). */
 struct expr *expr_fold(struct binder *b, struct expr *x);
 void expr_check(struct binder *b, const struct expr *x);
 /* For what is bound twice. */
 void expr_refuse_random(struct binder *b, const struct expr *x);
 bool expr_is_either(const struct expr *x);
-/* Either may be NULL. If `loosely`, a bare name is equal to each field that it may mean. */
-bool expr_equal(const struct expr *x, const struct expr *y, bool loosely);
 
 /* types.c */
 

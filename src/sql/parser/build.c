@@ -233,8 +233,8 @@ bool expr_equal(const struct expr *x, const struct expr *y, bool loosely)
         return true;
     if (x->kind != y->kind || x->count != y->count || x->column != y->column ||
         x->parameter != y->parameter || x->function != y->function ||
-        memcmp(&x->cast, &y->cast, sizeof x->cast) != 0 ||
-        !values_alike(x->constant, y->constant) || (x->subquery && x->at != y->at))
+        !declared_equal(x->cast, y->cast) || !values_alike(x->constant, y->constant) ||
+        (x->subquery && x->at != y->at))
         return false;
     for (size_t i = 0; i < x->count; i++)
         if (!expr_equal(x->args[i], y->args[i], loosely))

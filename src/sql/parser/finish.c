@@ -29,28 +29,6 @@ static void settle_names(struct binder *b, const struct table *result)
     plan->binding_count = kept;
 }
 
-static void inherit(struct binder *b, struct plan *plan, const struct plan *below)
-{
-    for (size_t i = 0; below && i < below->column_count; i++)
-        *APPEND(b, plan->columns, plan->column_count) = below->columns[i];
-}
-
-static void list_columns(struct binder *b, struct plan *plan)
-{
-    if (plan->kind == PLAN_UNION || plan->kind == PLAN_INTERSECT || plan->kind == PLAN_EXCEPT)
-        return;
-    if (plan->kind != PLAN_PROJECT && plan->kind != PLAN_AGGREGATE) {
-        inherit(b, plan, plan->left);
-        inherit(b, plan, plan->right);
-    }
-    for (size_t i = 0; i < plan->scan.field_count; i++)
-        *APPEND(b, plan->columns, plan->column_count) = plan->scan.fields[i].column;
-    for (size_t i = 0; plan->kind != PLAN_OVER && i < plan->binding_count; i++)
-        *APPEND(b, plan->columns, plan->column_count) = plan->bindings[i].column;
-    for (size_t i = 0; i < plan->summary_count; i++)
-        *APPEND(b, plan->columns, plan->column_count) = plan->summaries[i].column;
-}
-
 static void finish_plan(struct binder *b, struct plan *plan);
 
 static void finish_subqueries(struct binder *b, const struct expr *x)
@@ -82,7 +60,7 @@ static void finish_plan(struct binder *b, struct plan *plan)
     finish_plan(b, plan->right);
     if (plan->kind == PLAN_SCAN)
         *APPEND(b, b->statement->scans, b->statement->scan_count) = plan;
-    list_columns(b, plan);
+    plan_list_columns(b, plan);
     plan_visit_expressions(plan, finish_expr, b);
     b->depth--;
 }

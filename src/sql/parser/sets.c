@@ -25,8 +25,8 @@ static struct plan *combine(struct binder *b, enum plan_kind kind, bool all, str
     struct plan *plan = plan_new(b, kind, left, right->at);
     plan->right = right;
     plan->all = all;
-    for (size_t i = 0; i < MAX(left->binding_count, left->column_count); i++) {
-        const struct column *like = left->columns ? left->columns[i] : left->bindings[i].column;
+    for (size_t i = 0; i < left->column_count; i++) {
+        const struct column *like = left->columns[i];
         *APPEND(b, plan->columns, plan->column_count) = column_new(b, like->name, like->type);
     }
     return plan;

@@ -32,7 +32,8 @@ bool find_type(const char *name, struct declared_type *type)
 {
     for (size_t i = 0; i < COUNT_OF(types); i++)
         if (strcmp(name, types[i].name) == 0) {
-            *type = (struct declared_type){types[i].type, types[i].width, -1, 0};
+            *type = declared_plain(types[i].type);
+            type->width = types[i].width;
             return true;
         }
     return false;
@@ -134,8 +135,7 @@ struct expr *convert(struct binder *b, struct expr *x, enum type to)
 {
     if (to == TYPE_ANY || x->type == to)
         return x;
-    int width = to == TYPE_INTEGER || to == TYPE_FLOAT ? 8 : 0;
-    return expr_cast(b, x, (struct declared_type){to, width, -1, 0}, x->at);
+    return expr_cast(b, x, declared_plain(to), x->at);
 }
 
 static bool are_akin(enum type x, enum type y)

@@ -1,0 +1,27 @@
+/* What the actions of `etlctl flow` share. */
+#ifndef ETL_CLI_FLOW_H
+#define ETL_CLI_FLOW_H
+
+#include "cli/command.h"
+#include "flow/language.h"
+
+#define FLOW_LANGUAGES "xlm|postgres|sqlite|pig|kettle"
+
+struct flow_job {
+    const struct arguments *arguments;
+    const struct dictionary *dictionary;
+    const struct language *from; /* or NULL */
+};
+
+/* Reads the files anew, with what the flags say of them. The flow may have failed. If it is NULL,
+ * the reason has been given. */
+struct flow *flow_job_read(const struct flow_job *job);
+/* Prints the flow's remarks and its error, frees it, and gives the status. Takes NULL. */
+enum exit_status flow_job_finish(struct flow *f);
+
+enum exit_status flow_job_convert(const struct flow_job *job);
+enum exit_status flow_job_explain(const struct flow_job *job);
+enum exit_status flow_job_run(const struct flow_job *job);
+enum exit_status flow_job_check(const struct flow_job *job);
+
+#endif

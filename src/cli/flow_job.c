@@ -1,0 +1,47 @@
+#include "cli/flow.h"
+
+#include "flow/sql_in/sql_in.h"
+
+struct flow *flow_job_read(const struct flow_job *job)
+{
+    const struct arguments *a = job->arguments;
+    struct error err;
+    struct flow *f = flow_new(job->dictionary, &err);
+    if (!f) {
+        complain_of(&err);
+        return NULL;
+    }
+    const char *value = NULL;
+    for (size_t cursor = 0; (value = argument_next(a, "--param", &cursor));) {
+        struct slice name = {value, strcspn(value, "=")};
+        trait_set(f, &f->parameters, arena_copy(binder_arena(f->binder), name),
+                  value + name.size + 1);
+    }
+    for (size_t cursor = 0; (value = argument_next(a, "--schema", &cursor));) {
+        const struct part *part = flow_load_part(f, value, &postgres_language);
+        if (part)
+            sql_read_schema(f, part);
+    }
+    for (size_t i = 1; i < MOST_WORDS && a->words[i]; i++)
+        flow_read_part(f, flow_load_part(f, a->words[i], job->from));
+    return f;
+}
+
+static void tell(const struct flow *f, size_t at, const char *kind, const char *text)
+{
+    const char *place = flow_place(f, at);
+    complain(STATUS_OK, "%s%s%s%s", place, *place ? ": " : "", kind, text);
+}
+
+enum exit_status flow_job_finish(struct flow *f)
+{
+    if (!f)
+        return STATUS_FAILED;
+    const struct sql_error *err = binder_error(f->binder);
+    for (size_t i = 0; !err && i < f->remark_count; i++)
+        tell(f, f->remarks[i].at, "note: ", f->remarks[i].text);
+    if (err)
+        tell(f, err->at, "", err->error.text);
+    flow_free(f);
+    return err ? STATUS_FAILED : STATUS_OK;
+}

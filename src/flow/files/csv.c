@@ -1,0 +1,3 @@
+#include "flow/files/style.h"
+
+const struct file_style csv_style = {.name = "csv"};

@@ -1,0 +1,206 @@
+#include "flow/language.h"
+
+#include "base/encoding.h"
+#include "base/file.h"
+#include "base/text.h"
+
+#include <stdlib.h>
+#include <strings.h>
+
+const struct language *const languages[] = {
+    &xlm_language, &postgres_language, &sqlite_language, &pig_language, &kettle_language, NULL,
+};
+
+const struct language *language_named(const char *name)
+{
+    const struct language *const *l = languages;
+    while (*l && strcmp((*l)->name, name) != 0)
+        l++;
+    return *l;
+}
+
+static const struct language *language_shown(const char *path, struct slice text)
+{
+    const char *extension = strrchr(path, '.');
+    const struct language *const *l = languages;
+    while (*l && (!extension || strcasecmp((*l)->extension, extension) != 0))
+        l++;
+    bool is_sqlite = slice_starts_with(text, SLICE_LITERAL("-- dialect: sqlite"));
+    return *l == &postgres_language && is_sqlite ? &sqlite_language : *l;
+}
+
+/* The encoding that an XML declaration names, or else the usual one of old files. */
+static char *legacy_encoding(struct slice bytes)
+{
+    struct slice head = {bytes.data, MIN(bytes.size, 100)}, key = SLICE_LITERAL("encoding=");
+    const char *name =
+        slice_starts_with(head, SLICE_LITERAL("<?xml")) ? slice_find(head, key) : NULL;
+    if (!name || name + key.size >= head.data + head.size)
+        return mem_string("windows-1252");
+    char *copy = slice_string(slice_between(name + key.size + 1, head.data + head.size));
+    copy[strcspn(copy, "\"'")] = '\0';
+    return copy;
+}
+
+void language_decode(struct slice bytes, struct buf *text)
+{
+    bool is_little = slice_starts_with(bytes, SLICE_LITERAL("\xff\xfe"));
+    if (is_little || slice_starts_with(bytes, SLICE_LITERAL("\xfe\xff"))) {
+        struct utf16 u = {.encoding = is_little ? ENCODING_UTF16LE : ENCODING_UTF16BE};
+        buf_add(text, slice_from(bytes, 2));
+        utf16_decode(&u, text, 0);
+        utf16_finish(&u, text);
+        return;
+    }
+    bool is_marked = slice_starts_with(bytes, SLICE_LITERAL("\xef\xbb\xbf"));
+    struct recoder r = {0};
+    char *encoding = is_marked || text_is_utf8(bytes) ? NULL : legacy_encoding(bytes);
+    if (!encoding || !encoding_is_known(encoding) || !recoder_convert(&r, encoding, bytes, text)) {
+        text->size = 0;
+        buf_add(text, slice_from(bytes, is_marked ? 3 : 0));
+    }
+    recoder_free(&r);
+    free(encoding);
+}
+
+/* All lines end with LF afterwards, so that text which spans them is the same from any editor. */
+static void unify_line_ends(struct buf *text)
+{
+    bool has_feeds = slice_find(buf_slice(text), SLICE_LITERAL("\n")) != NULL;
+    size_t kept = 0;
+    for (size_t i = 0; i < text->size; i++) {
+        bool is_return = text->data[i] == '\r';
+        if (is_return && !has_feeds)
+            text->data[kept++] = '\n';
+        else if (!is_return || i + 1 == text->size || text->data[i + 1] != '\n')
+            text->data[kept++] = text->data[i];
+    }
+    text->size = kept;
+}
+
+const struct part *flow_take_part(struct flow *f, const char *path, const struct language *language,
+                                  struct slice bytes)
+{
+    struct buf text = {0};
+    language_decode(bytes, &text);
+    unify_line_ends(&text);
+    const struct part *part = flow_add_part(
+        f, path, language ? language : language_shown(path, buf_slice(&text)), buf_slice(&text));
+    buf_free(&text);
+
+    size_t good = 0;
+    for (size_t length = 1; length > 0 && part->text.data[good]; good += length)
+        length = text_utf8_length(slice_from(part->text, good));
+    if (!part->language)
+        refuse(f->binder, 0,
+               "the name of %s does not say its language; end it in .sql, .pig, .ktr or .xlm, or "
+               "give --from",
+               path);
+    else if (good < part->text.size)
+        refuse(f->binder, part->base + good, "this is %s; save the file as text in UTF-8",
+               part->text.data[good] ? "not in the file's encoding" : "a NUL byte");
+    return flow_failed(f) ? NULL : part;
+}
+
+const struct part *flow_load_part(struct flow *f, const char *path, const struct language *language)
+{
+    struct buf bytes = {0};
+    struct error err;
+    const struct part *part = NULL;
+    if (file_load(path, LONGEST_PART, &bytes, &err))
+        part = flow_take_part(f, path, language, buf_slice(&bytes));
+    else
+        refuse(f->binder, 0, "%s", err.text);
+    buf_free(&bytes);
+    return part;
+}
+
+bool flow_read_part(struct flow *f, const struct part *part)
+{
+    if (!part || flow_failed(f))
+        return false;
+    f->reading = part;
+    binder_mark(f->binder, part->base);
+    part->language->read(f, part);
+    f->reading = NULL;
+    return flow_verify(f);
+}
+
+static bool refuse_box(struct flow *f, const struct flow_step *box, const char *purpose)
+{
+    if (box)
+        refuse(f->binder, box->at, "%s cannot %s: %s", box->what, purpose, box->why);
+    return !flow_failed(f);
+}
+
+bool flow_refuse_black_boxes(struct flow *f, const char *purpose)
+{
+    return refuse_box(f, flow_black_box(f, NULL), purpose);
+}
+
+static bool is_kept(const struct flow *f, const struct part *part)
+{
+    return part && flow_black_box(f, part);
+}
+
+void flow_settle(struct flow *f, const struct language *to)
+{
+    bool has_boxes = flow_black_box(f, NULL) != NULL;
+    for (size_t i = 0; to->settle && i < f->step_count && !flow_failed(f); i++)
+        if (f->steps[i]->dataset && !(has_boxes && is_kept(f, f->steps[i]->part)))
+            to->settle(f, f->steps[i]);
+}
+
+static void keep_part(struct flow *f, const struct part *part, const struct language *to,
+                      bool is_alone, struct buf *out)
+{
+    const struct flow_step *box = flow_black_box(f, part);
+    if (part->language != to) {
+        refuse_box(f, box, binder_format(f->binder, "be translated to %s", to->title));
+    } else if (!is_alone && !to->joins) {
+        refuse_box(f, box, "be merged with other files");
+    } else {
+        flow_remark(f, box->at, "%s is a black box, so %s is kept as it is", box->what, part->path);
+        buf_add(out, part->text);
+    }
+}
+
+/* Writes some steps as if they were the whole flow. */
+static void write_steps(struct flow *f, struct flow_step *const *steps, size_t count,
+                        const struct language *to, enum nesting nesting, struct buf *out)
+{
+    f->steps = NULL;
+    f->step_count = 0;
+    for (size_t i = 0; i < count; i++)
+        *APPEND(f->binder, f->steps, f->step_count) = steps[i];
+    if (flow_verify(f))
+        to->write(f, nesting, out);
+}
+
+bool flow_convert(struct flow *f, const struct language *to, enum nesting nesting, struct buf *out)
+{
+    flow_settle(f, to);
+    if (flow_failed(f))
+        return false;
+    if (to == &xlm_language || !flow_black_box(f, NULL)) {
+        to->write(f, nesting, out);
+        return !flow_failed(f);
+    }
+    struct flow_step **steps = f->steps;
+    size_t count = f->step_count;
+    for (size_t first = 0, end = 0; first < count && !flow_failed(f); first = end) {
+        const struct part *part = steps[first]->part;
+        bool keeps = is_kept(f, part);
+        while (end < count && (keeps ? steps[end]->part == part : !is_kept(f, steps[end]->part)))
+            end++;
+        if (first > 0)
+            buf_add_byte(out, '\n');
+        if (keeps)
+            keep_part(f, part, to, end - first == count, out);
+        else
+            write_steps(f, steps + first, end - first, to, nesting, out);
+        f->steps = steps;
+        f->step_count = count;
+    }
+    return !flow_failed(f);
+}

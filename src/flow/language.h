@@ -1,0 +1,61 @@
+/* The languages of flows, and the way from files to a flow and from there to text. */
+#ifndef ETL_FLOW_LANGUAGE_H
+#define ETL_FLOW_LANGUAGE_H
+
+#include "flow/flow.h"
+
+/* How much of a flow goes into one SQL statement. */
+enum nesting {
+    NESTING_FULL,   /* one statement for each write */
+    NESTING_STAGED, /* a temporary table for each step that is shared, grouped or sorted */
+    NESTING_NONE,   /* one for each operator */
+};
+
+/* Its functions report errors through the flow's binder. */
+struct language {
+    const char *name;      /* for --to and --from, and in the dictionary */
+    const char *title;     /* for messages */
+    const char *extension; /* with its dot */
+    /* Adds the steps of a part. What is valid but cannot be translated becomes a black box. Since
+     * its part is then only ever kept whole, the steps after it need be no more than a sketch. */
+    void (*read)(struct flow *f, const struct part *part);
+    /* Changes the dataset of a step into the nearest that the language can reach, if it cannot
+     * reach that one, with a remark. Its fields keep their order. May be NULL. */
+    void (*settle)(struct flow *f, struct flow_step *s);
+    /* Appends the flow, whose datasets are settled. It may rewrite the flow on the way. Only xLM is
+     * given black boxes. */
+    void (*write)(struct flow *f, enum nesting nesting, struct buf *out);
+    bool joins; /* whether two texts, one after the other, are a text */
+};
+
+extern const struct language xlm_language, postgres_language, sqlite_language, pig_language,
+    kettle_language;
+/* Ends with NULL. */
+extern const struct language *const languages[];
+
+/* NULL if there is none. */
+const struct language *language_named(const char *name);
+
+/* Fills an empty `text` with a file's content as UTF-8, without a byte order mark. What is not in
+ * the file's encoding stays invalid. */
+void language_decode(struct slice bytes, struct buf *text);
+
+/* Adds a file as users save it, without reading its steps. `language` may be NULL, for the one that
+ * its name and its text show. NULL on failure. */
+const struct part *flow_load_part(struct flow *f, const char *path,
+                                  const struct language *language);
+/* Likewise for bytes that are at hand. */
+const struct part *flow_take_part(struct flow *f, const char *path, const struct language *language,
+                                  struct slice bytes);
+/* Adds its steps. Takes NULL, and fails then. */
+bool flow_read_part(struct flow *f, const struct part *part);
+
+/* Refuses the first black box by name and place. `purpose` is as in "be run". */
+bool flow_refuse_black_boxes(struct flow *f, const char *purpose);
+/* Settles every dataset. flow_convert() does so too, and a second time changes nothing. */
+void flow_settle(struct flow *f, const struct language *to);
+/* Appends the flow in a language, after which it is good only for its remarks and its error. A part
+ * with a black box is kept as it is if it is in that language, and refused if not. */
+bool flow_convert(struct flow *f, const struct language *to, enum nesting nesting, struct buf *out);
+
+#endif

@@ -1,0 +1,55 @@
+flow_dictionaries = \
+	src/flow/dictionary/kettle_read.json \
+	src/flow/dictionary/kettle_write.json \
+	src/flow/dictionary/pig_read.json \
+	src/flow/dictionary/pig_write.json \
+	src/flow/dictionary/postgres.json \
+	src/flow/dictionary/sqlite.json
+EXTRA_DIST += $(flow_dictionaries)
+
+if SQL
+libetl_a_SOURCES += \
+	src/flow/dataset.c \
+	src/flow/dictionary.c \
+	src/flow/dictionary.h \
+	src/flow/explain.c \
+	src/flow/explain.h \
+	src/flow/files/csv.c \
+	src/flow/files/kettle.c \
+	src/flow/files/pig.c \
+	src/flow/files/style.c \
+	src/flow/files/style.h \
+	src/flow/flow.c \
+	src/flow/flow.h \
+	src/flow/graph.c \
+	src/flow/graph.h \
+	src/flow/kettle_in/kettle_in.h \
+	src/flow/kettle_in/read.c \
+	src/flow/kettle_out/language.c \
+	src/flow/language.c \
+	src/flow/language.h \
+	src/flow/phrase.c \
+	src/flow/phrase.h \
+	src/flow/pig_in/pig_in.h \
+	src/flow/pig_in/read.c \
+	src/flow/pig_out/language.c \
+	src/flow/rewrite/rewrite.h \
+	src/flow/signature.c \
+	src/flow/signature.h \
+	src/flow/sql_in/read.c \
+	src/flow/sql_in/sql_in.h \
+	src/flow/sql_out/language.c \
+	src/flow/verify.c \
+	src/flow/xlm/language.c \
+	src/flow/xlm/read.c \
+	src/flow/xlm/read_operator.c \
+	src/flow/xlm/write.c \
+	src/flow/xlm/xlm.h \
+	src/flow/xml.c \
+	src/flow/xml.h
+nodist_libetl_a_SOURCES = dictionary_assets.c
+endif
+
+CLEANFILES += dictionary_assets.c
+dictionary_assets.c: src/flow/local.mk $(flow_dictionaries)
+	$(AM_V_GEN)table=dictionary_assets files='$(flow_dictionaries)'; $(EMBED)
