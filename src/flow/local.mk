@@ -26,6 +26,7 @@ libetl_a_SOURCES += \
 	src/flow/kettle_in/kettle_in.h \
 	src/flow/kettle_in/read.c \
 	src/flow/kettle_out/language.c \
+	src/flow/kettle_text/kettle_text.h \
 	src/flow/language.c \
 	src/flow/language.h \
 	src/flow/phrase.c \
