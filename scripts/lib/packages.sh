@@ -84,3 +84,40 @@ need_postgres() {
     "${as_root[@]}" rm "$setting"
     return "$status"
 }
+
+# fetch_jars FOLDER GROUP:ARTIFACT:VERSION[:alone]...
+# Makes FOLDER, unless it exists, of jars from Maven Central: each with what it needs, or alone.
+fetch_jars() (
+    jars=$1 draft=$1.draft
+    shift
+    mkdir -p "${jars%/*}"
+    exec 8>"$jars.lock"
+    flock 8
+    [[ ! -d $jars ]] || exit 0
+    command -v mvn >/dev/null || need_packages maven
+
+    echo "Fetching $1 from Maven Central into $jars" >&2
+    rm -rf "$draft"
+    mkdir "$draft"
+    {
+        echo "<project><modelVersion>4.0.0</modelVersion><groupId>etlctl</groupId>"
+        echo "<artifactId>jars</artifactId><version>0</version><dependencies>"
+        for jar; do
+            IFS=: read -r group artifact version alone <<<"$jar"
+            echo "<dependency><groupId>$group</groupId><artifactId>$artifact</artifactId>"
+            echo "<version>$version</version>"
+            [[ -z $alone ]] || echo "<exclusions><exclusion><groupId>*</groupId>" \
+                "<artifactId>*</artifactId></exclusion></exclusions>"
+            echo "</dependency>"
+        done
+        echo "</dependencies></project>"
+    } >"$draft/pom.xml"
+    mvn -B -f "$draft/pom.xml" dependency:copy-dependencies -DoutputDirectory="$draft/jars" \
+        >"$draft/maven.log" 2>&1 || {
+        tail -n 20 "$draft/maven.log" >&2
+        echo "Maven could not fetch $1; its log is $draft/maven.log" >&2
+        exit 1
+    }
+    mv "$draft/jars" "$jars"
+    rm -rf "$draft"
+)

@@ -17,6 +17,7 @@ libetl_a_SOURCES += \
 	src/flow/files/csv.c \
 	src/flow/files/kettle.c \
 	src/flow/files/pig.c \
+	src/flow/files/pig.h \
 	src/flow/files/style.c \
 	src/flow/files/style.h \
 	src/flow/flow.c \
