@@ -40,6 +40,7 @@ libetl_a_SOURCES += \
 	src/flow/signature.h \
 	src/flow/sql_in/read.c \
 	src/flow/sql_in/sql_in.h \
+	src/flow/sql_in/traits.h \
 	src/flow/sql_out/language.c \
 	src/flow/sql_out/sql_out.h \
 	src/flow/verify.c \

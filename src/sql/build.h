@@ -6,7 +6,10 @@
  *
  * A binder that is opened here types everything: no column or expression is of TYPE_ANY, save a
  * NULL that nothing has given a type. Types are PostgreSQL's, implied conversions become casts, and
- * constants are folded. No plan or expression may be used twice; copy it. */
+ * constants are folded. Integers of different widths need no cast, and neither do the kinds of
+ * text. Text from expr_text() is as a quoted literal: it takes the type that its place calls for.
+ * Where no place calls for one, it and NULL are text. No plan or expression may be used twice; copy
+ * it. */
 #ifndef ETL_SQL_BUILD_H
 #define ETL_SQL_BUILD_H
 
@@ -20,6 +23,8 @@ void binder_close(struct binder *b);
 
 /* Gives a NULL constant to go on with. */
 PRINTF_LIKE(3, 4) struct expr *refuse(struct binder *b, size_t at, const char *format, ...);
+/* Likewise for what may well be valid, but is not supported. */
+PRINTF_LIKE(3, 4) struct expr *decline(struct binder *b, size_t at, const char *format, ...);
 /* NULL if nothing has been refused. */
 const struct sql_error *binder_error(const struct binder *b);
 /* Forgets the error. */
@@ -71,6 +76,9 @@ struct expr *expr_form(struct binder *b, enum expr_kind kind, struct expr *const
 struct expr *expr_and(struct binder *b, struct expr *x, struct expr *y);
 /* EXPR_SCALAR or EXPR_EXISTS. */
 struct expr *expr_subquery(struct binder *b, enum expr_kind kind, struct plan *plan, size_t at);
+/* EXPR_ANY or EXPR_ALL, with an operator such as "=". */
+struct expr *expr_quantify(struct binder *b, enum expr_kind kind, const char *symbol,
+                           struct expr *left, struct plan *rows, size_t at);
 /* An expression in SQL, where $1 and so on are copies of `args`, which are thus not used up. It may
  * call aggregates if `grouping` is a PLAN_AGGREGATE, which gains them. */
 struct expr *expr_template(struct binder *b, const char *sql, struct expr *const *args,
@@ -118,6 +126,10 @@ struct plan *plan_set(struct binder *b, enum plan_kind kind, bool all, struct pl
                       struct plan *right, size_t at);
 /* With new columns for all that it makes, in the same order. */
 struct plan *plan_copy(struct binder *b, const struct plan *plan);
+/* Likewise, but the copy stands on `left`, whose columns take the place of `replaced`, by position.
+ */
+struct plan *plan_copy_onto(struct binder *b, const struct plan *plan, struct plan *left,
+                            struct column *const *replaced);
 /* Of that one operator, from its own parts and the columns of its inputs. */
 void plan_list_columns(struct binder *b, struct plan *plan);
 

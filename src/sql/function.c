@@ -77,11 +77,16 @@ static void explain(const char *name, size_t count, struct error *err)
         error_set(err, "function %s does not exist; see etl-sql-functions(7)", name);
 }
 
+bool function_fits(const struct function *f, const char *name, size_t count)
+{
+    return f->name[0] == name[0] && strcmp(f->name, name) == 0 && allows(arity_of(f->takes), count);
+}
+
 const struct function *function_find(const char *name, size_t count, struct error *err)
 {
     for (size_t i = 0; i < COUNT_OF(function_tables); i++)
         for (const struct function *f = function_tables[i]; f->name; f++)
-            if (strcmp(f->name, name) == 0 && allows(arity_of(f->takes), count))
+            if (function_fits(f, name, count))
                 return f;
     explain(name, count, err);
     return NULL;

@@ -36,8 +36,10 @@ struct function {
     function_body *body;
     bool sees_nulls; /* else any NULL argument gives NULL, and `body` is not called */
     bool varies;     /* the same arguments may give another result */
+    int width;       /* of a result that is an integer or a float, if that is not 8 */
 };
 
+bool function_fits(const struct function *f, const char *name, size_t count);
 /* The first entry of that name that takes so many arguments. If there is none, the error says how
  * many it takes, or suggests a similar name. */
 const struct function *function_find(const char *name, size_t count, struct error *err);

@@ -1,5 +1,6 @@
 libetl_a_SOURCES += \
 	src/sql/build.h \
+	src/sql/declared.c \
 	src/sql/evaluate.c \
 	src/sql/evaluate.h \
 	src/sql/fields.c \
@@ -32,6 +33,8 @@ libetl_a_SOURCES += \
 	src/sql/parser/binder.h \
 	src/sql/parser/build.c \
 	src/sql/parser/call.c \
+	src/sql/parser/copy.c \
+	src/sql/parser/equal.c \
 	src/sql/parser/expression.c \
 	src/sql/parser/finish.c \
 	src/sql/parser/from.c \
@@ -43,6 +46,7 @@ libetl_a_SOURCES += \
 	src/sql/parser/names.c \
 	src/sql/parser/open.c \
 	src/sql/parser/operator.c \
+	src/sql/parser/overloads.c \
 	src/sql/parser/plans.c \
 	src/sql/parser/query.c \
 	src/sql/parser/select.c \
@@ -50,7 +54,9 @@ libetl_a_SOURCES += \
 	src/sql/parser/source.c \
 	src/sql/parser/source.h \
 	src/sql/parser/table.c \
+	src/sql/parser/template.c \
 	src/sql/parser/types.c \
+	src/sql/parser/typing.c \
 	src/sql/parser/window.c \
 	src/sql/plan.c \
 	src/sql/plan.h \

@@ -30,6 +30,7 @@ struct sql_catalog {
 struct sql_error {
     struct error error;
     size_t at;
+    bool is_beyond; /* it may well be valid, but is not supported */
 };
 
 /* Neither the text nor the catalog need outlive the result. */

@@ -47,7 +47,7 @@ struct expr {
     const struct column *column;
     size_t parameter; /* an index among the catalog's extras */
     const struct function *function;
-    struct declared_type cast;
+    struct declared_type cast; /* its target; of any other kind, see expr_declared() */
     struct plan *subquery;
 };
 

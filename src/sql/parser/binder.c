@@ -8,25 +8,47 @@
 
 enum {
     DEEPEST = 256,
+    MOST_TYPED_BYTES = 400 << 20,
 };
+
+PRINTF_LIKE(4, 0)
+static void fail(struct binder *b, size_t at, bool is_beyond, const char *format, va_list args)
+{
+    if (b->failed)
+        return;
+    *b->err = (struct sql_error){.at = at, .is_beyond = is_beyond};
+    (void)vsnprintf(b->err->error.text, sizeof b->err->error.text, format, args);
+    b->failed = true;
+}
 
 struct expr *refuse(struct binder *b, size_t at, const char *format, ...)
 {
-    if (!b->failed) {
-        *b->err = (struct sql_error){.at = at};
-        va_list args;
-        va_start(args, format);
-        (void)vsnprintf(b->err->error.text, sizeof b->err->error.text, format, args);
-        va_end(args);
-    }
-    b->failed = true;
+    va_list args;
+    va_start(args, format);
+    fail(b, at, false, format, args);
+    va_end(args);
     return expr_constant(b, VALUE_NULL, at);
+}
+
+struct expr *decline(struct binder *b, size_t at, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    fail(b, at, true, format, args);
+    va_end(args);
+    return expr_constant(b, VALUE_NULL, at);
+}
+
+void binder_check_size(struct binder *b, size_t at)
+{
+    if (!b->failed && b->statement->arena.size > MOST_TYPED_BYTES)
+        refuse(b, at, "the flow is too large, counting each use of an expression; split it");
 }
 
 bool binder_descend(struct binder *b)
 {
     if (b->depth == DEEPEST)
-        refuse(b, b->at, "the SQL is nested too deeply; simplify it");
+        refuse(b, b->at, "%s is nested too deeply; simplify it", b->is_typed ? "this" : "the SQL");
     b->depth += !b->failed;
     return !b->failed;
 }
@@ -111,7 +133,10 @@ const char *builtin_name(struct binder *b, PgQuery__Node *const *parts, size_t c
     if (count == 1)
         return first;
     if (count > 2 || strcmp(first, "pg_catalog") != 0)
-        refuse(b, at, "there are no schemas; remove \"%s.\"", first);
+        decline(b, at,
+                b->is_typed ? "what is in the schema %s is not known"
+                            : "there are no schemas; remove \"%s.\"",
+                first);
     return source_folded(b->source, name_of(b, parts[count - 1], at));
 }
 

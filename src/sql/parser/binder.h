@@ -7,6 +7,7 @@
 #define ETL_SQL_PARSER_BINDER_H
 #ifdef HAVE_PG_QUERY
 
+#include "base/map.h"
 #include "sql/build.h"
 #include "sql/parser/source.h"
 
@@ -22,6 +23,7 @@ struct entry {
     bool spreads;                /* it is a record, and so the table has any field at all */
     bool as_text;                /* the column is to be cast */
     bool is_merged;              /* USING has put another in its place */
+    bool is_key;                 /* it is part of the table's primary key */
     struct table *origin;        /* whose record it is, if a field can be fetched from there */
     const struct entry *original;
 };
@@ -38,7 +40,7 @@ struct table {
 struct merged {
     const char *name;
     struct expr *expr;
-    size_t first; /* the first table of its join */
+    size_t first, end; /* the tables of its join */
     bool is_listed, is_merged;
 };
 
@@ -47,6 +49,7 @@ struct with {
     const PgQuery__WithClause *clause;
     size_t count;
     bool *used;
+    const void **shared; /* what the host has made of each */
     const struct with *outer;
     struct scope *scope; /* around the query that has it */
 };
@@ -66,6 +69,39 @@ struct scope {
     struct plan *grouping; /* a PLAN_AGGREGATE, which may turn out not to be needed */
     struct plan **windows; /* each a PLAN_OVER */
     size_t window_count;
+    struct grouping_sets *sets; /* NULL for a plain GROUP BY */
+};
+
+struct binder;
+
+/* What a typed statement is bound within. Each function is given `context`. */
+struct host {
+    void *context;
+    /* A new scan of a table, or NULL after refusing. `schema` may be NULL. */
+    struct table *(*table)(void *context, const char *schema, const char *name, size_t at);
+    /* Keeps a plan that reads no column from outside; `scan` then reads its rows. */
+    const void *(*share)(void *context, const char *name, struct plan *plan, size_t at);
+    struct plan *(*scan)(void *context, const void *shared, size_t at);
+    /* A scan of rows that are listed, `repeats` times over. */
+    struct plan *(*rows)(void *context, struct column *const *columns, size_t column_count,
+                         struct value *values, size_t row_count, int64_t repeats, size_t at);
+    /* A template for a call, where the dialect has its own meaning for it; or NULL. */
+    const char *(*rule)(void *context, const char *name, struct expr *const *args, size_t count,
+                        size_t at);
+    bool (*is_aggregate)(void *context, const char *name); /* that only its rules know */
+    const char *(*cast_rule)(void *context, struct expr *x, struct declared_type to, size_t at);
+    /* Likewise for a type. */
+    bool (*type)(void *context, const char *name, struct declared_type *type);
+    bool is_sqlite;
+};
+
+/* The arguments of the template that is being bound. */
+struct filling {
+    struct expr *const *args;
+    size_t count;
+    /* If it stands for a call of an aggregate: that call's modifiers, for its own aggregates. */
+    const struct summary *like;
+    struct plan *over;
 };
 
 struct binder {
@@ -82,10 +118,17 @@ struct binder {
     struct patterns *patterns;
     const struct function **added;
     size_t added_count;
+
+    bool is_typed;
+    const struct host *host; /* NULL in a template */
+    const struct filling *filling;
+    struct map templates; /* that have been parsed, by their text */
 };
 
 /* binder.c */
 
+/* Refuses once too much has been made. */
+void binder_check_size(struct binder *b, size_t at);
 size_t place_of(struct binder *b, node *n);
 struct name name_of(struct binder *b, node *string, size_t at);
 /* The last part of the name of a function, type or operator, folded. It may be in pg_catalog. */
@@ -108,8 +151,59 @@ void expr_check(struct binder *b, const struct expr *x);
 void expr_refuse_random(struct binder *b, const struct expr *x);
 bool expr_is_either(const struct expr *x);
 
+/* typing.c and overloads.c: the types of a binder that is typed. */
+
+static inline struct declared_type declared_sized(enum type type, int width)
+{
+    return (struct declared_type){.type = type, .width = width, .precision = -1};
+}
+
+/* Whether it is quoted text or NULL, which nothing has given a type yet. */
+bool typed_is_literal(const struct expr *x);
+/* Whether PostgreSQL converts the one to the other without being asked. */
+bool typed_converts(struct declared_type from, struct declared_type to);
+/* `x` where that type is called for; modifiers are no concern. */
+struct expr *typed_coerce(struct binder *b, struct expr *x, struct declared_type to);
+struct expr *typed_cast(struct binder *b, struct expr *x, struct declared_type to, size_t at);
+struct declared_type typed_unify(struct binder *b, struct expr **const *slots, size_t count,
+                                 const char *what);
+/* Brings the operands of a comparison to one type. */
+void typed_compare(struct binder *b, const char *symbol, struct expr **x, struct expr **y,
+                   size_t at);
+/* Converts the arguments of a function or an aggregate, and gives the type of its result. */
+struct declared_type typed_call(struct binder *b, const struct function *f, struct expr **args,
+                                size_t count, size_t at);
+/* A char(n) as text with its padding; anything else as it is. */
+struct expr *typed_padded(struct binder *b, struct expr *x);
+/* Gives `x` that type. */
+struct expr *typed_as(struct expr *x, struct declared_type type);
+/* Puts a column of a PLAN_PROJECT in step with its expression. */
+void binding_retype(struct binding *binding);
+
+/* Itself if it is a PLAN_PROJECT; else one that passes its columns on. */
+struct plan *plan_projected(struct binder *b, struct plan *plan);
+
+/* equal.c */
+
+bool sort_keys_equal(const struct sort_key *x, const struct sort_key *y, size_t count);
+bool summaries_equal(const struct summary *x, const struct summary *y);
+
+/* template.c */
+
+/* `$1` and so on. */
+struct expr *bind_argument(struct binder *b, int number, size_t at);
+struct expr *fill_template(struct binder *b, const char *sql, const struct filling *filling,
+                           struct plan *grouping, size_t at);
+/* What the host's dialect makes of a call; or NULL. */
+struct expr *apply_rule(struct binder *b, const char *name, struct expr *const *args, size_t count,
+                        size_t at);
+struct expr *apply_cast_rule(struct binder *b, struct expr *x, struct declared_type to, size_t at);
+void forget_templates(struct binder *b);
+
 /* types.c */
 
+/* Refuses one that is not known. */
+struct declared_type bind_type(struct binder *b, const PgQuery__TypeName *type);
 struct expr *bind_cast(struct binder *b, const PgQuery__TypeCast *cast);
 bool find_type(const char *name, struct declared_type *type);
 struct expr *convert(struct binder *b, struct expr *x, enum type to);
@@ -129,6 +223,7 @@ struct expr *bind_expr(struct binder *b, node *n);
 /* In a part of the query that takes neither aggregates nor OVER. */
 struct expr *bind_plain(struct binder *b, node *n, const char *part);
 int64_t bind_count(struct binder *b, node *n, const char *part, int64_t if_null);
+bool collation_is_bytes(const PgQuery__CollateClause *c);
 struct expr *bind_operator(struct binder *b, const PgQuery__AExpr *e);
 struct expr *bind_sublink(struct binder *b, const PgQuery__SubLink *link);
 /* Any binary operator, with the casts that a comparison needs. */
@@ -138,9 +233,9 @@ struct expr *bind_call(struct binder *b, const PgQuery__FuncCall *call);
 /* What it has that only an aggregate may, as in "DISTINCT"; or NULL. */
 const char *call_modifier(const PgQuery__FuncCall *call);
 struct sort_key sort_key_of(struct binder *b, const PgQuery__SortBy *by, struct expr *x);
-bool sort_keys_equal(const struct sort_key *x, const struct sort_key *y, size_t count);
 /* The column of a summary, which is added unless the plan has its like. */
-struct expr *add_summary(struct binder *b, struct plan *plan, struct summary s, enum type type);
+struct expr *add_summary(struct binder *b, struct plan *plan, struct summary s,
+                         struct declared_type type);
 /* Gives the scope's PLAN_OVER for it. */
 struct plan *bind_window(struct binder *b, const PgQuery__WindowDef *over, struct row_frame *frame);
 void check_windows(struct binder *b);
@@ -219,6 +314,8 @@ struct table *bind_values(struct binder *b, const PgQuery__SelectStmt *select);
 const struct column *find_key(const struct plan *grouping, const struct expr *x);
 /* Makes an expression on the scope's rows one on its groups. The context is the binder. */
 expr_visitor regroup;
+/* Lists the columns of all its operators, and refuses constants that fail. */
+void finish_plan(struct binder *b, struct plan *plan);
 void finish_statement(struct binder *b, const struct table *result);
 
 #endif

@@ -1,10 +1,11 @@
-/* Makes, folds and compares expressions. */
+/* Makes and folds expressions. */
 #include "sql/parser/binder.h"
 
 #ifdef HAVE_PG_QUERY
 
 #include "base/field.h"
 #include "sql/evaluate.h"
+#include "sql/values/real.h"
 
 enum {
     MOST_EXPRESSIONS = 200000,
@@ -13,7 +14,9 @@ enum {
 
 struct expr *expr_new(struct binder *b, enum expr_kind kind, enum type type, size_t at)
 {
-    if (++b->expr_count > MOST_EXPRESSIONS && !b->failed)
+    if (b->is_typed)
+        binder_check_size(b, at);
+    else if (++b->expr_count > MOST_EXPRESSIONS && !b->failed)
         refuse(b, at, "the statement has too many expressions; simplify it");
     struct expr *x = binder_new(b, 1, sizeof *x);
     *x = (struct expr){.kind = kind, .type = type, .at = at};
@@ -29,6 +32,12 @@ struct expr *expr_constant(struct binder *b, struct value v, size_t at)
 {
     struct expr *x = expr_new(b, EXPR_CONSTANT, v.type, at);
     x->constant = value_keep(v, &b->statement->arena);
+    if (!b->is_typed || v.type == TYPE_TEXT || value_is_null(v))
+        return x;
+    x->cast = declared_plain(v.type);
+    if (v.type == TYPE_INTEGER ? v.integer == (int32_t)v.integer
+                               : v.type == TYPE_FLOAT && real_is_single(v))
+        x->cast.width = 4;
     return x;
 }
 
@@ -51,15 +60,44 @@ struct expr *expr_parameter(struct binder *b, const struct extra *extra, size_t 
     return x;
 }
 
+static const struct function *find_added(const struct binder *b, const char *name, size_t count)
+{
+    for (size_t i = 0; i < b->added_count; i++)
+        if (function_fits(b->added[i], name, count))
+            return b->added[i];
+    return NULL;
+}
+
+/* To a script, a function that is not known here may be one of the database's own. */
+static struct expr *refuse_call(struct binder *b, const char *name, const struct expr *call,
+                                const struct error *err)
+{
+    if (!b->host)
+        return refuse(b, call->at, "%s", err->text);
+    if (!strstr(err->text, "does not exist"))
+        return decline(b, call->at, "%s", err->text);
+    const char *similar = strstr(err->text, "did you mean");
+    return decline(b, call->at, "%s is not known here; %s", name,
+                   similar ? similar : "describe it in a file for --dictionary");
+}
+
 struct expr *expr_call(struct binder *b, const char *name, struct expr *call)
 {
     struct error err;
     if (call->count > MOST_ARGUMENTS)
         return refuse(b, call->at, "%s cannot take more than %d arguments", name, MOST_ARGUMENTS);
-    call->function = function_find(name, call->count, &err);
+    struct expr *own = apply_rule(b, name, call->args, call->count, call->at);
+    if (own)
+        return own;
+    call->function = find_added(b, name, call->count);
     if (!call->function)
-        return refuse(b, call->at, "%s", err.text);
-    call->type = type_of_call(b, name, call);
+        call->function = function_find(name, call->count, &err);
+    if (!call->function)
+        return refuse_call(b, name, call, &err);
+    if (b->is_typed)
+        typed_as(call, typed_call(b, call->function, call->args, call->count, call->at));
+    else
+        call->type = type_of_call(b, name, call);
     return expr_fold(b, call);
 }
 
@@ -75,6 +113,8 @@ struct expr *expr_apply(struct binder *b, const char *name, struct expr *x, stru
 
 struct expr *expr_cast(struct binder *b, struct expr *x, struct declared_type to, size_t at)
 {
+    if (b->is_typed)
+        return typed_cast(b, x, to, at);
     struct expr *cast = expr_new(b, EXPR_CAST, to.type, at);
     cast->cast = to;
     expr_add(b, cast, x);
@@ -93,6 +133,8 @@ static bool read_field(struct calling *c, struct value *args, size_t count, stru
 struct expr *expr_field(struct binder *b, struct expr *x, const char *path)
 {
     static const struct function field = {.name = "field", .takes = "?t", .body = read_field};
+    if (b->is_typed)
+        return decline(b, x->at, "the fields of a row are not supported");
     if (x->type != TYPE_ANY && x->type != TYPE_JSON)
         return refuse(b, x->at, "a value of type %s has no field %s", type_name(x->type), path);
     struct expr *call = expr_new(b, EXPR_CALL, TYPE_ANY, x->at);
@@ -100,17 +142,6 @@ struct expr *expr_field(struct binder *b, struct expr *x, const char *path)
     expr_add(b, call, x);
     expr_add(b, call, expr_text(b, path, x->at));
     return expr_fold(b, call);
-}
-
-struct expr *expr_copy(struct binder *b, const struct expr *x, size_t at)
-{
-    struct expr *twin = expr_new(b, x->kind, x->type, at);
-    *twin = *x;
-    twin->at = at;
-    twin->count = 0;
-    for (size_t i = 0; i < x->count; i++)
-        expr_add(b, twin, expr_copy(b, x->args[i], at));
-    return twin;
 }
 
 static bool is_truth(const struct expr *x, bool truth)
@@ -146,7 +177,8 @@ static bool is_foldable(const struct expr *x)
     for (size_t i = 0; i < x->count; i++)
         if (x->args[i]->kind != EXPR_CONSTANT)
             return false;
-    return x->kind == EXPR_CALL ? !x->function->varies : x->count > 0 && !x->subquery;
+    return x->kind == EXPR_CALL ? x->function->body && !x->function->varies
+                                : x->count > 0 && !x->subquery;
 }
 
 static bool compute(struct binder *b, const struct expr *x, struct arena *a, struct value *result,
@@ -155,6 +187,9 @@ static bool compute(struct binder *b, const struct expr *x, struct arena *a, str
     struct evaluator e = {.calling = {.arena = a, .err = err, .patterns = b->patterns}};
     bool ok = evaluate(&e, x, result);
     b->patterns = e.calling.patterns;
+    if (ok && b->is_typed &&
+        (result->type != x->type || x->type == TYPE_INTEGER || x->type == TYPE_FLOAT))
+        ok = value_cast(result, expr_declared(x), a, err);
     return ok;
 }
 
@@ -167,7 +202,7 @@ struct expr *expr_fold(struct binder *b, struct expr *x)
             x->count = i + 1;
     bool is_choice = x->kind >= EXPR_AND && x->kind <= EXPR_COALESCE;
     if (is_choice && x->count == 1 && x->args[0]->type == x->type)
-        return x->args[0];
+        return b->is_typed ? expr_cast(b, x->args[0], expr_declared(x), x->at) : x->args[0];
     if (b->failed || !is_foldable(x))
         return x;
 
@@ -176,8 +211,10 @@ struct expr *expr_fold(struct binder *b, struct expr *x)
     struct value v;
     if (compute(b, x, &scratch, &v, &err) && v.size <= LONGEST_CONSTANT) {
         enum type type = value_is_null(v) ? x->type : v.type;
+        struct declared_type declared = b->is_typed ? expr_declared(x) : (struct declared_type){0};
         x = expr_constant(b, v, x->kind == EXPR_CAST ? MIN(x->at, x->args[0]->at) : x->at);
         x->type = type;
+        x->cast = declared;
     }
     arena_free(&scratch);
     return x;
@@ -200,7 +237,7 @@ void expr_check(struct binder *b, const struct expr *x)
 void expr_refuse_random(struct binder *b, const struct expr *x)
 {
     if (x->kind == EXPR_CALL && strcmp(x->function->name, "random") == 0)
-        refuse(b, x->at, "random() would be drawn more than once here; select it in a subquery");
+        decline(b, x->at, "random() would be drawn more than once here; select it in a subquery");
     for (size_t i = 0; i < x->count; i++)
         expr_refuse_random(b, x->args[i]);
 }
@@ -208,38 +245,6 @@ void expr_refuse_random(struct binder *b, const struct expr *x)
 bool expr_is_either(const struct expr *x)
 {
     return x->kind == EXPR_CALL && strcmp(x->function->name, "either") == 0;
-}
-
-static bool may_mean(const struct expr *bare, const struct expr *x)
-{
-    for (size_t i = 0; expr_is_either(bare) && i < bare->count; i++)
-        if (expr_equal(bare->args[i], x, false))
-            return true;
-    return false;
-}
-
-static bool values_alike(struct value x, struct value y)
-{
-    return x.type == y.type && x.scale == y.scale && x.size == y.size &&
-           (x.size > 0 ? slice_equal(value_bytes(x), value_bytes(y))
-                       : x.type == TYPE_TEXT || value_is_null(x) || x.integer == y.integer);
-}
-
-bool expr_equal(const struct expr *x, const struct expr *y, bool loosely)
-{
-    if (!x || !y)
-        return x == y;
-    if (loosely && (may_mean(x, y) || may_mean(y, x)))
-        return true;
-    if (x->kind != y->kind || x->count != y->count || x->column != y->column ||
-        x->parameter != y->parameter || x->function != y->function ||
-        !declared_equal(x->cast, y->cast) || !values_alike(x->constant, y->constant) ||
-        (x->subquery && x->at != y->at))
-        return false;
-    for (size_t i = 0; i < x->count; i++)
-        if (!expr_equal(x->args[i], y->args[i], loosely))
-            return false;
-    return true;
 }
 
 #endif

@@ -33,43 +33,23 @@ static const struct ranking *find_ranking(const char *name)
 struct sort_key sort_key_of(struct binder *b, const PgQuery__SortBy *by, struct expr *x)
 {
     if (by->sortby_dir == PG_QUERY__SORT_BY_DIR__SORTBY_USING)
-        refuse(b, source_place(b->source, by->location),
-               "ORDER BY with USING is not supported; write ASC or DESC");
+        decline(b, source_place(b->source, by->location),
+                "ORDER BY with USING is not supported; write ASC or DESC");
     bool descending = by->sortby_dir == PG_QUERY__SORT_BY_DIR__SORTBY_DESC;
+    bool nulls_are_least = b->host && b->host->is_sqlite;
     return (struct sort_key){x, descending,
                              by->sortby_nulls == PG_QUERY__SORT_BY_NULLS__SORTBY_NULLS_DEFAULT
-                                 ? descending
+                                 ? descending != nulls_are_least
                                  : by->sortby_nulls == PG_QUERY__SORT_BY_NULLS__SORTBY_NULLS_FIRST};
 }
 
-bool sort_keys_equal(const struct sort_key *x, const struct sort_key *y, size_t count)
-{
-    for (size_t i = 0; i < count; i++)
-        if (x[i].descending != y[i].descending || x[i].nulls_first != y[i].nulls_first ||
-            !expr_equal(x[i].expr, y[i].expr, false))
-            return false;
-    return true;
-}
-
-static bool summaries_equal(const struct summary *x, const struct summary *y)
-{
-    if (strcmp(x->name, y->name) != 0 || x->count != y->count || x->distinct != y->distinct ||
-        x->order_count != y->order_count || x->frame.unit != y->frame.unit ||
-        x->frame.first != y->frame.first || x->frame.last != y->frame.last)
-        return false;
-    for (size_t i = 0; i < x->count; i++)
-        if (!expr_equal(x->args[i], y->args[i], false))
-            return false;
-    return expr_equal(x->filter, y->filter, false) &&
-           sort_keys_equal(x->order, y->order, x->order_count);
-}
-
-struct expr *add_summary(struct binder *b, struct plan *plan, struct summary s, enum type type)
+struct expr *add_summary(struct binder *b, struct plan *plan, struct summary s,
+                         struct declared_type type)
 {
     for (size_t i = 0; i < plan->summary_count; i++)
         if (summaries_equal(&plan->summaries[i], &s))
             return expr_column(b, plan->summaries[i].column, s.at);
-    s.column = column_new(b, s.name, type);
+    s.column = column_declare(b, s.name, type);
     *APPEND(b, plan->summaries, plan->summary_count) = s;
     return expr_column(b, s.column, s.at);
 }
@@ -125,35 +105,113 @@ static enum type type_of_summary(struct binder *b, const struct summary *s, cons
     return picks || s->args[0]->type == TYPE_INTERVAL ? s->args[0]->type : TYPE_ANY;
 }
 
+static struct declared_type declare_summary(struct binder *b, struct summary *s,
+                                            const struct ranking *r)
+{
+    if (!b->is_typed)
+        return declared_plain(type_of_summary(b, s, r));
+    struct function like = {.name = s->name,
+                            .takes = r ? "?*" : s->aggregate->takes,
+                            .gives = r ? r->gives : s->aggregate->gives};
+    if (!r || s->count < 3)
+        return typed_call(b, &like, s->args, s->count, s->at);
+    typed_call(b, &like, s->args, 2, s->at);
+    return typed_unify(b, (struct expr * *[]){&s->args[0], &s->args[2]}, 2, s->name);
+}
+
+static bool check_summary(struct binder *b, const struct summary *s, const struct ranking *r,
+                          bool has_over)
+{
+    bool is_modified = s->distinct || s->order_count > 0;
+    if (!r && !s->aggregate)
+        refuse(b, s->at, "there is no aggregate %s of %zu arguments", s->name, s->count);
+    else if (r && !has_over)
+        refuse(b, s->at, "%s needs OVER, as in %s(...) OVER (ORDER BY ...)", s->name, s->name);
+    else if (r && (s->count < r->least || s->count > r->most))
+        refuse(b, s->at, "%s does not take %zu arguments", s->name, s->count);
+    else if (r && (is_modified || s->filter))
+        refuse(b, s->at, "%s takes no DISTINCT, ORDER BY or FILTER", s->name);
+    else if (has_over && is_modified)
+        refuse(b, s->at, "a call with OVER takes no DISTINCT or ORDER BY in its arguments");
+    return !b->failed;
+}
+
+struct column *plan_summarize(struct binder *b, struct plan *plan, struct summary s)
+{
+    const struct ranking *r = find_ranking(s.name);
+    s.aggregate = aggregate_find(s.name, s.count);
+    if (!check_summary(b, &s, r, plan->kind == PLAN_OVER))
+        return column_new(b, s.name, TYPE_INTEGER);
+    struct summary own = s;
+    own.name = r ? r->name : s.aggregate->name;
+    own.count = own.order_count = 0;
+    for (size_t i = 0; i < s.count; i++)
+        *APPEND(b, own.args, own.count) = s.args[i];
+    for (size_t i = 0; i < s.order_count; i++)
+        *APPEND(b, own.order, own.order_count) = s.order[i];
+    own.filter = s.filter ? as_condition(b, s.filter, "FILTER") : NULL;
+    struct declared_type type = declare_summary(b, &own, r);
+    size_t count = plan->summary_count, i = 0;
+    const struct column *column = add_summary(b, plan, own, type)->column;
+    while (plan->summaries[i].column != column)
+        i++;
+    if (plan->summary_count > count)
+        plan_list_columns(b, plan);
+    return plan->summaries[i].column;
+}
+
+/* An aggregate in a template takes the modifiers of the call that the template stands for. */
+static struct plan *take_modifiers(struct binder *b, struct summary *s, struct plan *plan)
+{
+    const struct summary *like = b->filling ? b->filling->like : NULL;
+    if (!like)
+        return plan;
+    s->distinct |= like->distinct;
+    s->frame = like->frame;
+    s->filter = expr_and(b, s->filter, like->filter ? expr_copy(b, like->filter, s->at) : NULL);
+    for (size_t i = 0; i < like->order_count; i++) {
+        struct sort_key key = like->order[i];
+        key.expr = expr_copy(b, key.expr, s->at);
+        *APPEND(b, s->order, s->order_count) = key;
+    }
+    return b->filling->over ? b->filling->over : plan;
+}
+
 static struct expr *bind_summary(struct binder *b, const PgQuery__FuncCall *call, struct summary s,
                                  const struct ranking *r)
 {
     const char *barred = call->over ? b->scope->bars_windows : b->scope->bars_aggregates;
-    bool is_modified = call->agg_distinct || call->n_agg_order > 0;
     if (barred)
         return refuse(b, s.at, "%s%s is not allowed in %s; %s", s.name,
                       call->over ? " with OVER" : "", barred,
                       !call->over && strcmp(barred, "WHERE") == 0 ? "use HAVING"
                                                                   : "compute it in a subquery");
-    if (r && !call->over)
-        return refuse(b, s.at, "%s needs OVER, as in %s(...) OVER (ORDER BY ...)", s.name, s.name);
-    if (r && (call->n_args < r->least || call->n_args > r->most))
-        return refuse(b, s.at, "%s does not take %zu arguments", s.name, call->n_args);
-    if (r && (is_modified || call->agg_filter))
-        return refuse(b, s.at, "%s takes no DISTINCT, ORDER BY or FILTER", s.name);
-    if (call->over && is_modified)
-        return refuse(b, s.at, "a call with OVER takes no DISTINCT or ORDER BY in its arguments");
+    struct summary shape = s;
+    shape.count = call->n_args;
+    shape.distinct = call->agg_distinct || call->n_agg_order > 0 || (r && call->agg_filter);
+    if ((r || s.aggregate) &&
+        !check_summary(b, &shape, r, call->over || (b->filling && b->filling->over)))
+        return expr_constant(b, VALUE_NULL, s.at);
     if (!r && call->n_args == 0 && !call->agg_star)
         return refuse(b, s.at, "write %s(*)", s.name);
 
     bind_summary_parts(b, call, &s);
     if (!call->over && reads_only_outer(&s, b->scope))
-        return refuse(b, s.at,
-                      "%s reads only an outer query's columns, which is not supported; compute it "
-                      "in that query",
-                      s.name);
+        return decline(b, s.at,
+                       "%s reads only an outer query's columns, which is not supported; compute it "
+                       "in that query",
+                       s.name);
     struct plan *plan = call->over ? bind_window(b, call->over, &s.frame) : b->scope->grouping;
-    return add_summary(b, plan, s, type_of_summary(b, &s, r));
+    const char *rule =
+        b->host ? b->host->rule(b->host->context, s.name, s.args, s.count, s.at) : NULL;
+    if (rule)
+        return fill_template(
+            b, rule, &(struct filling){s.args, s.count, &s, call->over ? plan : NULL}, plan, s.at);
+    if (!r && !s.aggregate)
+        return decline(b, s.at, "the aggregate %s is not known for these arguments", s.name);
+    plan = take_modifiers(b, &s, plan);
+    struct declared_type type = declare_summary(b, &s, r);
+    return add_summary(b, plan, s, type);
 }
 
 /* NAME() or TABLE.NAME(). */
@@ -178,10 +236,10 @@ static struct expr *bind_function(struct binder *b, const PgQuery__FuncCall *cal
                                   size_t at)
 {
     struct declared_type to;
-    if (call->n_args == 1 && find_type(name, &to))
+    if (call->n_args == 1 && !(b->host && b->host->is_sqlite) && find_type(name, &to))
         return expr_cast(b, bind_expr(b, call->args[0]), to, at);
     if (find_table_function(b, (struct name){.text = name}) || is_unnesting(name))
-        return refuse(b, at, "%s gives a table; call it in FROM", name);
+        return decline(b, at, "%s gives a table; call it in FROM", name);
     struct expr *x = expr_new(b, EXPR_CALL, TYPE_ANY, at);
     for (size_t i = 0; i < call->n_args; i++)
         expr_add(b, x, bind_expr(b, call->args[i]));
@@ -210,14 +268,16 @@ struct expr *bind_call(struct binder *b, const PgQuery__FuncCall *call)
 
     const char *name = builtin_name(b, call->funcname, call->n_funcname, at);
     if (call->agg_within_group || call->func_variadic)
-        return refuse(b, at, "%s is not supported",
-                      call->func_variadic ? "VARIADIC" : "WITHIN GROUP");
+        return decline(b, at, "%s is not supported",
+                       call->func_variadic ? "VARIADIC" : "WITHIN GROUP");
     const struct ranking *r = find_ranking(name);
     const struct aggregate *a = aggregate_find(name, call->n_args);
     if (r || a)
         return bind_summary(
             b, call, (struct summary){.name = r ? r->name : a->name, .aggregate = a, .at = at}, r);
-    for (size_t count = 1; count <= 2; count++)
+    if (b->host && b->host->is_aggregate(b->host->context, name))
+        return bind_summary(b, call, (struct summary){.name = name, .at = at}, NULL);
+    for (size_t count = 1; count <= 2 && !(b->host && b->host->is_sqlite); count++)
         if (aggregate_find(name, count))
             return refuse(b, at, "%s takes %zu argument%s", name, count, count == 1 ? "" : "s");
     struct expr *x = bind_function(b, call, name, at);

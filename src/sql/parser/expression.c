@@ -26,7 +26,7 @@ static struct expr *bind_constant(struct binder *b, const PgQuery__AConst *c, si
         return expr_text(b, name.text ? source_folded(b->source, name) : c->sval->sval, at);
     }
     case PG_QUERY__A__CONST__VAL_BSVAL:
-        return refuse(b, at, "bit strings are not supported; use an integer");
+        return decline(b, at, "bit strings are not supported; use an integer");
     default:
         return expr_constant(b, VALUE_NULL, at);
     }
@@ -103,12 +103,15 @@ static struct expr *bind_extreme(struct binder *b, const PgQuery__MinMaxExpr *e,
 {
     bool greatest = e->op == PG_QUERY__MIN_MAX_OP__IS_GREATEST;
     struct expr *x = bind_list(b, EXPR_CALL, e->args, e->n_args, at);
-    x->type = unify_arguments(b, x, greatest ? "GREATEST" : "LEAST");
+    if (!b->is_typed)
+        x->type = unify_arguments(b, x, greatest ? "GREATEST" : "LEAST");
     return expr_call(b, greatest ? "greatest" : "least", x);
 }
 
 static struct expr *bind_array(struct binder *b, const PgQuery__AArrayExpr *e, size_t at)
 {
+    if (b->host)
+        return decline(b, at, "arrays are not supported; use jsonb");
     struct expr *x = bind_list(b, EXPR_CALL, e->elements, e->n_elements, at);
     unify_arguments(b, x, "ARRAY");
     return expr_call(b, "jsonb_build_array", x);
@@ -123,9 +126,9 @@ static struct expr *bind_indirection(struct binder *b, const PgQuery__AIndirecti
         if (IS(step, STRING))
             x = expr_field(b, x, name_of(b, step, x->at).text);
         else if (IS(step, A_STAR))
-            x = refuse(b, x->at, ".* is supported only after the name of a table");
+            x = decline(b, x->at, ".* is supported only after the name of a table");
         else if (step->a_indices->is_slice)
-            x = refuse(b, x->at, "slices of arrays are not supported");
+            x = decline(b, x->at, "slices of arrays are not supported");
         else
             x = expr_apply(b, "subscript", x, bind_expr(b, step->a_indices->uidx), x->at);
     }
@@ -136,7 +139,9 @@ static struct expr *bind_indirection(struct binder *b, const PgQuery__AIndirecti
 static struct expr *refuse_word(struct binder *b, size_t at)
 {
     const char *word = source_word(b->source, at);
-    return refuse(b, at, "%s is not supported; if it is a field, write \"%s\"", word, word);
+    if (b->is_typed)
+        return decline(b, at, "%s is not supported", word);
+    return decline(b, at, "%s is not supported; if it is a field, write \"%s\"", word, word);
 }
 
 static struct expr *bind_clock(struct binder *b, const PgQuery__SQLValueFunction *e, size_t at)
@@ -162,6 +167,19 @@ static struct expr *bind_clock(struct binder *b, const PgQuery__SQLValueFunction
         return refuse_word(b, at);
     }
     return expr_cast(b, expr_call(b, "now", expr_new(b, EXPR_CALL, TYPE_ANY, at)), to, at);
+}
+
+bool collation_is_bytes(const PgQuery__CollateClause *c)
+{
+    const char *name = c->collname[c->n_collname - 1]->string->sval;
+    return strcmp(name, "C") == 0 || strcmp(name, "POSIX") == 0 || strcmp(name, "binary") == 0;
+}
+
+static struct expr *bind_collated(struct binder *b, const PgQuery__CollateClause *c, size_t at)
+{
+    if (b->is_typed && collation_is_bytes(c))
+        return bind_expr(b, c->arg);
+    return decline(b, at, "COLLATE is not supported; text is ordered by its bytes");
 }
 
 static struct expr *bind_node(struct binder *b, node *n, size_t at)
@@ -198,24 +216,26 @@ static struct expr *bind_node(struct binder *b, node *n, size_t at)
     case PG_QUERY__NODE__NODE_SQLVALUE_FUNCTION:
         return bind_clock(b, n->sqlvalue_function, at);
     case PG_QUERY__NODE__NODE_ROW_EXPR:
-        return refuse(b, at,
-                      "a row can only be compared with another; to make a value, use "
-                      "jsonb_build_array or jsonb_build_object");
+        return decline(b, at,
+                       "a row can only be compared with another; to make a value, use "
+                       "jsonb_build_array or jsonb_build_object");
     case PG_QUERY__NODE__NODE_PARAM_REF:
-        return refuse(b, at, "parameters such as $1 are not supported; write the value");
+        if (b->filling)
+            return bind_argument(b, n->param_ref->number, at);
+        return decline(b, at, "parameters such as $1 are not supported; write the value");
     case PG_QUERY__NODE__NODE_NAMED_ARG_EXPR:
-        return refuse(b, at, "named arguments are not supported; give them in order");
+        return decline(b, at, "named arguments are not supported; give them in order");
     case PG_QUERY__NODE__NODE_COLLATE_CLAUSE:
-        return refuse(b, at, "COLLATE is not supported; text is ordered by its bytes");
+        return bind_collated(b, n->collate_clause, at);
     case PG_QUERY__NODE__NODE_GROUPING_SET:
-        return refuse(b, at,
-                      "ROLLUP, CUBE and GROUPING SETS are not supported; write a SELECT for "
-                      "each grouping, with UNION ALL between them");
+        return decline(b, at,
+                       "ROLLUP, CUBE and GROUPING SETS are not supported; write a SELECT for "
+                       "each grouping, with UNION ALL between them");
     case PG_QUERY__NODE__NODE_GROUPING_FUNC:
-        return refuse(b, at, "GROUPING is not supported");
+        return decline(b, at, "GROUPING is not supported");
     case PG_QUERY__NODE__NODE_XML_EXPR:
     case PG_QUERY__NODE__NODE_XML_SERIALIZE:
-        return refuse(b, at, "XML is not supported");
+        return decline(b, at, "XML is not supported");
     default:
         return refuse_word(b, at);
     }
@@ -249,7 +269,7 @@ int64_t bind_count(struct binder *b, node *n, const char *part, int64_t if_null)
     int64_t count = value_is_null(x->constant) ? if_null : x->constant.integer;
     if (x->kind == EXPR_CONSTANT && count >= 0)
         return count;
-    refuse(b, x->at, "%s must be a constant, 0 or more", part);
+    decline(b, x->at, "%s must be a constant, 0 or more", part);
     return 0;
 }
 

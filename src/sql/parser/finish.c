@@ -29,8 +29,6 @@ static void settle_names(struct binder *b, const struct table *result)
     plan->binding_count = kept;
 }
 
-static void finish_plan(struct binder *b, struct plan *plan);
-
 static void finish_subqueries(struct binder *b, const struct expr *x)
 {
     for (size_t i = 0; i < x->count; i++)
@@ -46,7 +44,7 @@ static bool finish_expr(void *context, struct expr *x)
     return !b->failed;
 }
 
-static void finish_plan(struct binder *b, struct plan *plan)
+void finish_plan(struct binder *b, struct plan *plan)
 {
     enum {
         DEEPEST_PLAN = 1000
@@ -58,7 +56,7 @@ static void finish_plan(struct binder *b, struct plan *plan)
     b->depth++;
     finish_plan(b, plan->left);
     finish_plan(b, plan->right);
-    if (plan->kind == PLAN_SCAN)
+    if (plan->kind == PLAN_SCAN && !b->is_typed)
         *APPEND(b, b->statement->scans, b->statement->scan_count) = plan;
     plan_list_columns(b, plan);
     plan_visit_expressions(plan, finish_expr, b);

@@ -83,7 +83,7 @@ static struct plan *add_table(struct binder *b, struct table *t, const PgQuery__
         if (t->name && name_matches((struct name){.text = t->name}, s->tables[i]->name, true))
             refuse(b, at, "two tables are called \"%s\"; rename one with AS", t->name);
     if (s->count == MOST_TABLES)
-        refuse(b, at, "FROM has more than %d tables; simplify it", MOST_TABLES);
+        decline(b, at, "FROM has more than %d tables; simplify it", MOST_TABLES);
     *APPEND(b, s->tables, s->count) = t;
     return t->plan;
 }
@@ -92,9 +92,9 @@ static struct plan *bind_named(struct binder *b, const PgQuery__RangeVar *v, siz
 {
     struct name name = source_name(b->source, v->relname, at), stage = {0};
     if (v->catalogname[0])
-        refuse(b, at, "a table's name has at most two parts");
+        decline(b, at, "a table's name has at most two parts");
     if (!v->inh)
-        refuse(b, at, "ONLY is not supported; remove it");
+        decline(b, at, "ONLY is not supported; remove it");
     if (v->schemaname[0])
         stage = source_name(b->source, v->schemaname, at);
     struct table *t = stage.text ? NULL : bind_with_query(b, name, at);
@@ -116,10 +116,10 @@ static const char *name_of_call(struct binder *b, const PgQuery__RangeFunction *
     size_t at = place_of(b, f->functions[0]->list->items[0]);
     const PgQuery__FuncCall *call = call_of(f);
     if (f->ordinality)
-        refuse(b, source_find(b->source, TOKEN(ORDINALITY), at),
-               "WITH ORDINALITY is not supported");
+        decline(b, source_find(b->source, TOKEN(ORDINALITY), at),
+                "WITH ORDINALITY is not supported");
     if (!call)
-        refuse(b, at, "a function in FROM must be a plain call, without ROWS FROM or types");
+        decline(b, at, "a function in FROM must be a plain call, without ROWS FROM or types");
     return b->failed || !call ? NULL : builtin_name(b, call->funcname, call->n_funcname, at);
 }
 
@@ -204,14 +204,14 @@ static struct plan *bind_item(struct binder *b, node *n, struct plan *before, si
         return t ? add_table(b, t, n->range_function->alias, t->plan->at) : elements;
     }
     if (!IS(n, RANGE_SUBSELECT)) {
-        refuse(b, at, "%s is not supported",
-               IS(n, RANGE_TABLE_SAMPLE) ? "TABLESAMPLE" : "this kind of table");
+        decline(b, at, "%s is not supported",
+                IS(n, RANGE_TABLE_SAMPLE) ? "TABLESAMPLE" : "this kind of table");
         return NULL;
     }
     if (n->range_subselect->lateral)
-        refuse(b, source_find(b->source, TOKEN(LATERAL_P), at),
-               "a LATERAL subquery is not supported; join it with ON, or put it in the select "
-               "list");
+        decline(b, source_find(b->source, TOKEN(LATERAL_P), at),
+                "a LATERAL subquery is not supported; join it with ON, or put it in the select "
+                "list");
     struct table *t = bind_subquery(b, n->range_subselect->subquery, b->scope->outer);
     return add_table(b, t, n->range_subselect->alias, t->plan->at);
 }

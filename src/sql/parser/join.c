@@ -113,7 +113,7 @@ static void keep_empty(struct binder *b, struct plan *elements, const struct exp
 {
     size_t at = elements->at;
     if (!on || on->kind != EXPR_CONSTANT || !on->constant.integer)
-        refuse(b, at, "the only outer join with an array's elements is LEFT JOIN ... ON true");
+        decline(b, at, "the only outer join with an array's elements is LEFT JOIN ... ON true");
     struct expr **array = &elements->bindings[0].expr;
     struct expr *x = expr_new(b, EXPR_COALESCE, TYPE_ANY, at);
     expr_add(b, x,
@@ -131,10 +131,10 @@ struct plan *bind_join(struct binder *b, const PgQuery__JoinExpr *join, struct p
     size_t middle = s->count, at = source_find(b->source, TOKEN(JOIN), b->at);
     enum join_kind kind = kind_of(join);
     if (join->is_natural)
-        refuse(b, source_find(b->source, TOKEN(NATURAL), b->at),
-               "NATURAL JOIN is not supported; name the fields with USING or ON");
+        decline(b, source_find(b->source, TOKEN(NATURAL), b->at),
+                "NATURAL JOIN is not supported; name the fields with USING or ON");
     if (join->alias || join->join_using_alias)
-        refuse(b, at, "a name for a join is not supported; name its tables");
+        decline(b, at, "a name for a join is not supported; name its tables");
 
     struct plan *elements = bind_unnest(b, join->rarg, left);
     struct plan *right = elements ? NULL : bind_from_item(b, join->rarg, NULL);

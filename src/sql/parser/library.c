@@ -40,7 +40,7 @@ static void load(void)
         error_set(&failure, "cannot load the SQL parser (%s); install libpg-query", dlerror());
 }
 
-static bool is_loaded(struct sql_error *err)
+bool library_load(struct sql_error *err)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, load);
@@ -71,7 +71,7 @@ static void explain(struct sql_error *err, const char *text, const PgQueryError 
 
 const PgQuery__ScanResult *library_scan(const char *text, struct arena *a, struct sql_error *err)
 {
-    if (!is_loaded(err))
+    if (!library_load(err))
         return NULL;
     PgQueryScanResult r = pg.scan(text);
     const PgQuery__ScanResult *tokens =
@@ -86,7 +86,7 @@ const PgQuery__ScanResult *library_scan(const char *text, struct arena *a, struc
 
 const PgQuery__ParseResult *library_parse(const char *text, struct arena *a, struct sql_error *err)
 {
-    if (!is_loaded(err))
+    if (!library_load(err))
         return NULL;
     PgQueryProtobufParseResult r = pg.parse_protobuf(text);
     const PgQuery__ParseResult *tree =

@@ -8,6 +8,8 @@
 
 #include <pg_query/pg_query.pb-c.h>
 
+/* The other two do so when they must. */
+bool library_load(struct sql_error *err);
 /* Each result is in the arena. */
 const PgQuery__ScanResult *library_scan(const char *text, struct arena *a, struct sql_error *err);
 const PgQuery__ParseResult *library_parse(const char *text, struct arena *a, struct sql_error *err);

@@ -157,7 +157,7 @@ struct expr *bind_reference(struct binder *b, const PgQuery__ColumnRef *ref)
         return bind_name(b, parts, count, at);
     struct table *t = count == 2 ? find_table(b, parts[0], at) : NULL;
     return t ? table_record(b, t, at)
-             : refuse(b, at, ".* is supported only after the name of a table in FROM");
+             : decline(b, at, ".* is supported only after the name of a table in FROM");
 }
 
 bool scope_knows(struct binder *b, struct name name, size_t at)

@@ -115,15 +115,36 @@ static struct expr *null_if(struct binder *b, struct expr *condition, struct exp
     return expr_fold(b, x);
 }
 
-/* `rows` is a PLAN_PROJECT of one column. */
-static struct expr *quantify(struct binder *b, enum expr_kind kind, const char *symbol,
-                             struct expr *left, struct plan *rows, size_t at)
+static struct plan *compare_typed(struct binder *b, const char *symbol, struct expr **left,
+                                  struct plan *rows, size_t at)
 {
-    struct binding *right = &rows->bindings[0];
+    struct expr *right = expr_column(b, rows->columns[0], at);
     if (is_comparison(symbol)) {
+        typed_compare(b, symbol, left, &right, at);
+    } else {
+        *left = typed_coerce(b, *left, declared_plain(TYPE_TEXT));
+        right = typed_coerce(b, right, declared_plain(TYPE_TEXT));
+    }
+    if (right->kind == EXPR_COLUMN)
+        return rows;
+    struct plan *converted = plan_new(b, PLAN_PROJECT, rows, at);
+    plan_bind(b, converted, rows->columns[0]->name, right);
+    return converted;
+}
+
+/* Unless the binder is typed, `rows` is a PLAN_PROJECT. */
+struct expr *expr_quantify(struct binder *b, enum expr_kind kind, const char *symbol,
+                           struct expr *left, struct plan *rows, size_t at)
+{
+    if (b->is_typed && rows->column_count != 1)
+        return refuse(b, at, "the subquery must give exactly 1 column");
+    if (b->is_typed) {
+        rows = compare_typed(b, symbol, &left, rows, at);
+    } else if (is_comparison(symbol)) {
+        struct binding *right = &rows->bindings[0];
         left = comparable(b, left, right->expr);
         right->expr = comparable(b, right->expr, left);
-        right->column->type = right->expr->type;
+        binding_retype(right);
     }
     struct error err;
     struct expr *x = expr_new(b, kind, TYPE_BOOLEAN, at);
@@ -145,10 +166,12 @@ static struct expr *bind_over_array(struct binder *b, const PgQuery__AExpr *e, c
         return compare_each(b, any ? EXPR_OR : EXPR_AND, symbol, e->lexpr,
                             e->rexpr->a_array_expr->elements, e->rexpr->a_array_expr->n_elements,
                             at);
+    if (b->is_typed)
+        return decline(b, at, "ANY and ALL are supported only with ARRAY[...] or a subquery");
     struct expr *left = bind_expr(b, e->lexpr), *array = bind_expr(b, e->rexpr);
     if (array->kind == EXPR_CONSTANT && array->type == TYPE_TEXT) {
         if (slice_starts_with(value_bytes(array->constant), SLICE_LITERAL("{")))
-            return refuse(b, array->at, "'{...}' arrays are not supported; write ARRAY[...]");
+            return decline(b, array->at, "'{...}' arrays are not supported; write ARRAY[...]");
         array = convert(b, array, TYPE_JSON);
     }
     struct plan *elements = plan_new(b, PLAN_UNNEST, plan_new(b, PLAN_ONE_ROW, NULL, at), at);
@@ -157,7 +180,7 @@ static struct expr *bind_over_array(struct binder *b, const PgQuery__AExpr *e, c
     struct plan *rows = plan_new(b, PLAN_PROJECT, elements, at);
     plan_bind(b, rows, "value", expr_column(b, element, at));
     return null_if(b, expr_apply(b, "is null", bind_expr(b, e->rexpr), NULL, at),
-                   quantify(b, any ? EXPR_ANY : EXPR_ALL, symbol, left, rows, at));
+                   expr_quantify(b, any ? EXPR_ANY : EXPR_ALL, symbol, left, rows, at));
 }
 
 struct expr *bind_operator(struct binder *b, const PgQuery__AExpr *e)
@@ -169,6 +192,8 @@ struct expr *bind_operator(struct binder *b, const PgQuery__AExpr *e)
     case KIND(LIKE):
     case KIND(ILIKE):
     case KIND(SIMILAR):
+        if (is(symbol, "==") && b->host && b->host->is_sqlite)
+            symbol = "=";
         if (is(symbol, "=="))
             return refuse(b, at, "there is no operator ==; write =");
         return e->lexpr ? compare(b, symbol, e->lexpr, e->rexpr, at)
@@ -195,7 +220,7 @@ struct expr *bind_operator(struct binder *b, const PgQuery__AExpr *e)
     case KIND(NOT_BETWEEN_SYM):
         return bind_between(b, e, at);
     default:
-        return refuse(b, at, "this operator is not supported");
+        return decline(b, at, "this operator is not supported");
     }
 }
 
@@ -210,8 +235,8 @@ static struct expr *bind_row_in(struct binder *b, const PgQuery__RowExpr *row, s
                          expr_column(b, rows->bindings[i].column, at), at));
     struct plan *matches = plan_new(b, PLAN_PROJECT, rows, at);
     plan_bind(b, matches, "matches", all);
-    return quantify(b, EXPR_ANY, "=", expr_constant(b, value_of(TYPE_BOOLEAN, true), at), matches,
-                    at);
+    return expr_quantify(b, EXPR_ANY, "=", expr_constant(b, value_of(TYPE_BOOLEAN, true), at),
+                         matches, at);
 }
 
 struct expr *bind_sublink(struct binder *b, const PgQuery__SubLink *link)
@@ -221,7 +246,8 @@ struct expr *bind_sublink(struct binder *b, const PgQuery__SubLink *link)
     bool exists = type == PG_QUERY__SUB_LINK_TYPE__EXISTS_SUBLINK;
     bool any = type == PG_QUERY__SUB_LINK_TYPE__ANY_SUBLINK;
     if (type == PG_QUERY__SUB_LINK_TYPE__ARRAY_SUBLINK)
-        return refuse(b, at, "ARRAY(SELECT ...) is not supported; use (SELECT jsonb_agg(...) ...)");
+        return decline(b, at,
+                       "ARRAY(SELECT ...) is not supported; use (SELECT jsonb_agg(...) ...)");
 
     const struct table *t = bind_subquery(b, link->subselect, b->scope);
     const PgQuery__RowExpr *row =
@@ -230,6 +256,9 @@ struct expr *bind_sublink(struct binder *b, const PgQuery__SubLink *link)
     if (!exists && (t->count != wanted || table_is_open(t)))
         return refuse(b, at, "the subquery must give exactly %zu column%s, without *", wanted,
                       wanted == 1 ? "" : "s");
+    if (row && b->is_typed &&
+        !(any && (link->n_oper_name == 0 || is(link->oper_name[0]->string->sval, "="))))
+        return decline(b, at, "a row and a subquery are supported only with IN");
     if (!link->testexpr) {
         struct expr *x = exists ? expr_new(b, EXPR_EXISTS, TYPE_BOOLEAN, at)
                                 : expr_new(b, EXPR_SCALAR, t->entries[0].column->type, at);
@@ -240,8 +269,8 @@ struct expr *bind_sublink(struct binder *b, const PgQuery__SubLink *link)
         link->n_oper_name > 0 ? builtin_name(b, link->oper_name, link->n_oper_name, at) : "=";
     if (row && row->n_args > 0 && any && is(symbol, "="))
         return bind_row_in(b, row, t->plan, at);
-    return quantify(b, any ? EXPR_ANY : EXPR_ALL, symbol, bind_expr(b, link->testexpr), t->plan,
-                    at);
+    return expr_quantify(b, any ? EXPR_ANY : EXPR_ALL, symbol, bind_expr(b, link->testexpr),
+                         t->plan, at);
 }
 
 #endif

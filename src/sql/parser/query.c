@@ -27,7 +27,7 @@ static struct table *bind_with_item(struct binder *b, const struct with *with, s
     size_t at = b->at;
     place_of(b, with->clause->ctes[i]);
     if (query->search_clause || query->cycle_clause)
-        refuse(b, b->at, "SEARCH and CYCLE are not supported");
+        decline(b, b->at, "SEARCH and CYCLE are not supported");
     const struct with *around = b->with;
     struct with earlier = *with;
     earlier.count = i;
@@ -58,7 +58,7 @@ static void open_with(struct binder *b, struct with *with, const PgQuery__WithCl
     with->count = clause->n_ctes;
     with->used = arena_zeroed(&b->source->arena, with->count, sizeof *with->used);
     if (clause->recursive)
-        refuse(b, source_place(b->source, clause->location), "WITH RECURSIVE is not supported");
+        decline(b, source_place(b->source, clause->location), "WITH RECURSIVE is not supported");
     for (size_t i = 0; i < with->count && !b->failed; i++) {
         struct name name = name_of_with(b, clause, i);
         for (size_t j = 0; j < i; j++)
@@ -99,7 +99,7 @@ struct table *bind_subquery(struct binder *b, node *n, struct scope *outer)
 {
     if (IS(n, SELECT_STMT))
         return bind_query(b, n->select_stmt, outer);
-    refuse(b, b->at, "only SELECT is supported, and this is another statement");
+    decline(b, b->at, "only SELECT is supported, and this is another statement");
     return no_table(b);
 }
 

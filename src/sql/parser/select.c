@@ -14,13 +14,13 @@ struct clauses {
 static void refuse_clauses(struct binder *b, const PgQuery__SelectStmt *select, size_t at)
 {
     if (select->into_clause)
-        refuse(b, source_find(b->source, TOKEN(INTO), at), "INTO is not supported; remove it");
+        decline(b, source_find(b->source, TOKEN(INTO), at), "INTO is not supported; remove it");
     if (select->n_locking_clause > 0)
-        refuse(b, source_find(b->source, TOKEN(FOR), b->at),
-               "FOR UPDATE and FOR SHARE are not supported; there is nothing to lock");
+        decline(b, source_find(b->source, TOKEN(FOR), b->at),
+                "FOR UPDATE and FOR SHARE are not supported; there is nothing to lock");
     if (select->limit_option == PG_QUERY__LIMIT_OPTION__LIMIT_OPTION_WITH_TIES)
-        refuse(b, source_find(b->source, TOKEN(TIES), at),
-               "WITH TIES is not supported; filter on rank() OVER (ORDER BY ...) in a subquery");
+        decline(b, source_find(b->source, TOKEN(TIES), at),
+                "WITH TIES is not supported; filter on rank() OVER (ORDER BY ...) in a subquery");
 }
 
 static void bind_group_keys(struct binder *b, const struct items *items, PgQuery__Node *const *keys,
@@ -116,7 +116,7 @@ static struct plan *keep_firsts(struct binder *b, struct plan *over, struct plan
 {
     struct summary number = {
         .name = "row_number", .at = over->at, .frame = {FRAME_PEERS, INT64_MIN, 0}};
-    struct expr *x = add_summary(b, over, number, TYPE_INTEGER);
+    struct expr *x = add_summary(b, over, number, declared_plain(TYPE_INTEGER));
     struct expr *one = expr_constant(b, value_of(TYPE_INTEGER, 1), over->at);
     return plan_filter(b, stack(over, plan), operate(b, "=", x, one, over->at));
 }

@@ -14,8 +14,11 @@ static void unify_columns(struct binder *b, struct plan *const *plans, size_t co
         for (size_t i = 0; i < count; i++)
             slots[i] = &plans[i]->bindings[column].expr;
         enum type type = unify(b, slots, count, what);
-        for (size_t i = 0; i < count; i++)
-            plans[i]->bindings[column].column->type = type;
+        for (size_t i = 0; i < count; i++) {
+            struct column *c = plans[i]->bindings[column].column;
+            c->type = type;
+            c->declared = declared_plain(type);
+        }
     }
 }
 

@@ -113,6 +113,11 @@ static bool check_typography(const struct source *s, const struct token *t, stru
     return true;
 }
 
+static size_t locate(const struct source *s, size_t offset)
+{
+    return s->locate ? s->locate(s->context, offset) : offset;
+}
+
 static bool read_tokens(struct source *s, struct sql_error *err)
 {
     const PgQuery__ScanResult *scanned = library_scan(s->text, &s->arena, err);
@@ -122,7 +127,7 @@ static bool read_tokens(struct source *s, struct sql_error *err)
     for (size_t i = 0; i < scanned->n_tokens; i++) {
         const PgQuery__ScanToken *t = scanned->tokens[i];
         err->at = (size_t)t->start;
-        if (t->token == TOKEN(UIDENT))
+        if (t->token == TOKEN(UIDENT) && !s->is_strict)
             return error_set(&err->error, "U&\"...\" is not supported; write the name itself");
         if (t->token != TOKEN(SQL_COMMENT) && t->token != TOKEN(C_COMMENT))
             s->tokens[s->count++] = (struct token){.kind = (int)t->token,
@@ -134,10 +139,12 @@ static bool read_tokens(struct source *s, struct sql_error *err)
     for (struct token *t = s->tokens; t < end; t++) /* the scanner leaves some without an end */
         t->end = MAX(t->end, t->start + 1);
     end->start = end->end = s->count > 0 ? end[-1].end : 0;
+    for (struct token *t = s->tokens; t <= end; t++)
+        t->place = locate(s, t->start);
     for (struct token *t = s->tokens; t < end; t++) {
         if (t->kind == TOKEN(IDENT) && !check_typography(s, t, err))
             return false;
-        if (is_surely_name(s, t))
+        if (!s->is_strict && is_surely_name(s, t))
             take_as_name(s, t);
     }
     return true;
@@ -208,6 +215,8 @@ static void explain_syntax(const struct source *s, const struct token *t, struct
         error_advise(err, "remove the comma before it");
     } else if (memchr(s->text, '`', t->end)) {
         error_advise(err, "a name takes double quotes, not backticks");
+    } else if (s->is_strict) {
+        return;
     } else if (t->kind == TOKEN(TABLE)) {
         error_advise(err, "write the function without TABLE and DESCRIPTOR");
     } else if (is_reserved(keyword) && follows_operator(s, keyword) &&
@@ -220,11 +229,11 @@ static void explain_syntax(const struct source *s, const struct token *t, struct
     }
 }
 
-const PgQuery__ParseResult *source_parse(struct source *s, struct sql_error *err)
+static const PgQuery__ParseResult *parse_text(struct source *s, struct sql_error *err)
 {
     *err = (struct sql_error){0};
     struct slice text = slice_of(s->text);
-    if (text.size > LONGEST_SQL)
+    if (text.size > LONGEST_SQL && !s->is_strict)
         error_set(&err->error, "the SQL is longer than %d bytes; shorten it", LONGEST_SQL);
     else if (!text_is_utf8(text))
         error_set(&err->error, "the SQL is not UTF-8");
@@ -247,7 +256,7 @@ const PgQuery__ParseResult *source_parse(struct source *s, struct sql_error *err
         if (!slice_starts_with(slice_of(err->error.text), SLICE_LITERAL("syntax error")))
             return NULL;
         struct token *word = t > s->tokens && stands_as_operand(s, t - 1) ? t - 1 : t;
-        if (retries == MOST_RETRIES || !stands_as_operand(s, word)) {
+        if (s->is_strict || retries == MOST_RETRIES || !stands_as_operand(s, word)) {
             explain_syntax(s, t, &err->error);
             return NULL;
         }
@@ -255,12 +264,19 @@ const PgQuery__ParseResult *source_parse(struct source *s, struct sql_error *err
     }
 }
 
+const PgQuery__ParseResult *source_parse(struct source *s, struct sql_error *err)
+{
+    const PgQuery__ParseResult *tree = parse_text(s, err);
+    err->at = locate(s, err->at);
+    return tree;
+}
+
 static const struct token *first_from(const struct source *s, size_t offset, bool in_copy)
 {
     size_t low = 0, high = s->count;
     while (low < high) {
         size_t middle = (low + high) / 2;
-        if ((in_copy ? s->tokens[middle].copied : s->tokens[middle].start) < offset)
+        if ((in_copy ? s->tokens[middle].copied : s->tokens[middle].place) < offset)
             low = middle + 1;
         else
             high = middle;
@@ -275,20 +291,20 @@ const struct token *source_token(const struct source *s, int location)
 
 size_t source_place(const struct source *s, int location)
 {
-    return source_token(s, location)->start;
+    return s->is_pinned ? s->pin : source_token(s, location)->place;
 }
 
 size_t source_find(const struct source *s, int kind, size_t at)
 {
-    for (const struct token *t = first_from(s, at, false); t->kind; t++)
+    for (const struct token *t = first_from(s, at, false); t->kind && !s->is_pinned; t++)
         if (t->kind == kind && !t->name.text)
-            return t->start;
+            return t->place;
     return at;
 }
 
 const char *source_word(struct source *s, size_t at)
 {
-    return arena_copy(&s->arena, spelling(s, first_from(s, at, false)));
+    return s->is_pinned ? "this" : arena_copy(&s->arena, spelling(s, first_from(s, at, false)));
 }
 
 static bool is_keyword(const struct source *s, const struct token *t, const char *word)
@@ -300,6 +316,8 @@ static bool is_keyword(const struct source *s, const struct token *t, const char
 
 struct name source_name(struct source *s, const char *parsed, size_t at)
 {
+    if (s->is_strict)
+        return (struct name){parsed, !s->ignores_case};
     if (isdigit((unsigned char)parsed[0]))
         return s->tokens[MIN(strtoul(parsed, NULL, 10), s->count)].name;
     for (const struct token *t = first_from(s, at, false); t->kind; t++)
@@ -311,7 +329,7 @@ struct name source_name(struct source *s, const char *parsed, size_t at)
 struct name source_label(struct source *s, const PgQuery__ResTarget *item)
 {
     const struct token *t = source_token(s, item->location);
-    for (int depth = 0; t->kind && !isdigit((unsigned char)item->name[0]); t++) {
+    for (int depth = 0; t->kind && !s->is_strict && !isdigit((unsigned char)item->name[0]); t++) {
         depth += AMONG(t, '(', '[') - AMONG(t, ')', ']');
         if (depth == 0 && is_keyword(s, t, item->name) &&
             AMONG(t + 1, 0, ',', ')', ';', TOKEN(FROM), TOKEN(WHERE), TOKEN(GROUP_P), TOKEN(HAVING),
@@ -319,7 +337,7 @@ struct name source_label(struct source *s, const PgQuery__ResTarget *item)
                   TOKEN(UNION), TOKEN(INTERSECT), TOKEN(EXCEPT)))
             break;
     }
-    return source_name(s, item->name, t->start);
+    return source_name(s, item->name, t->place);
 }
 
 const char *source_folded(struct source *s, struct name name)

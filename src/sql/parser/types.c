@@ -87,48 +87,73 @@ static struct expr *with_unit(struct binder *b, struct expr *x, const PgQuery__T
         free(text);
         return x;
     }
-    return refuse(b, x->at,
-                  "this form of INTERVAL is not supported; put the units inside the "
-                  "quotes, as in INTERVAL '1 hour 30 minutes'");
+    return decline(b, x->at,
+                   "this form of INTERVAL is not supported; put the units inside the "
+                   "quotes, as in INTERVAL '1 hour 30 minutes'");
 }
 
 static struct expr *refuse_type(struct binder *b, const char *name, size_t at)
 {
     if (strcmp(name, "bpchar") == 0)
-        return refuse(b, at, "the type char is not supported; use text or varchar");
-    return refuse(b, at,
-                  "the type %s is not supported; use boolean, smallint, integer, bigint, numeric, "
-                  "real, double precision, text, varchar, date, time, timestamp, timestamptz, "
-                  "interval or jsonb",
-                  name);
+        return decline(b, at, "the type char is not supported; use text or varchar");
+    return decline(b, at,
+                   "the type %s is not supported; use boolean, smallint, integer, bigint, numeric, "
+                   "real, double precision, text, varchar, date, time, timestamp, timestamptz, "
+                   "interval or jsonb",
+                   name);
+}
+
+static bool find_declared(struct binder *b, const char *name, struct declared_type *type)
+{
+    if (b->host && b->host->type(b->host->context, name, type))
+        return true;
+    if (!b->is_typed || strcmp(name, "bpchar") != 0)
+        return find_type(name, type);
+    *type = (struct declared_type){.type = TYPE_TEXT, .precision = -1, .is_padded = true};
+    return true;
+}
+
+/* The modifier of an interval is left to the caller. */
+static struct declared_type bind_modified(struct binder *b, const PgQuery__TypeName *type)
+{
+    size_t at = source_place(b->source, type->location), count = type->n_typmods;
+    const char *name = builtin_name(b, type->names, type->n_names, at);
+    struct declared_type to = declared_plain(TYPE_TEXT);
+    if (type->n_array_bounds > 0 || type->setof || type->pct_type) {
+        decline(b, at, "array and set types are not supported; use jsonb");
+    } else if (!find_declared(b, name, &to)) {
+        refuse_type(b, name, at);
+    } else if (count > 0 && count <= 2 && to.type == TYPE_NUMERIC) {
+        to.precision = modifier(b, type->typmods[0], 1, 1000);
+        to.scale = count == 2 ? modifier(b, type->typmods[1], -1000, 1000) : 0;
+    } else if (count == 1 && (strcmp(name, "varchar") == 0 || to.is_padded)) {
+        to.precision = modifier(b, type->typmods[0], 1, 10 << 20);
+    } else if (count == 1 && to.type >= TYPE_TIME && to.type <= TYPE_TIMESTAMPTZ) {
+        to.precision = modifier(b, type->typmods[0], 0, 6);
+    } else if (count > 0 && to.type != TYPE_INTERVAL) {
+        refuse(b, at, "the type %s does not take these modifiers; remove them", name);
+    }
+    return to;
+}
+
+struct declared_type bind_type(struct binder *b, const PgQuery__TypeName *type)
+{
+    struct declared_type to = bind_modified(b, type);
+    if (to.type == TYPE_INTERVAL && type->n_typmods > 0)
+        decline(b, source_place(b->source, type->location),
+                "an interval of certain units is not supported");
+    return to;
 }
 
 struct expr *bind_cast(struct binder *b, const PgQuery__TypeCast *cast)
 {
-    const PgQuery__TypeName *type = cast->type_name;
-    size_t at = source_place(b->source, type->location);
-    const char *name = builtin_name(b, type->names, type->n_names, at);
-    struct declared_type to;
-    if (type->n_array_bounds > 0 || type->setof || type->pct_type)
-        return refuse(b, at, "array and set types are not supported; use jsonb");
-    if (!find_type(name, &to))
-        return refuse_type(b, name, at);
-
+    size_t at = source_place(b->source, cast->type_name->location);
+    struct declared_type to = bind_modified(b, cast->type_name);
     struct expr *x = bind_expr(b, cast->arg);
-    size_t count = type->n_typmods;
-    if (count > 0 && to.type == TYPE_INTERVAL) {
-        x = with_unit(b, x, type);
-    } else if (count > 0 && count <= 2 && to.type == TYPE_NUMERIC) {
-        to.precision = modifier(b, type->typmods[0], 1, 1000);
-        to.scale = count == 2 ? modifier(b, type->typmods[1], -1000, 1000) : 0;
-    } else if (count == 1 && strcmp(name, "varchar") == 0) {
-        to.precision = modifier(b, type->typmods[0], 1, 10 << 20);
-    } else if (count == 1 && is_temporal(to.type) && to.type != TYPE_DATE) {
-        to.precision = modifier(b, type->typmods[0], 0, 6);
-    } else if (count > 0) {
-        return refuse(b, at, "the type %s does not take these modifiers; remove them", name);
-    }
-    return expr_cast(b, x, to, at);
+    if (cast->type_name->n_typmods > 0 && to.type == TYPE_INTERVAL)
+        x = with_unit(b, x, cast->type_name);
+    struct expr *own = b->host ? apply_cast_rule(b, x, to, at) : NULL;
+    return own ? own : expr_cast(b, x, to, at);
 }
 
 struct expr *convert(struct binder *b, struct expr *x, enum type to)
@@ -145,6 +170,8 @@ static bool are_akin(enum type x, enum type y)
 
 enum type unify(struct binder *b, struct expr **const *slots, size_t count, const char *what)
 {
+    if (b->is_typed)
+        return typed_unify(b, slots, count, what).type;
     enum type type = TYPE_ANY;
     bool has_unknown = false, has_text = false;
     for (size_t i = 0; i < count; i++) {
@@ -171,16 +198,26 @@ enum type unify(struct binder *b, struct expr **const *slots, size_t count, cons
 
 enum type unify_arguments(struct binder *b, struct expr *x, const char *what)
 {
-    struct expr ***slots = arena_zeroed(&b->source->arena, x->count, sizeof *slots);
+    struct expr ***slots = binder_new(b, x->count, sizeof *slots);
     size_t count = 0;
     for (size_t i = 0; i < x->count; i++)
         if (x->kind != EXPR_CASE || i % 2 == 1 || i + 1 == x->count)
             slots[count++] = &x->args[i];
-    return unify(b, slots, count, what);
+    if (!b->is_typed)
+        return unify(b, slots, count, what);
+    /* PostgreSQL looks at the ELSE first. */
+    if (x->kind == EXPR_CASE) {
+        struct expr **otherwise = slots[count - 1];
+        memmove((void *)(slots + 1), (const void *)slots, (count - 1) * sizeof *slots);
+        slots[0] = otherwise;
+    }
+    return typed_as(x, typed_unify(b, slots, count, what))->type;
 }
 
 struct expr *comparable(struct binder *b, struct expr *x, const struct expr *other)
 {
+    if (b->is_typed) /* typed_compare() follows */
+        return x;
     if (is_literal(x))
         return convert(b, x, other->type);
     /* As a date, a field would lose its time of day; as a timestamp, its zone. */
@@ -191,14 +228,18 @@ struct expr *comparable(struct binder *b, struct expr *x, const struct expr *oth
 
 struct expr *as_condition(struct binder *b, struct expr *x, const char *what)
 {
-    if (is_literal(x))
+    if (b->is_typed && typed_is_literal(x))
+        return typed_coerce(b, x, declared_plain(TYPE_BOOLEAN));
+    if (b->host && b->host->is_sqlite && is_number(x->type))
+        return expr_apply(b, "<>", x, expr_integer(b, 0, x->at), x->at);
+    if (!b->is_typed && is_literal(x))
         return convert(b, x, TYPE_BOOLEAN);
     /* Text is let through, since it is read as what is called for. */
-    if (x->type == TYPE_ANY || x->type == TYPE_BOOLEAN || x->type == TYPE_TEXT ||
-        x->type == TYPE_JSON)
+    if (x->type == TYPE_BOOLEAN ||
+        (!b->is_typed && (x->type == TYPE_ANY || x->type == TYPE_TEXT || x->type == TYPE_JSON)))
         return x;
     return refuse(b, x->at, "%s needs a boolean, and this is of type %s; compare it with something",
-                  what, type_name(x->type));
+                  what, b->is_typed ? declared_name(b, expr_declared(x)) : type_name(x->type));
 }
 
 static enum type type_of_arithmetic(char symbol, enum type x, enum type y)

@@ -28,10 +28,10 @@ static struct row_frame bind_frame(struct binder *b, const PgQuery__WindowDef *w
     size_t at = source_place(b->source, w->location);
     int options = w->frame_options;
     if (options & EXCLUDES)
-        refuse(b, source_find(b->source, TOKEN(EXCLUDE), at), "EXCLUDE is not supported");
+        decline(b, source_find(b->source, TOKEN(EXCLUDE), at), "EXCLUDE is not supported");
     if (!(options & IN_ROWS) && (w->start_offset || w->end_offset))
-        refuse(b, place_of(b, w->start_offset ? w->start_offset : w->end_offset),
-               "RANGE and GROUPS with an offset are not supported; use ROWS");
+        decline(b, place_of(b, w->start_offset ? w->start_offset : w->end_offset),
+                "RANGE and GROUPS with an offset are not supported; use ROWS");
     struct row_frame frame = {.unit = options & IN_ROWS ? FRAME_ROWS : FRAME_PEERS};
     frame.first = bind_edge(b, options, w->start_offset, INT64_MIN);
     frame.last = bind_edge(b, options >> 1, w->end_offset, INT64_MAX);

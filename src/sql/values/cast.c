@@ -238,6 +238,8 @@ bool value_cast(struct value *v, struct declared_type to, struct arena *a, struc
         to_text(v, a);
         if (to.precision >= 0)
             *v = value_over(TYPE_TEXT, first_characters(value_bytes(*v), (size_t)to.precision));
+        while (to.is_padded && v->size > 0 && v->bytes[v->size - 1] == ' ')
+            v->size--;
         return true;
     }
     if (to.type == TYPE_JSON)
