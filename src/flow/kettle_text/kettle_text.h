@@ -1,7 +1,7 @@
 /* Kettle's steps for text files (CsvInput, TextFileInput, TextFileOutput) as datasets of the style
  * "kettle", and back.
  *
- * The traits of a dataset and of its fields are named as the step's XML names its options. Those of
+ * The trait "step" is the type of the step. The others are named as its XML names its options. Those of
  * a field are "type" (Kettle's name for it), "format", "decimal", "group", "currency", "length",
  * "precision", "trim_type", "nullif", "ifnull" and "position". */
 #ifndef ETL_FLOW_KETTLE_TEXT_KETTLE_TEXT_H
@@ -30,22 +30,26 @@ struct kettle_text {
 };
 
 /* Of a CsvInput or a TextFileInput. Integer is bigint, Number double precision, BigNumber numeric,
- * and Date and Timestamp timestamp. Empty text is read as NULL. */
+ * and Date and Timestamp timestamp; but a Date whose format has no time of day is a date. Empty text is read as NULL. */
 struct dataset *kettle_text_input(struct kettle_text *t);
 /* Of a TextFileOutput. The fields of `incoming` are those of the rows that reach it, with the
  * traits that they have gathered on their way. Types stay as they are. */
 struct dataset *kettle_text_output(struct kettle_text *t, const struct dataset *incoming);
 
+/* Whether a trait is Y, and its value as a number, which is -1 if it has none. */
+bool kettle_trait_flag(const struct traits *t, const char *name);
+int kettle_trait_number(const struct traits *t, const char *name);
 /* The texts point into the field's traits. */
 struct mask kettle_field_mask(const struct dataset_field *field);
 
-/* The type of the step that reads a dataset of this style. */
-const char *kettle_text_input_type(const struct dataset *d);
-/* These write the elements of a step that are particular to its type. `names` has the name of each
+/* Changes a file of another style, or one that is used the other way, into the nearest that a step
+ * can read or write. */
+void kettle_text_settle(struct flow *f, struct flow_step *s);
+/* Gives the text, unless Kettle would take a part of it for a variable: that is refused. */
+const char *kettle_literal(struct flow *f, const char *text, size_t at);
+/* Writes the elements that are particular to the step for a settled read or write. `names` has the name of each
  * field in the rows. */
-void kettle_text_put_input(struct flow *f, struct xml_writer *w, const struct dataset *d,
-                           const char *const *names);
-void kettle_text_put_output(struct flow *f, struct xml_writer *w, const struct dataset *d,
-                            const char *const *names, enum write_mode mode);
+void kettle_text_put(struct flow *f, struct xml_writer *w, const struct flow_step *s,
+                     const char *const *names);
 
 #endif
