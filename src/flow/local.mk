@@ -16,6 +16,10 @@ libetl_a_SOURCES += \
 	src/flow/explain.h \
 	src/flow/files/csv.c \
 	src/flow/files/kettle.c \
+	src/flow/files/kettle.h \
+	src/flow/files/kettle_lines.c \
+	src/flow/files/kettle_list.c \
+	src/flow/files/kettle_read.c \
 	src/flow/files/pig.c \
 	src/flow/files/pig.h \
 	src/flow/files/style.c \
@@ -28,6 +32,10 @@ libetl_a_SOURCES += \
 	src/flow/kettle_in/read.c \
 	src/flow/kettle_out/language.c \
 	src/flow/kettle_text/kettle_text.h \
+	src/flow/kettle_text/options.c \
+	src/flow/kettle_text/options.h \
+	src/flow/kettle_text/read.c \
+	src/flow/kettle_text/write.c \
 	src/flow/language.c \
 	src/flow/language.h \
 	src/flow/phrase.c \

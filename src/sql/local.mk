@@ -101,7 +101,11 @@ libetl_a_SOURCES += \
 	src/sql/values/cursor.h \
 	src/sql/values/interval.c \
 	src/sql/values/interval.h \
+	src/sql/values/mask.c \
 	src/sql/values/mask.h \
+	src/sql/values/mask_date.c \
+	src/sql/values/mask_number.c \
+	src/sql/values/mask_parts.h \
 	src/sql/values/numeric.c \
 	src/sql/values/numeric.h \
 	src/sql/values/numeric_text.c \

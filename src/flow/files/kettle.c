@@ -126,7 +126,7 @@ static void add_cell(const struct kettle_layout *l, struct slice text, bool is_e
     while (text.size > 0) {
         struct slice doubled = enclosure.size > 0 && slice_starts_with(text, enclosure) ? enclosure
                                : slice_starts_with(text, l->escape)                     ? l->escape
-                                                                                        : SLICE_NONE;
+                                                                    : SLICE_NONE;
         size_t size = MAX(doubled.size, 1);
         buf_add(out, doubled);
         buf_add(out, (struct slice){text.data, size});

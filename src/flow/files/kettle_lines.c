@@ -53,7 +53,8 @@ static bool decode(struct kettle_lines *l, struct error *err)
     if (encoding != ENCODING_LEGACY && text_is_utf8(l->line))
         return true;
     if ((encoding != ENCODING_LEGACY && encoding != ENCODING_UNKNOWN) ||
-        !recoder_convert(&l->recoder, l->encoding, l->line, &l->recoded))
+        !recoder_convert(&l->recoder, l->encoding ? l->encoding : "WINDOWS-1252", l->line,
+                         &l->recoded))
         return error_set(err, "this is not %s; set the step's encoding to that of the file",
                          l->encoding ? l->encoding : "valid text");
     l->line = buf_slice(&l->recoded);

@@ -30,6 +30,8 @@ struct file_style {
     bool (*begin)(const struct dataset *d, struct buf *out, struct error *err);
     bool (*write)(const struct dataset *d, const struct value *row, struct arena *scratch,
                   struct buf *out, struct error *err);
+    /* After the last row. May be NULL. */
+    bool (*end)(const struct dataset *d, struct buf *out, struct error *err);
 };
 
 /* "csv": as PostgreSQL's COPY has it, so an empty field is NULL and "" is empty text. Its traits

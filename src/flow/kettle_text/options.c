@@ -4,10 +4,22 @@
 #include <stdlib.h>
 #include <strings.h>
 
-#define KEPT(name, usual) {name, OPTION_KEPT, usual, NULL}
-#define EXPANDED(name) {name, OPTION_EXPANDED, NULL, NULL}
-#define IDLE(name, usual) {name, OPTION_IDLE, usual, NULL}
-#define FIXED(name, usual, title) {name, OPTION_FIXED, usual, title}
+#define KEPT(name, usual)                                                                          \
+    {                                                                                              \
+        name, OPTION_KEPT, usual, NULL                                                             \
+    }
+#define EXPANDED(name)                                                                             \
+    {                                                                                              \
+        name, OPTION_EXPANDED, NULL, NULL                                                          \
+    }
+#define IDLE(name, usual)                                                                          \
+    {                                                                                              \
+        name, OPTION_IDLE, usual, NULL                                                             \
+    }
+#define FIXED(name, usual, title)                                                                  \
+    {                                                                                              \
+        name, OPTION_FIXED, usual, title                                                           \
+    }
 #define MASK_OPTIONS                                                                               \
     KEPT("type", "String"), KEPT("format", NULL), KEPT("currency", NULL), KEPT("decimal", NULL),   \
         KEPT("group", NULL), KEPT("length", "-1"), KEPT("precision", "-1"),                        \

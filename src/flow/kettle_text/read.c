@@ -95,9 +95,9 @@ static void take_type(struct kettle_text *t, struct dataset_field *field)
     static const struct {
         const char *name;
         enum type type;
-    } types[] = {{"String", TYPE_TEXT},        {"Integer", TYPE_INTEGER}, {"Number", TYPE_FLOAT},
-                 {"BigNumber", TYPE_NUMERIC},  {"Boolean", TYPE_BOOLEAN}, {"Date", TYPE_DATE},
-                 {"Timestamp", TYPE_TIMESTAMP}, {"None", TYPE_TEXT},      {"-", TYPE_TEXT}};
+    } types[] = {{"String", TYPE_TEXT},         {"Integer", TYPE_INTEGER}, {"Number", TYPE_FLOAT},
+                 {"BigNumber", TYPE_NUMERIC},   {"Boolean", TYPE_BOOLEAN}, {"Date", TYPE_DATE},
+                 {"Timestamp", TYPE_TIMESTAMP}, {"None", TYPE_TEXT},       {"-", TYPE_TEXT}};
     const char *name = trait(&field->traits, "type");
     for (size_t i = 0; i < COUNT_OF(types); i++) {
         if (strcasecmp(name, types[i].name) != 0)

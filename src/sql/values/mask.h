@@ -36,7 +36,8 @@ MUST_CHECK bool mask_format(const struct mask *m, struct value v, struct buf *ou
 MUST_CHECK bool mask_parse(const struct mask *m, struct slice text, enum type to, struct arena *a,
                            struct value *v, struct error *err);
 
-/* Of a pattern for dates, or NULL: whether it has no time of day; whether it depends on a language. */
+/* Of a pattern for dates, or NULL: whether it has no time of day; whether it depends on a language.
+ */
 bool mask_is_daily(const char *pattern);
 bool mask_has_words(const char *pattern);
 
