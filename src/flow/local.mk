@@ -22,6 +22,9 @@ libetl_a_SOURCES += \
 	src/flow/files/kettle_read.c \
 	src/flow/files/pig.c \
 	src/flow/files/pig.h \
+	src/flow/files/pig_nested.c \
+	src/flow/files/pig_paths.c \
+	src/flow/files/pig_text.c \
 	src/flow/files/style.c \
 	src/flow/files/style.h \
 	src/flow/flow.c \

@@ -6,6 +6,8 @@
  *   "multiline"  CSV: "yes" for YES_MULTILINE
  *   "eol"        CSV: "UNIX" or "WINDOWS"; not set for NOCHANGE
  *   "header"     CSV: "yes" for SKIP_INPUT_HEADER in a read, and WRITE_OUTPUT_HEADER in a write
+ *   "sql"        "yes" if it stands for a table or a CSV file: empty text is NULL, and booleans and
+ *                times are spelled as in SQL. A script says that in a FOREACH of its own
  * Of a field:
  *   "untyped"    "yes" for a bytearray, which is text
  *   "shape"      of JSON: its type as Pig writes it, as "bag{(a:int,b:map[chararray])}". A tuple is
@@ -23,6 +25,10 @@ struct value pig_text_parse(struct slice text, struct declared_type type, const 
                             struct arena *a);
 /* Appends what PigStorage writes, which is nothing for NULL. */
 void pig_text_print(struct buf *out, struct value v, const char *shape);
+
+/* The same for tuples, bags and maps alone. The first fails if the text is none of that shape. */
+bool pig_nested_parse(struct slice text, const char *shape, struct arena *a, struct buf *json);
+void pig_nested_print(struct buf *out, struct slice json, const char *shape);
 
 /* The `list` of the style. */
 bool pig_list_files(const struct dataset *d, path_taker *take, void *context, struct error *err);
