@@ -31,8 +31,36 @@ libetl_a_SOURCES += \
 	src/flow/flow.h \
 	src/flow/graph.c \
 	src/flow/graph.h \
+	src/flow/kettle_in/calculator.c \
+	src/flow/kettle_in/concat.c \
+	src/flow/kettle_in/condition.c \
+	src/flow/kettle_in/fields.c \
+	src/flow/kettle_in/files.c \
+	src/flow/kettle_in/graph.c \
+	src/flow/kettle_in/group.c \
+	src/flow/kettle_in/hops.c \
+	src/flow/kettle_in/joins.c \
 	src/flow/kettle_in/kettle_in.h \
+	src/flow/kettle_in/mapping.c \
+	src/flow/kettle_in/masks.c \
+	src/flow/kettle_in/numbering.c \
+	src/flow/kettle_in/options.c \
+	src/flow/kettle_in/order.c \
 	src/flow/kettle_in/read.c \
+	src/flow/kettle_in/reader.h \
+	src/flow/kettle_in/regex.c \
+	src/flow/kettle_in/routing.c \
+	src/flow/kettle_in/rows.c \
+	src/flow/kettle_in/rows.h \
+	src/flow/kettle_in/select.c \
+	src/flow/kettle_in/sorting.c \
+	src/flow/kettle_in/sources.c \
+	src/flow/kettle_in/steps.h \
+	src/flow/kettle_in/strings.c \
+	src/flow/kettle_in/tables.c \
+	src/flow/kettle_in/types.c \
+	src/flow/kettle_in/values.h \
+	src/flow/kettle_in/variables.c \
 	src/flow/kettle_out/language.c \
 	src/flow/kettle_text/kettle_text.h \
 	src/flow/kettle_text/options.c \

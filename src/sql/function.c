@@ -4,8 +4,9 @@
 #include "sql/functions/tables.h"
 
 static const struct function *const function_tables[] = {
-    operator_functions, mathematical_functions, string_functions, like_functions,
-    matching_functions, json_functions,         date_functions,   format_functions,
+    operator_functions, mathematical_functions, string_functions,
+    like_functions,     matching_functions,     json_functions,
+    date_functions,     format_functions,       kettle_functions,
 };
 
 static const struct aggregate *const aggregate_tables[] = {

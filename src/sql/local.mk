@@ -14,6 +14,7 @@ libetl_a_SOURCES += \
 	src/sql/functions/formats.c \
 	src/sql/functions/held.h \
 	src/sql/functions/json.c \
+	src/sql/functions/kettle.c \
 	src/sql/functions/like.c \
 	src/sql/functions/matching.c \
 	src/sql/functions/mathematics.c \

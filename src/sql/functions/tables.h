@@ -23,6 +23,7 @@ extern const struct function matching_functions[];
 extern const struct function json_functions[];
 extern const struct function date_functions[];
 extern const struct function format_functions[];
+extern const struct function kettle_functions[];
 
 extern const struct aggregate common_aggregates[];
 extern const struct aggregate number_aggregates[];
