@@ -74,7 +74,29 @@ libetl_a_SOURCES += \
 	src/flow/pig_in/pig_in.h \
 	src/flow/pig_in/read.c \
 	src/flow/pig_out/language.c \
+	src/flow/rewrite/conditions.c \
+	src/flow/rewrite/correlation.h \
+	src/flow/rewrite/correlation_pull.c \
+	src/flow/rewrite/correlation_push.c \
+	src/flow/rewrite/forward.c \
+	src/flow/rewrite/hazards.c \
+	src/flow/rewrite/inline.c \
+	src/flow/rewrite/join_keys.c \
+	src/flow/rewrite/joins.c \
+	src/flow/rewrite/lower.c \
+	src/flow/rewrite/order.c \
+	src/flow/rewrite/passes.h \
+	src/flow/rewrite/prune.c \
+	src/flow/rewrite/reshape.c \
+	src/flow/rewrite/reshape.h \
 	src/flow/rewrite/rewrite.h \
+	src/flow/rewrite/sets.c \
+	src/flow/rewrite/settle.c \
+	src/flow/rewrite/subqueries.c \
+	src/flow/rewrite/summaries.c \
+	src/flow/rewrite/terms.c \
+	src/flow/rewrite/terms.h \
+	src/flow/rewrite/windows.c \
 	src/flow/signature.c \
 	src/flow/signature.h \
 	src/flow/sql_in/read.c \
