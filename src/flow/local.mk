@@ -102,8 +102,30 @@ libetl_a_SOURCES += \
 	src/flow/sql_in/read.c \
 	src/flow/sql_in/sql_in.h \
 	src/flow/sql_in/traits.h \
+	src/flow/sql_out/block.c \
+	src/flow/sql_out/call.c \
+	src/flow/sql_out/condition.c \
+	src/flow/sql_out/constant.c \
+	src/flow/sql_out/expression.c \
+	src/flow/sql_out/hosted.c \
 	src/flow/sql_out/language.c \
+	src/flow/sql_out/meaning.c \
+	src/flow/sql_out/names.c \
+	src/flow/sql_out/relation.c \
+	src/flow/sql_out/rows.c \
+	src/flow/sql_out/scale.c \
+	src/flow/sql_out/script.c \
+	src/flow/sql_out/select.c \
+	src/flow/sql_out/settle.c \
 	src/flow/sql_out/sql_out.h \
+	src/flow/sql_out/steps.c \
+	src/flow/sql_out/subquery.c \
+	src/flow/sql_out/summary.c \
+	src/flow/sql_out/table.c \
+	src/flow/sql_out/template.c \
+	src/flow/sql_out/text.c \
+	src/flow/sql_out/writer.h \
+	src/flow/sql_out/writes.c \
 	src/flow/verify.c \
 	src/flow/xlm/language.c \
 	src/flow/xlm/read.c \

@@ -1,10 +1,25 @@
-#include "flow/language.h"
+/* PostgreSQL and SQLite as languages of flows. */
 #include "flow/sql_in/sql_in.h"
+#include "flow/sql_out/writer.h"
 
-static void write_flow(struct flow *f, enum nesting nesting, struct buf *out)
+static void settle_postgres(struct flow *f, struct flow_step *s)
 {
-    (void)nesting, (void)out;
-    refuse(f->binder, 0, "this language cannot be written yet");
+    sqlw_settle(f, SQL_POSTGRES, s);
+}
+
+static void write_postgres(struct flow *f, enum nesting nesting, struct buf *out)
+{
+    sqlw_script(f, SQL_POSTGRES, nesting, out);
+}
+
+static void settle_sqlite(struct flow *f, struct flow_step *s)
+{
+    sqlw_settle(f, SQL_SQLITE, s);
+}
+
+static void write_sqlite(struct flow *f, enum nesting nesting, struct buf *out)
+{
+    sqlw_script(f, SQL_SQLITE, nesting, out);
 }
 
 const struct language postgres_language = {
@@ -12,7 +27,8 @@ const struct language postgres_language = {
     .title = "PostgreSQL",
     .extension = ".sql",
     .read = sql_read,
-    .write = write_flow,
+    .settle = settle_postgres,
+    .write = write_postgres,
     .joins = true,
 };
 
@@ -21,6 +37,7 @@ const struct language sqlite_language = {
     .title = "SQLite",
     .extension = ".sql",
     .read = sql_read,
-    .write = write_flow,
+    .settle = settle_sqlite,
+    .write = write_sqlite,
     .joins = true,
 };
