@@ -1,0 +1,156 @@
+/* Groups, as a GroupBy on sorted rows. A MemoryGroupBy would take 1.0 and 1.00 for two keys. */
+#include "flow/kettle_out/writer.h"
+
+struct total {
+    const struct summary *summary;
+    const char *function, *separator;
+    struct kout_field subject;
+};
+
+static bool is_order_of(const struct summary *s, const struct summary *longer)
+{
+    for (size_t i = 0; i < s->order_count; i++)
+        if (!expr_equal(s->order[i].expr, longer->order[i].expr, false) ||
+            s->order[i].descending != longer->order[i].descending ||
+            s->order[i].nulls_first != longer->order[i].nulls_first)
+            return false;
+    return true;
+}
+
+/* The summary whose order serves all of them, or NULL. */
+static const struct summary *ordering(struct kout *w, const struct plan *group)
+{
+    const struct summary *longest = NULL;
+    for (size_t i = 0; i < group->summary_count; i++)
+        if (group->summaries[i].order_count > (longest ? longest->order_count : 0))
+            longest = &group->summaries[i];
+    for (size_t i = 0; longest && i < group->summary_count; i++)
+        if (!is_order_of(&group->summaries[i], longest))
+            refuse(w->b, group->summaries[i].at,
+                   "the aggregates of a Kettle step see their rows in one order; use only one");
+    return longest;
+}
+
+/* The step wants a field even to count rows. */
+static struct kout_field any_field(struct kout *w, struct kout_rows *rows)
+{
+    for (size_t i = 0; i < rows->count; i++)
+        if (!rows->fields[i].number)
+            return rows->fields[i];
+    return kout_compute(w, rows, expr_integer(w->b, 1, w->at), "one");
+}
+
+static bool is_count(const struct summary *s)
+{
+    return strcmp(s->name, "count") == 0;
+}
+
+static struct total prepare_total(struct kout *w, struct kout_rows *rows, const struct summary *s)
+{
+    const char *name = s->distinct ? binder_format(w->b, "%s distinct", s->name) : s->name;
+    struct total t = {s, dictionary_template(w->flow, "kettle", RULE_WRITE, name, s->args, s->count,
+                                             s->at),
+                      .separator = NULL};
+    if (s->filter)
+        refuse(w->b, s->at, "Kettle's aggregates have no filter");
+    if (s->count > 1 && s->args[1]->kind == EXPR_CONSTANT && !value_is_null(s->args[1]->constant))
+        t.separator = kettle_literal(w->flow, kout_text(w, s->args[1]->constant), s->at);
+    /* Kettle's result has the type of what it is made of. */
+    struct expr *subject = s->count > 0 ? s->args[0] : NULL;
+    if (subject && !is_count(s) && subject->type != s->column->type)
+        subject = expr_cast(w->b, subject, s->column->declared, s->at);
+    t.subject = subject ? kout_compute(w, rows, subject, NULL) : any_field(w, rows);
+    return t;
+}
+
+static void put_totals(struct kout *w, struct xml_writer *xml, const struct total *totals,
+                       size_t count, struct kout_rows *out)
+{
+    bool has_keys = out->count > 0;
+    xml_open(xml, "fields", NULL);
+    for (const struct total *t = totals; t < totals + count; t++) {
+        const struct summary *s = t->summary;
+        const char *wish = s->distinct ? NULL : kout_wish(w, s->column);
+        struct kout_field *field = kout_add(w, out, wish, s->column->declared);
+        if (!is_count(s)) {
+            field->kind = t->subject.kind;
+            field->is_inverted = t->subject.is_inverted;
+        }
+        field->is_filled = (is_count(s) && !s->distinct) || (has_keys && t->subject.is_filled);
+        kout_bind(w, s->column, field->name);
+        KOUT_GROUP(xml, "field", "aggregate", field->name, "subject", kout_use(w, t->subject),
+                   "type", t->function, "valuefield", t->separator);
+    }
+    xml_close(xml, "fields");
+}
+
+/* A distinct count of no values is null in Kettle. */
+static void mend_counts(struct kout *w, struct kout_rows *rows, const struct plan *group)
+{
+    for (size_t i = 0; i < group->summary_count; i++) {
+        const struct summary *s = &group->summaries[i];
+        if (!is_count(s) || !s->distinct)
+            continue;
+        struct expr *x = expr_template(w->b, "coalesce($1, 0)",
+                                       EXPRS(expr_column(w->b, s->column, s->at)), NULL, s->at);
+        kout_bind(w, s->column, kout_compute(w, rows, x, kout_wish(w, s->column)).name);
+    }
+}
+
+static void sort_groups(struct kout *w, struct kout_rows *rows, const struct kout_rows *keys,
+                        const struct summary *ordered)
+{
+    size_t more = ordered ? ordered->order_count : 0;
+    const struct kout_key *within = kout_keys(w, rows, ordered ? ordered->order : NULL, more);
+    struct kout_key *all = binder_new(w->b, keys->count + more + 1, sizeof *all);
+    for (size_t i = 0; i < keys->count + more; i++)
+        all[i] = i < keys->count ? (struct kout_key){keys->fields[i].name, false, true}
+                                 : within[i - keys->count];
+    kout_sort(w, rows, all, keys->count + more, false);
+    rows->order_count = keys->count;
+}
+
+static void put_unique(struct kout *w, struct kout_rows *rows, const struct kout_rows *keys)
+{
+    struct xml_writer *xml = kout_then(w, rows, kout_operator(w, "distinct"), "Unique rows");
+    KOUT_PUT(xml, "count_rows", "N", "count_field", NULL, "reject_duplicate_row", "N",
+             "error_description", NULL);
+    xml_open(xml, "fields", NULL);
+    for (size_t i = 0; i < keys->count; i++)
+        KOUT_GROUP(xml, "field", "name", kout_use(w, keys->fields[i]), "case_insensitive", "N");
+    xml_close(xml, "fields");
+}
+
+void kout_group(struct kout *w, struct kout_rows *rows, const struct plan *group)
+{
+    struct kout_rows out = {0};
+    for (size_t i = 0; i < group->binding_count; i++) {
+        const struct binding *key = &group->bindings[i];
+        struct kout_field field = kout_compute(w, rows, key->expr, kout_wish(w, key->column));
+        field.is_inverted = false; /* since it is about to be sorted upwards */
+        if (!kout_find(&out, field.name))
+            *APPEND(w->b, out.fields, out.count) = field;
+        kout_bind(w, key->column, field.name);
+    }
+    struct total *totals = binder_new(w->b, group->summary_count + 1, sizeof *totals);
+    for (size_t i = 0; i < group->summary_count; i++)
+        totals[i] = prepare_total(w, rows, &group->summaries[i]);
+    sort_groups(w, rows, &out, ordering(w, group));
+    if (group->summary_count == 0) {
+        put_unique(w, rows, &out);
+        return;
+    }
+    const char *name = out.count > 0 ? binder_format(w->b, "Group by %s", out.fields->name) : "Totals";
+    struct xml_writer *xml = kout_then(w, rows, kout_operator(w, "aggregate"), name);
+    KOUT_PUT(xml, "all_rows", "N", "ignore_aggregate", "N", "field_ignore", NULL, "directory",
+             "%%java.io.tmpdir%%", "prefix", "group", "add_linenr", "N", "linenr_fieldname", NULL,
+             "give_back_row", KOUT_FLAG(out.count == 0));
+    xml_open(xml, "group", NULL);
+    for (size_t i = 0; i < out.count; i++)
+        KOUT_GROUP(xml, "field", "name", kout_use(w, out.fields[i]));
+    xml_close(xml, "group");
+    put_totals(w, xml, totals, group->summary_count, &out);
+    rows->fields = out.fields;
+    rows->count = out.count;
+    mend_counts(w, rows, group);
+}
