@@ -71,6 +71,11 @@ compile_flags.txt: Makefile layout.h
 CLEANFILES += compile_flags.txt
 
 # A hundred ad-hoc queries come and go under load, on both engines.
+check-masks:
+	$(srcdir)/scripts/test tests/e2e/check_masks.py
+
+.PHONY: check-masks
+
 check-churn:
 	$(srcdir)/scripts/test tests/e2e/check_churn.py
 

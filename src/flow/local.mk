@@ -61,7 +61,22 @@ libetl_a_SOURCES += \
 	src/flow/kettle_in/types.c \
 	src/flow/kettle_in/values.h \
 	src/flow/kettle_in/variables.c \
+	src/flow/kettle_out/calculate.c \
+	src/flow/kettle_out/choice.c \
+	src/flow/kettle_out/condition.c \
+	src/flow/kettle_out/constants.c \
+	src/flow/kettle_out/document.c \
+	src/flow/kettle_out/fields.c \
+	src/flow/kettle_out/group.c \
+	src/flow/kettle_out/join.c \
 	src/flow/kettle_out/language.c \
+	src/flow/kettle_out/like.c \
+	src/flow/kettle_out/nodes.c \
+	src/flow/kettle_out/order.c \
+	src/flow/kettle_out/plan.c \
+	src/flow/kettle_out/tables.c \
+	src/flow/kettle_out/template.c \
+	src/flow/kettle_out/writer.h \
 	src/flow/kettle_text/kettle_text.h \
 	src/flow/kettle_text/options.c \
 	src/flow/kettle_text/options.h \
