@@ -127,6 +127,19 @@ static struct kout_field compute_coalesce(struct kout *w, struct kout_rows *rows
     return kout_compute(w, rows, expr_template(w->b, sql, EXPRS(first, rest), NULL, x->at), wish);
 }
 
+/* No field can hold an interval. So a call that makes one has a rule together with the call that
+ * takes it: t + n * interval '1 day' is "+ *"(t, n, interval '1 day'). */
+static struct kout_field compute_with_interval(struct kout *w, struct kout_rows *rows,
+                                               struct expr *x, const char *wish)
+{
+    const struct expr *inner = x->args[1];
+    struct expr *first = inner->args[0];
+    if (first->kind == EXPR_CAST && first->args[0]->type == TYPE_INTEGER)
+        first = first->args[0];
+    const char *name = binder_format(w->b, "%s %s", x->function->name, inner->function->name);
+    return apply(w, rows, name, EXPRS(x->args[0], first, inner->args[1]), x, wish);
+}
+
 static struct kout_field compute_call(struct kout *w, struct kout_rows *rows, struct expr *x,
                                       const char *wish)
 {
@@ -134,6 +147,9 @@ static struct kout_field compute_call(struct kout *w, struct kout_rows *rows, st
     for (size_t i = 0; !x->function->sees_nulls && i < x->count; i++)
         if (x->args[i]->kind == EXPR_CONSTANT && value_is_null(x->args[i]->constant))
             return kout_constant(w, rows, expr_null(w->b, expr_declared(x), x->at), wish);
+    const struct expr *last = x->count == 2 ? x->args[1] : NULL;
+    if (last && last->type == TYPE_INTERVAL && last->kind == EXPR_CALL && last->count == 2)
+        return compute_with_interval(w, rows, x, wish);
     /* A function of any number of arguments needs a rule for two only. */
     if (x->count > 2 && strcmp(x->function->takes, "?*") == 0)
         return apply(w, rows, name, EXPRS(x->args[0], remainder_of(w, x)), x, wish);

@@ -127,8 +127,8 @@ static struct expr *in_turn(struct kout *w, const struct expr *x, bool truth, bo
 {
     struct expr *choice = expr_new(w->b, EXPR_CASE, TYPE_BOOLEAN, x->at);
     for (size_t i = 0; i < x->count; i++) {
-        const char *sql = binder_format(w->b, "$1 IS %s%s", is_any ? "" : "NOT ",
-                                        truth ? "TRUE" : "FALSE");
+        const char *sql =
+            binder_format(w->b, "$1 IS %s%s", is_any ? "" : "NOT ", truth ? "TRUE" : "FALSE");
         expr_add(w->b, choice, expr_template(w->b, sql, &x->args[i], 1, NULL, x->at));
         expr_add(w->b, choice, expr_constant(w->b, value_of(TYPE_BOOLEAN, is_any), x->at));
     }

@@ -68,8 +68,8 @@ struct kout_field kout_constant(struct kout *w, struct kout_rows *rows, const st
     }
     /* A Calculator has no constant for these. */
     struct kout_field field = *kout_add(w, rows, wish, type);
-    struct xml_writer *xml = kout_then(w, rows, kout_operator(w, "constant"),
-                                       binder_format(w->b, "Add %s", field.name));
+    struct xml_writer *xml =
+        kout_then(w, rows, kout_operator(w, "constant"), binder_format(w->b, "Add %s", field.name));
     xml_open(xml, "fields", NULL);
     put_field(w, xml, field, &x->constant);
     xml_close(xml, "fields");

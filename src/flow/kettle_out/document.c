@@ -111,8 +111,8 @@ static const char *flow_title(struct kout *w)
     const struct part *part = w->flow->step_count > 0 ? w->flow->steps[0]->part : NULL;
     const char *path = part ? part->path : "flow", *slash = strrchr(path, '/');
     const char *name = slash ? slash + 1 : path, *dot = strrchr(name, '.');
-    return binder_format(w->b, "%.*s", (int)(dot && dot > name ? (size_t)(dot - name) : strlen(name)),
-                         name);
+    return binder_format(w->b, "%.*s",
+                         (int)(dot && dot > name ? (size_t)(dot - name) : strlen(name)), name);
 }
 
 static void put_notes(struct kout *w, struct xml_writer *xml, int rows)
@@ -149,8 +149,8 @@ void kout_document(struct kout *w, struct buf *out)
     xml_open(&xml, "order", NULL);
     for (size_t i = 0; i < w->node_count; i++)
         for (size_t k = 0; k < w->nodes[i]->hop_count; k++)
-            KOUT_GROUP(&xml, "hop", "from", w->nodes[i]->hops[k].from->name, "to", w->nodes[i]->name,
-                       "enabled", "Y");
+            KOUT_GROUP(&xml, "hop", "from", w->nodes[i]->hops[k].from->name, "to",
+                       w->nodes[i]->name, "enabled", "Y");
     xml_close(&xml, "order");
     for (size_t i = 0; i < w->node_count; i++)
         put_step(w, &xml, w->nodes[i]);

@@ -98,7 +98,8 @@ static bool has_layout(const struct kout_rows *rows, const struct kout_field *pi
             k++;
         if (i == count || k == rows->count)
             return i == count && k == rows->count;
-        if (strcmp(rows->fields[k].name, picks[i].name) != 0 || strcmp(picks[i].name, names[i]) != 0)
+        if (strcmp(rows->fields[k].name, picks[i].name) != 0 ||
+            strcmp(picks[i].name, names[i]) != 0)
             return false;
     }
 }

@@ -48,9 +48,9 @@ static bool is_count(const struct summary *s)
 static struct total prepare_total(struct kout *w, struct kout_rows *rows, const struct summary *s)
 {
     const char *name = s->distinct ? binder_format(w->b, "%s distinct", s->name) : s->name;
-    struct total t = {s, dictionary_template(w->flow, "kettle", RULE_WRITE, name, s->args, s->count,
-                                             s->at),
-                      .separator = NULL};
+    struct total t = {
+        s, dictionary_template(w->flow, "kettle", RULE_WRITE, name, s->args, s->count, s->at),
+        .separator = NULL};
     if (s->filter)
         refuse(w->b, s->at, "Kettle's aggregates have no filter");
     if (s->count > 1 && s->args[1]->kind == EXPR_CONSTANT && !value_is_null(s->args[1]->constant))
@@ -140,7 +140,8 @@ void kout_group(struct kout *w, struct kout_rows *rows, const struct plan *group
         put_unique(w, rows, &out);
         return;
     }
-    const char *name = out.count > 0 ? binder_format(w->b, "Group by %s", out.fields->name) : "Totals";
+    const char *name =
+        out.count > 0 ? binder_format(w->b, "Group by %s", out.fields->name) : "Totals";
     struct xml_writer *xml = kout_then(w, rows, kout_operator(w, "aggregate"), name);
     KOUT_PUT(xml, "all_rows", "N", "ignore_aggregate", "N", "field_ignore", NULL, "directory",
              "%%java.io.tmpdir%%", "prefix", "group", "add_linenr", "N", "linenr_fieldname", NULL,

@@ -92,8 +92,9 @@ static struct expr *has_keys(struct kout *w, struct side sides[2], size_t k)
     for (size_t i = 0; i < sides[k].key_count; i++)
         if (!kout_compute(w, &sides[0].rows, sides[0].keys[i], NULL).is_filled &&
             !kout_compute(w, &sides[1].rows, sides[1].keys[i], NULL).is_filled)
-            all = expr_and(w->b, all,
-                           expr_template(w->b, "$1 IS NOT NULL", &sides[k].keys[i], 1, NULL, w->at));
+            all =
+                expr_and(w->b, all,
+                         expr_template(w->b, "$1 IS NOT NULL", &sides[k].keys[i], 1, NULL, w->at));
     return all;
 }
 

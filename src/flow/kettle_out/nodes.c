@@ -47,7 +47,8 @@ void kout_rename(struct kout *w, struct kout_node *node, const char *name)
 struct kout_node *kout_node(struct kout *w, const char *type, const char *name)
 {
     if (w->node_count == MOST_STEPS)
-        refuse(w->b, w->at, "this would take more than %d steps in Kettle; simplify it", MOST_STEPS);
+        refuse(w->b, w->at, "this would take more than %d steps in Kettle; simplify it",
+               MOST_STEPS);
     struct kout_node *node = binder_new(w->b, 1, sizeof *node);
     *node = (struct kout_node){.type = type, .xml = {.out = &node->body, .depth = 2}};
     kout_rename(w, node, name);
@@ -79,8 +80,8 @@ struct xml_writer *kout_then(struct kout *w, struct kout_rows *rows, const char 
 
 struct kout_node *kout_wait(struct kout *w, struct kout_rows *rows)
 {
-    KOUT_PUT(kout_then(w, rows, kout_operator(w, "wait"), "Wait for all rows"), "pass_all_rows", "Y",
-             "directory", "%%java.io.tmpdir%%", "prefix", "block", "cache_size", "100000",
+    KOUT_PUT(kout_then(w, rows, kout_operator(w, "wait"), "Wait for all rows"), "pass_all_rows",
+             "Y", "directory", "%%java.io.tmpdir%%", "prefix", "block", "cache_size", "100000",
              "compress", "N");
     rows->node->blocks = true;
     return rows->node;

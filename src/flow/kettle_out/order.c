@@ -120,7 +120,9 @@ void kout_limit(struct kout *w, struct kout_rows *rows, const struct plan *limit
     kout_restore_order(w, rows);
     struct kout_field number = *add_number(w, rows, "row_number");
     put_sequence(w, rows, number.name);
-    const char *sql = !has_end ? "$1 > $2" : limit->offset > 0 ? "$1 > $2 AND $1 <= $3" : "$1 <= $3";
+    const char *sql = !has_end            ? "$1 > $2"
+                      : limit->offset > 0 ? "$1 > $2 AND $1 <= $3"
+                                          : "$1 <= $3";
     struct expr *args[] = {kout_expr_of(w, number), expr_integer(w->b, limit->offset, w->at),
                            expr_integer(w->b, last, w->at)};
     kout_filter(w, rows, expr_template(w->b, sql, args, 3, NULL, w->at), true);
@@ -135,7 +137,8 @@ void kout_over(struct kout *w, struct kout_rows *rows, const struct plan *over)
         refuse(w->b, over->at, "Kettle has no step for this window function");
         return;
     }
-    kout_sort(w, rows, kout_keys(w, rows, over->order, over->order_count), over->order_count, false);
+    kout_sort(w, rows, kout_keys(w, rows, over->order, over->order_count), over->order_count,
+              false);
     struct kout_field *field = add_number(w, rows, kout_wish(w, s->column));
     const bool *is_used = map_add(w->numbers, ADDRESS_KEY(s->column), sizeof *is_used);
     field->number = s->column;

@@ -19,7 +19,8 @@ static struct kout_rows write_scan(struct kout *w, const struct plan *plan)
     const struct flow_step *s = flow_find(w->flow, plan->scan.table);
     const struct result *r = map_find(&w->results, ADDRESS_KEY(s));
     for (size_t i = 0; i < plan->scan.field_count; i++)
-        kout_bind(w, plan->scan.fields[i].column, r->names[flow_column(s, plan->scan.fields[i].path)]);
+        kout_bind(w, plan->scan.fields[i].column,
+                  r->names[flow_column(s, plan->scan.fields[i].path)]);
     struct kout_rows rows = kout_copy(w, &r->rows);
     rows.keeps_order = false;
     return rows;
@@ -118,7 +119,8 @@ static void change_rows(struct kout *w, struct kout_rows *rows, const struct pla
         rows->keeps_order = true;
     } else {
         refuse(w->b, w->at, "Kettle has no step for %s",
-               plan->kind == PLAN_UNNEST ? "the elements of a bag or an array" : "this set operation");
+               plan->kind == PLAN_UNNEST ? "the elements of a bag or an array"
+                                         : "this set operation");
     }
 }
 
@@ -218,7 +220,8 @@ static void write_output(struct kout *w, const struct flow_step *s)
 {
     const struct dataset *d = s->dataset;
     struct dataset none = {.fields = d->fields, .field_count = d->field_count, .repeats = 1};
-    struct kout_rows rows = s->plan ? write_plan(w, s->plan) : kout_listed_rows(w, &none, "No rows");
+    struct kout_rows rows =
+        s->plan ? write_plan(w, s->plan) : kout_listed_rows(w, &none, "No rows");
     kout_restore_order(w, &rows);
     struct kout_rows layout = {0};
     const char **names = binder_new(w->b, d->field_count + 1, sizeof *names);

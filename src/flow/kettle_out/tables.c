@@ -76,7 +76,8 @@ void kout_put_connections(struct kout *w, struct xml_writer *xml)
         xml_put(xml, "name", connection_name(d));
         for (size_t i = 0; i < COUNT_OF(settings); i++) {
             const char *key = binder_format(w->b, "connection.%s", settings[i].element);
-            xml_put(xml, settings[i].element, is_own(d) ? settings[i].usual : trait(&d->traits, key));
+            xml_put(xml, settings[i].element,
+                    is_own(d) ? settings[i].usual : trait(&d->traits, key));
         }
         xml_open(xml, "attributes", NULL);
         for (size_t i = 0; is_postgres(d) && i < COUNT_OF(abilities); i++)
@@ -110,7 +111,8 @@ static void add_column(struct buf *out, const struct dataset *d, const struct da
                        const char *name)
 {
     struct declared_type type = field->type;
-    bool is_short = type.type == TYPE_NUMERIC && type.precision >= 0 && type.precision < WIDE_NUMERIC;
+    bool is_short =
+        type.type == TYPE_NUMERIC && type.precision >= 0 && type.precision < WIDE_NUMERIC;
     bool is_cast = is_postgres(d) && (is_short || type.is_padded);
     buf_add(out, slice_of(is_cast ? "CAST(" : ""));
     add_name(out, d, field->name);
@@ -140,7 +142,8 @@ struct kout_rows kout_table_input(struct kout *w, const struct flow_step *s, con
         add_column(&sql, d, &d->fields[i], field->name);
     }
     if (rows.count == 0)
-        buf_format(&sql, "SELECT 1 AS %s", kout_add(w, &rows, "one", declared_plain(TYPE_INTEGER))->name);
+        buf_format(&sql, "SELECT 1 AS %s",
+                   kout_add(w, &rows, "one", declared_plain(TYPE_INTEGER))->name);
     buf_format(&sql, "\nFROM ");
     add_table_name(&sql, d);
     KOUT_PUT(&rows.node->xml, "connection", use_connection(w, d), "sql", buf_string(&sql), "limit",
@@ -180,9 +183,10 @@ void kout_table_output(struct kout *w, struct kout_rows *rows, const struct flow
         note_table(w, d);
     struct xml_writer *xml = kout_then(w, rows, kout_operator(w, "write table"), s->name);
     KOUT_PUT(xml, "connection", use_connection(w, d), "schema", quotable(w, d->schema), "table",
-             quotable(w, d->name), "commit", "1000", "truncate", KOUT_FLAG(s->mode == WRITE_REPLACE),
-             "ignore_errors", "N", "use_batch", "Y", "specify_fields", "Y", "partitioning_enabled",
-             "N", "tablename_in_field", "N", "tablename_in_table", "Y", "return_keys", "N");
+             quotable(w, d->name), "commit", "1000", "truncate",
+             KOUT_FLAG(s->mode == WRITE_REPLACE), "ignore_errors", "N", "use_batch", "Y",
+             "specify_fields", "Y", "partitioning_enabled", "N", "tablename_in_field", "N",
+             "tablename_in_table", "Y", "return_keys", "N");
     xml_open(xml, "fields", NULL);
     for (size_t i = 0; i < d->field_count; i++)
         KOUT_GROUP(xml, "field", "column_name", quotable(w, d->fields[i].name), "stream_name",
