@@ -35,13 +35,16 @@ libetl_a_SOURCES += \
 	src/sql/parser/build.c \
 	src/sql/parser/call.c \
 	src/sql/parser/copy.c \
+	src/sql/parser/declared_names.c \
 	src/sql/parser/equal.c \
 	src/sql/parser/expression.c \
 	src/sql/parser/finish.c \
 	src/sql/parser/from.c \
 	src/sql/parser/grouping.c \
+	src/sql/parser/grouping_sets.c \
 	src/sql/parser/items.c \
 	src/sql/parser/join.c \
+	src/sql/parser/lateral.c \
 	src/sql/parser/library.c \
 	src/sql/parser/library.h \
 	src/sql/parser/names.c \
@@ -51,6 +54,7 @@ libetl_a_SOURCES += \
 	src/sql/parser/plans.c \
 	src/sql/parser/query.c \
 	src/sql/parser/select.c \
+	src/sql/parser/series.c \
 	src/sql/parser/sets.c \
 	src/sql/parser/source.c \
 	src/sql/parser/source.h \

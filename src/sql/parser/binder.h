@@ -24,6 +24,7 @@ struct entry {
     bool as_text;                /* the column is to be cast */
     bool is_merged;              /* USING has put another in its place */
     bool is_key;                 /* it is part of the table's primary key */
+    const char *obstacle;        /* why it cannot be read, or NULL */
     struct table *origin;        /* whose record it is, if a field can be fetched from there */
     const struct entry *original;
 };
@@ -34,6 +35,7 @@ struct table {
     struct plan *plan;
     struct entry *entries;
     size_t count;
+    bool is_rebound; /* a projection above `plan` has given its entries new columns */
 };
 
 /* A column of USING. */
@@ -44,12 +46,18 @@ struct merged {
     bool is_listed, is_merged;
 };
 
+/* A query whose rows the host keeps. */
+struct shared {
+    const void *rows; /* NULL if it does not */
+    const struct table *table;
+};
+
 /* The queries of a WITH that may be named here. */
 struct with {
     const PgQuery__WithClause *clause;
     size_t count;
     bool *used;
-    const void **shared; /* what the host has made of each */
+    struct shared *shared; /* for each */
     const struct with *outer;
     struct scope *scope; /* around the query that has it */
 };
@@ -69,7 +77,10 @@ struct scope {
     struct plan *grouping; /* a PLAN_AGGREGATE, which may turn out not to be needed */
     struct plan **windows; /* each a PLAN_OVER */
     size_t window_count;
-    struct grouping_sets *sets; /* NULL for a plain GROUP BY */
+    /* For each grouping set, a bit for each key of `grouping`. None for a plain GROUP BY. */
+    uint64_t *sets;
+    size_t set_count;
+    size_t first_column; /* columns with lower numbers are from outside */
 };
 
 struct binder;
@@ -93,6 +104,7 @@ struct host {
     /* Likewise for a type. */
     bool (*type)(void *context, const char *name, struct declared_type *type);
     bool is_sqlite;
+    const PgQuery__IntoClause *into; /* that the host sees to */
 };
 
 /* The arguments of the template that is being bound. */
@@ -267,7 +279,36 @@ struct expr *bind_reference(struct binder *b, const PgQuery__ColumnRef *ref);
 /* Whether a table of the scope declares it, or has been asked for it. */
 bool scope_knows(struct binder *b, struct name name, size_t at);
 
+/* declared_names.c: names where every table has declared columns. */
+
+struct expr *bind_declared_name(struct binder *b, const struct name *parts, size_t count, size_t at);
+/* A column of USING, or one that a table declares; or NULL. */
+struct expr *bind_declared(struct binder *b, const struct scope *s, struct name name, size_t at);
+/* NULL if the scope has none of that name. */
+struct table *table_in(struct binder *b, const struct scope *s, struct name name, size_t at);
+/* With an entry for each of the plan's columns. */
+struct table *table_over(struct binder *b, struct plan *plan);
+
+/* series.c and lateral.c */
+
+/* generate_series() in FROM. */
+struct table *bind_series(struct binder *b, const PgQuery__FuncCall *call, size_t at);
+/* NULL unless a query of WITH RECURSIVE only counts. */
+struct table *bind_counter(struct binder *b, const PgQuery__CommonTableExpr *query, size_t at);
+/* Whether a plan reads a column whose number is below that one. */
+bool plan_is_correlated(const struct plan *plan, size_t first_column);
+/* Adds the table of a LATERAL subquery. Gives the rows of `left` with its columns; or NULL if it
+ * turns out to read nothing of them, and is to be joined as any other, with the plan in `*own`. */
+struct plan *bind_lateral(struct binder *b, const PgQuery__RangeSubselect *item, struct plan *left,
+                          bool is_outer, struct plan **own);
+
 /* from.c and join.c */
+
+struct plan *add_table(struct binder *b, struct table *t, const PgQuery__Alias *alias, size_t at);
+static inline bool is_lateral(const struct binder *b, node *n)
+{
+    return b->host && IS(n, RANGE_SUBSELECT) && n->range_subselect->lateral;
+}
 
 const char *find_table_function(const struct binder *b, struct name name);
 bool is_unnesting(const char *function);
@@ -302,6 +343,10 @@ struct expr *bind_key(struct binder *b, const struct items *items, node *n, cons
 /* query.c, select.c, sets.c, grouping.c and finish.c */
 
 struct table *bind_query(struct binder *b, const PgQuery__SelectStmt *select, struct scope *outer);
+/* What bind_query() does before and after the clauses. `clause` may be NULL. */
+void scope_open(struct binder *b, struct scope *scope, struct with *with,
+                const PgQuery__WithClause *clause);
+void scope_close(struct binder *b, struct with *with, struct scope *around);
 struct table *bind_subquery(struct binder *b, node *n, struct scope *outer);
 struct table *bind_lone_condition(struct binder *b, const PgQuery__SelectStmt *select);
 /* NULL unless a WITH has that name. */
@@ -312,8 +357,17 @@ struct table *bind_set_operation(struct binder *b, const PgQuery__SelectStmt *se
 struct table *bind_values(struct binder *b, const PgQuery__SelectStmt *select);
 /* The column of a PLAN_AGGREGATE that holds `x`, or NULL. */
 const struct column *find_key(const struct plan *grouping, const struct expr *x);
+/* Adds a key to the scope's grouping, unless it has its like, and gives its position. */
+size_t bind_group_key(struct binder *b, const struct items *items, node *n);
 /* Makes an expression on the scope's rows one on its groups. The context is the binder. */
 expr_visitor regroup;
+/* grouping_sets.c. The first does nothing, and says so, if GROUP BY is plain. */
+bool bind_grouping_sets(struct binder *b, const struct items *items);
+struct expr *bind_grouping_call(struct binder *b, const PgQuery__GroupingFunc *call, size_t at);
+/* What stands for the scope's grouping, with its columns, once that has its input. */
+struct plan *expand_grouping_sets(struct binder *b);
+/* UNION ALL of plans whose columns agree in type. */
+struct plan *append_plans(struct binder *b, struct plan *const *plans, size_t count);
 /* Lists the columns of all its operators, and refuses constants that fail. */
 void finish_plan(struct binder *b, struct plan *plan);
 void finish_statement(struct binder *b, const struct table *result);

@@ -232,6 +232,8 @@ static struct expr *bind_node(struct binder *b, node *n, size_t at)
                        "ROLLUP, CUBE and GROUPING SETS are not supported; write a SELECT for "
                        "each grouping, with UNION ALL between them");
     case PG_QUERY__NODE__NODE_GROUPING_FUNC:
+        if (b->host)
+            return bind_grouping_call(b, n->grouping_func, at);
         return decline(b, at, "GROUPING is not supported");
     case PG_QUERY__NODE__NODE_XML_EXPR:
     case PG_QUERY__NODE__NODE_XML_SERIALIZE:
@@ -269,6 +271,10 @@ int64_t bind_count(struct binder *b, node *n, const char *part, int64_t if_null)
     int64_t count = value_is_null(x->constant) ? if_null : x->constant.integer;
     if (x->kind == EXPR_CONSTANT && count >= 0)
         return count;
+    if (x->kind == EXPR_CONSTANT && b->host && b->host->is_sqlite && if_null >= 0)
+        return if_null;
+    if (x->kind == EXPR_CONSTANT)
+        refuse(b, x->at, "%s must be a constant, 0 or more", part);
     decline(b, x->at, "%s must be a constant, 0 or more", part);
     return 0;
 }

@@ -71,7 +71,7 @@ static struct table *scan_of(struct binder *b, struct name stage, struct name na
     return t;
 }
 
-static struct plan *add_table(struct binder *b, struct table *t, const PgQuery__Alias *alias,
+struct plan *add_table(struct binder *b, struct table *t, const PgQuery__Alias *alias,
                               size_t at)
 {
     struct scope *s = b->scope;
@@ -98,6 +98,12 @@ static struct plan *bind_named(struct binder *b, const PgQuery__RangeVar *v, siz
     if (v->schemaname[0])
         stage = source_name(b->source, v->schemaname, at);
     struct table *t = stage.text ? NULL : bind_with_query(b, name, at);
+    if (!t && b->host && !b->failed)
+        t = b->host->table(b->host->context, stage.text, name.text, at);
+    if (!t && b->is_typed) {
+        refuse(b, at, "a template cannot name a table");
+        return NULL;
+    }
     return add_table(b, t ? t : scan_of(b, stage, name, NULL, at), v->alias, at);
 }
 
@@ -133,7 +139,11 @@ struct plan *bind_unnest(struct binder *b, node *n, struct plan *left)
     size_t at = b->at;
     struct expr *array = call->n_args == 1 ? bind_plain(b, call->args[0], "FROM")
                                            : refuse(b, at, "%s takes one array", name);
-    if (array->kind == EXPR_CONSTANT)
+    if (b->is_typed && strcmp(name, "unnest") == 0)
+        decline(b, at, "unnest is not supported, since arrays are not; use jsonb_array_elements");
+    if (b->is_typed)
+        array = typed_coerce(b, array, declared_plain(TYPE_JSON));
+    else if (array->kind == EXPR_CONSTANT)
         array = convert(b, array, TYPE_JSON);
     struct table *t = table_new(
         b, plan_new(b, PLAN_UNNEST, left ? left : plan_new(b, PLAN_ONE_ROW, NULL, at), at));
@@ -142,7 +152,8 @@ struct plan *bind_unnest(struct binder *b, node *n, struct plan *left)
     e->name = strcmp(name, "unnest") == 0 ? t->name : "value";
     e->as_text = strstr(name, "_text") != NULL;
     e->column = plan_bind(b, t->plan, e->name, array);
-    e->column->type = TYPE_ANY;
+    if (!b->is_typed)
+        e->column->type = TYPE_ANY;
     return add_table(b, t, alias, at);
 }
 
@@ -167,6 +178,16 @@ static struct table *bind_table_function(struct binder *b, const PgQuery__RangeF
     if (!name)
         return NULL;
     const PgQuery__FuncCall *call = call_of(f);
+    if (b->host && strcmp(name, "generate_series") == 0) {
+        struct table *t = bind_series(b, call, at);
+        if (f->alias && t->count > 0)
+            t->entries[0].name = source_name(b->source, f->alias->aliasname, at).text;
+        return t;
+    }
+    if (b->is_typed) {
+        decline(b, at, "%s is not supported in FROM", name);
+        return NULL;
+    }
     if (!find_table_function(b, (struct name){.text = name})) {
         refuse_unknown(b, "table function", name, b->catalog->functions, at);
         return NULL;
@@ -208,7 +229,7 @@ static struct plan *bind_item(struct binder *b, node *n, struct plan *before, si
                 IS(n, RANGE_TABLE_SAMPLE) ? "TABLESAMPLE" : "this kind of table");
         return NULL;
     }
-    if (n->range_subselect->lateral)
+    if (n->range_subselect->lateral && !(b->host && b->scope->count == 0))
         decline(b, source_find(b->source, TOKEN(LATERAL_P), at),
                 "a LATERAL subquery is not supported; join it with ON, or put it in the select "
                 "list");
@@ -244,10 +265,14 @@ struct plan *bind_from(struct binder *b, const PgQuery__SelectStmt *select)
     struct plan *plan = bind_from_item(b, select->from_clause[0], NULL);
     for (size_t i = 1; i < select->n_from_clause && !b->failed; i++) {
         node *n = select->from_clause[i];
-        if (begins_by_unnesting(b, n)) {
+        struct plan *right = NULL;
+        struct plan *extended = is_lateral(b, n) ? bind_lateral(b, n->range_subselect, plan, false, &right) : NULL;
+        if (extended) {
+            plan = extended;
+        } else if (begins_by_unnesting(b, n)) {
             plan = bind_from_item(b, n, plan);
         } else {
-            struct plan *right = bind_from_item(b, n, NULL);
+            right = right ? right : bind_from_item(b, n, NULL);
             plan = plan_new(b, PLAN_JOIN, plan, right->at);
             plan->right = right;
         }

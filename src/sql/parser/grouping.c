@@ -38,6 +38,26 @@ static void refuse_ungrouped(struct binder *b, const struct expr *x)
            name);
 }
 
+static bool is_grouped(const struct plan *grouping, const struct column *column)
+{
+    for (size_t i = 0; i < grouping->binding_count; i++)
+        if (grouping->bindings[i].expr->column == column)
+            return true;
+    return false;
+}
+
+/* Whether the groups are by the whole primary key of a table, and so by all its columns. */
+static bool is_determined(const struct scope *s, const struct table *t)
+{
+    bool has_key = false;
+    for (const struct entry *e = t->entries; e < t->entries + t->count; e++) {
+        if (e->is_key && !is_grouped(s->grouping, e->column))
+            return false;
+        has_key |= e->is_key;
+    }
+    return has_key && s->set_count == 0;
+}
+
 bool regroup(void *context, struct expr *x)
 {
     struct binder *b = context;
@@ -49,7 +69,10 @@ bool regroup(void *context, struct expr *x)
     } else if (uniform_of(b, x)) {
         *x = *expr_parameter(b, uniform_of(b, x), x->at);
     } else if (x->column && scope_owner(b->scope, x->column)) {
-        refuse_ungrouped(b, x);
+        if (!is_determined(b->scope, scope_owner(b->scope, x->column)))
+            refuse_ungrouped(b, x);
+        else
+            *x = *expr_column(b, plan_bind(b, b->scope->grouping, x->column->name, expr_copy(b, x, x->at)), x->at);
     } else {
         for (size_t i = 0; i < x->count; i++)
             regroup(b, x->args[i]);

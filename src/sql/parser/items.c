@@ -70,8 +70,14 @@ static const char *name_item(struct binder *b, node *n, bool *is_weak)
         return n->a_expr->kind == PG_QUERY__A__EXPR__KIND__AEXPR_NULLIF ? "nullif" : NULL;
     case PG_QUERY__NODE__NODE_A_ARRAY_EXPR:
         return "array";
+    case PG_QUERY__NODE__NODE_COLLATE_CLAUSE:
+        return name_item(b, n->collate_clause->arg, is_weak);
+    case PG_QUERY__NODE__NODE_GROUPING_FUNC:
+        return "grouping";
     case PG_QUERY__NODE__NODE_COALESCE_EXPR:
+        return "coalesce";
     case PG_QUERY__NODE__NODE_MIN_MAX_EXPR:
+        return n->min_max_expr->op == PG_QUERY__MIN_MAX_OP__IS_GREATEST ? "greatest" : "least";
     case PG_QUERY__NODE__NODE_SQLVALUE_FUNCTION:
         return source_folded(b->source, (struct name){.text = source_word(b->source, at)});
     default:
@@ -99,16 +105,29 @@ static void add_table_items(struct binder *b, struct items *items, struct table 
     }
 }
 
+/* The columns of USING in the joins that begin at a table, and end at `end` unless that is 0. */
+static void add_merged_items(struct binder *b, struct items *items, size_t first, size_t end,
+                             size_t at)
+{
+    const struct scope *s = b->scope;
+    for (const struct merged *m = s->merged; m && m < s->merged + s->merged_count; m++)
+        if (m->first == first && (end == 0 || m->end == end) && m->is_listed && !m->is_merged)
+            add_item(b, items, (struct entry){.name = m->name}, NULL, expr_copy(b, m->expr, at));
+}
+
 void add_all_items(struct binder *b, struct items *items, size_t at)
 {
     const struct scope *s = b->scope;
     if (s->count == 0)
         refuse(b, at, "* needs a table; add FROM");
+    if (s->merged_count > 0 && b->host && b->host->is_sqlite)
+        decline(b, at, "* with USING or NATURAL is not supported for SQLite; name the columns");
     for (size_t i = 0; i < s->count; i++) {
-        for (const struct merged *m = s->merged; m && m < s->merged + s->merged_count; m++)
-            if (m->first == i && m->is_listed && !m->is_merged)
-                add_item(b, items, (struct entry){.name = m->name}, NULL,
-                         expr_copy(b, m->expr, at));
+        /* Those of the outermost join come first. */
+        for (size_t end = s->count; b->is_typed && s->merged_count > 0 && end > i; end--)
+            add_merged_items(b, items, i, end, at);
+        if (!b->is_typed)
+            add_merged_items(b, items, i, 0, at);
         add_table_items(b, items, s->tables[i], false, at);
     }
 }
@@ -190,7 +209,7 @@ struct expr *bind_key(struct binder *b, const struct items *items, node *n, cons
         struct name name = name_of(b, n->column_ref->fields[0], at);
         item = item_named(b, items, name, at);
         /* GROUP BY prefers a table's column, and one that the query has read must exist. */
-        if (item && groups && item->expr->kind != EXPR_COLUMN && scope_knows(b, name, at))
+        if (item && groups && (b->is_typed || item->expr->kind != EXPR_COLUMN) && scope_knows(b, name, at))
             item = NULL;
     }
     if (item && !item->node)

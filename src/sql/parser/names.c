@@ -15,7 +15,7 @@ const struct extra *find_extra(const struct binder *b, struct name name, bool is
     return NULL;
 }
 
-static struct table *table_in(struct binder *b, const struct scope *s, struct name name, size_t at)
+struct table *table_in(struct binder *b, const struct scope *s, struct name name, size_t at)
 {
     for (int exactly = 1; exactly >= 0; exactly--)
         for (size_t i = 0; i < s->count; i++) {
@@ -92,8 +92,7 @@ static struct expr *bind_qualified(struct binder *b, struct table *t, const stru
     return bind_field(b, &(struct scope){.tables = &t, .count = 1}, parts, count, at);
 }
 
-/* A column of USING, or one that a table declares; or NULL. */
-static struct expr *bind_declared(struct binder *b, const struct scope *s, struct name name,
+struct expr *bind_declared(struct binder *b, const struct scope *s, struct name name,
                                   size_t at)
 {
     struct expr *found = NULL;
@@ -127,6 +126,8 @@ static bool is_open(const struct scope *s)
 
 struct expr *bind_name(struct binder *b, const struct name *parts, size_t count, size_t at)
 {
+    if (b->is_typed)
+        return bind_declared_name(b, parts, count, at);
     /* A scope that has any field at all hides all of those around it but their tables' names. */
     const struct scope *open = NULL, *s = b->scope;
     do {
@@ -155,6 +156,8 @@ struct expr *bind_reference(struct binder *b, const PgQuery__ColumnRef *ref)
         parts[i] = name_of(b, ref->fields[i], at);
     if (!has_star)
         return bind_name(b, parts, count, at);
+    if (b->is_typed)
+        return decline(b, at, "a whole row as a value is not supported; name its columns");
     struct table *t = count == 2 ? find_table(b, parts[0], at) : NULL;
     return t ? table_record(b, t, at)
              : decline(b, at, ".* is supported only after the name of a table in FROM");
@@ -164,6 +167,10 @@ bool scope_knows(struct binder *b, struct name name, size_t at)
 {
     for (size_t i = 0; i < b->scope->count; i++) {
         const struct table *t = b->scope->tables[i];
+        if (b->is_typed && table_entry(b, t, name, at))
+            return true;
+        if (b->is_typed)
+            continue;
         for (size_t j = 0; j < t->plan->scan.field_count; j++)
             if (name_matches(name, t->plan->scan.fields[j].path, true))
                 return true;

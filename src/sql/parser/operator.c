@@ -183,10 +183,26 @@ static struct expr *bind_over_array(struct binder *b, const PgQuery__AExpr *e, c
                    expr_quantify(b, any ? EXPR_ANY : EXPR_ALL, symbol, left, rows, at));
 }
 
+/* In SQLite these bind more tightly than arithmetic, and in the grammar less. */
+static void check_precedence(struct binder *b, const PgQuery__AExpr *e, const char *symbol,
+                             size_t at)
+{
+    node *const operands[] = {e->lexpr, e->rexpr};
+    for (size_t i = 0; i < 2 && (is(symbol, "||") || is(symbol, "->") || is(symbol, "->>")); i++) {
+        const PgQuery__AExpr *inner = operands[i] && IS(operands[i], A_EXPR) ? operands[i]->a_expr : NULL;
+        if (inner && inner->lexpr && inner->kind == KIND(OP) && strpbrk(inner->name[0]->string->sval, "+*/%&<-") &&
+            !strstr(inner->name[0]->string->sval, "->") &&
+            !source_is_bracketed(b->source, inner->location, e->location))
+            decline(b, at, "%s beside arithmetic is not supported for SQLite; add parentheses", symbol);
+    }
+}
+
 struct expr *bind_operator(struct binder *b, const PgQuery__AExpr *e)
 {
     size_t at = source_place(b->source, e->location);
     const char *symbol = builtin_name(b, e->name, e->n_name, at);
+    if (b->host && b->host->is_sqlite)
+        check_precedence(b, e, symbol, at);
     switch (e->kind) {
     case KIND(OP):
     case KIND(LIKE):

@@ -3,6 +3,10 @@
 
 #ifdef HAVE_PG_QUERY
 
+enum {
+    MOST_QUERIES = 10000
+};
+
 static struct name name_of_with(struct binder *b, const PgQuery__WithClause *clause, size_t i)
 {
     const PgQuery__CommonTableExpr *query = clause->ctes[i]->common_table_expr;
@@ -21,6 +25,26 @@ void rename_columns(struct binder *b, struct table *t, PgQuery__Node *const *nam
     }
 }
 
+static struct table *scan_shared(struct binder *b, const struct shared *shared, size_t at)
+{
+    struct table *t = table_over(b, b->host->scan(b->host->context, shared->rows, at));
+    t->name = shared->table->name;
+    for (size_t i = 0; i < t->count; i++)
+        t->entries[i].name = shared->table->entries[i].name;
+    return t;
+}
+
+/* So that it is bound once, and keeps its name. */
+static void share(struct binder *b, struct shared *shared, const struct table *t, size_t at)
+{
+    finish_plan(b, t->plan);
+    if (b->failed)
+        return;
+    for (size_t i = 0; i < t->count; i++)
+        t->entries[i].column->name = binder_format(b, "%s", t->entries[i].name);
+    *shared = (struct shared){b->host->share(b->host->context, t->name, t->plan, at), t};
+}
+
 static struct table *bind_with_item(struct binder *b, const struct with *with, size_t i)
 {
     const PgQuery__CommonTableExpr *query = with->clause->ctes[i]->common_table_expr;
@@ -33,7 +57,9 @@ static struct table *bind_with_item(struct binder *b, const struct with *with, s
     earlier.count = i;
     with->used[i] = true;
     b->with = &earlier;
-    struct table *t = bind_subquery(b, query->ctequery, with->scope);
+    struct table *t = with->clause->recursive && b->host ? bind_counter(b, query, b->at) : NULL;
+    if (!t)
+        t = bind_subquery(b, query->ctequery, with->scope);
     b->with = around;
     b->at = at;
     t->name = name_of_with(b, with->clause, i).text;
@@ -41,14 +67,40 @@ static struct table *bind_with_item(struct binder *b, const struct with *with, s
     return t;
 }
 
+static struct table *use_with_item(struct binder *b, const struct with *with, size_t i, size_t at)
+{
+    struct shared *shared = &with->shared[i];
+    if (!shared->rows) {
+        size_t first_column = b->statement->column_count;
+        struct table *t = bind_with_item(b, with, i);
+        if (b->host && !b->failed && !plan_is_correlated(t->plan, first_column))
+            share(b, shared, t, place_of(b, with->clause->ctes[i]));
+        b->at = at;
+        if (!shared->rows)
+            return t;
+    }
+    return scan_shared(b, shared, at);
+}
+
+/* Within WITH RECURSIVE, a query sees itself and those after it too. */
+static void decline_recursion(struct binder *b, const struct with *with, struct name name, size_t at)
+{
+    bool sees_all = with->clause && b->host && (with->clause->recursive || b->host->is_sqlite);
+    for (size_t i = with->count; sees_all && i < with->clause->n_ctes; i++)
+        if (name_matches(name, name_of_with(b, with->clause, i).text, false))
+            decline(b, at, "the query \"%s\" is recursive, which is not supported", name.text);
+}
+
 struct table *bind_with_query(struct binder *b, struct name name, size_t at)
 {
     b->at = at;
-    for (const struct with *with = b->with; with; with = with->outer)
+    for (const struct with *with = b->with; with; with = with->outer) {
+        decline_recursion(b, with, name, at);
         for (int exactly = 1; exactly >= 0; exactly--)
             for (size_t i = 0; i < with->count; i++)
                 if (name_matches(name, name_of_with(b, with->clause, i).text, exactly))
-                    return bind_with_item(b, with, i);
+                    return use_with_item(b, with, i, at);
+    }
     return NULL;
 }
 
@@ -57,7 +109,10 @@ static void open_with(struct binder *b, struct with *with, const PgQuery__WithCl
     with->clause = clause;
     with->count = clause->n_ctes;
     with->used = arena_zeroed(&b->source->arena, with->count, sizeof *with->used);
-    if (clause->recursive)
+    with->shared = arena_zeroed(&b->source->arena, with->count, sizeof *with->shared);
+    if (clause->n_ctes > MOST_QUERIES)
+        refuse(b, b->at, "WITH has more than %d queries; split it", MOST_QUERIES);
+    if (clause->recursive && !b->host)
         decline(b, source_place(b->source, clause->location), "WITH RECURSIVE is not supported");
     for (size_t i = 0; i < with->count && !b->failed; i++) {
         struct name name = name_of_with(b, clause, i);
@@ -73,24 +128,40 @@ static struct table *no_table(struct binder *b)
     return table_new(b, plan_new(b, PLAN_PROJECT, NULL, b->at));
 }
 
+void scope_open(struct binder *b, struct scope *scope, struct with *with,
+                const PgQuery__WithClause *clause)
+{
+    scope->first_column = b->statement->column_count;
+    *with = (struct with){.outer = b->with, .scope = scope->outer};
+    if (clause)
+        open_with(b, with, clause);
+    b->scope = scope;
+    b->with = with;
+    /* In their order, so that a long chain of them is no deep recursion. */
+    for (size_t i = 0; b->host && !scope->outer && i < with->count && !b->failed; i++)
+        use_with_item(b, with, i, b->at);
+}
+
+void scope_close(struct binder *b, struct with *with, struct scope *around)
+{
+    /* What is never used has no part in the plan, but its mistakes are reported. */
+    for (size_t i = with->count; i-- > 0 && !b->failed;)
+        if (!with->used[i])
+            bind_with_item(b, with, i);
+    b->with = with->outer;
+    b->scope = around;
+}
+
 struct table *bind_query(struct binder *b, const PgQuery__SelectStmt *select, struct scope *outer)
 {
     if (!binder_descend(b))
         return no_table(b);
     struct scope *around = b->scope;
     struct scope scope = {.outer = outer, .select = select};
-    struct with with = {.outer = b->with, .scope = outer};
-    if (select->with_clause)
-        open_with(b, &with, select->with_clause);
-    b->scope = &scope;
-    b->with = &with;
+    struct with with;
+    scope_open(b, &scope, &with, select->with_clause);
     struct table *t = bind_select(b, select);
-    /* What is never used has no part in the plan, but its mistakes are reported. */
-    for (size_t i = with.count; i-- > 0 && !b->failed;)
-        if (!with.used[i])
-            bind_with_item(b, &with, i);
-    b->with = with.outer;
-    b->scope = around;
+    scope_close(b, &with, around);
     b->depth--;
     return t;
 }

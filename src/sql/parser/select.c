@@ -13,7 +13,7 @@ struct clauses {
 
 static void refuse_clauses(struct binder *b, const PgQuery__SelectStmt *select, size_t at)
 {
-    if (select->into_clause)
+    if (select->into_clause && !(b->host && b->host->into == select->into_clause))
         decline(b, source_find(b->source, TOKEN(INTO), at), "INTO is not supported; remove it");
     if (select->n_locking_clause > 0)
         decline(b, source_find(b->source, TOKEN(FOR), b->at),
@@ -23,21 +23,29 @@ static void refuse_clauses(struct binder *b, const PgQuery__SelectStmt *select, 
                 "WITH TIES is not supported; filter on rank() OVER (ORDER BY ...) in a subquery");
 }
 
+size_t bind_group_key(struct binder *b, const struct items *items, node *n)
+{
+    struct plan *grouping = b->scope->grouping;
+    struct expr *x = bind_key(b, items, n, "GROUP BY");
+    for (size_t i = 0; b->is_typed && i < grouping->binding_count; i++)
+        if (expr_equal(grouping->bindings[i].expr, x, false))
+            return i;
+    const char *name = x->column ? x->column->name : "key";
+    for (size_t j = 0; j < items->count && !x->column; j++)
+        if (expr_equal(items->list[j].expr, x, false))
+            name = items->list[j].entry.name;
+    plan_bind(b, grouping, name, x);
+    return grouping->binding_count - 1;
+}
+
 static void bind_group_keys(struct binder *b, const struct items *items, PgQuery__Node *const *keys,
                             size_t count)
 {
-    struct plan *grouping = b->scope->grouping;
     for (size_t i = 0; i < count && binder_descend(b); i++, b->depth--) {
-        if (IS(keys[i], ROW_EXPR)) {
+        if (IS(keys[i], ROW_EXPR))
             bind_group_keys(b, items, keys[i]->row_expr->args, keys[i]->row_expr->n_args);
-            continue;
-        }
-        struct expr *x = bind_key(b, items, keys[i], "GROUP BY");
-        const char *name = x->column ? x->column->name : "key";
-        for (size_t j = 0; j < items->count && !x->column; j++)
-            if (expr_equal(items->list[j].expr, x, false))
-                name = items->list[j].entry.name;
-        plan_bind(b, grouping, name, x);
+        else
+            bind_group_key(b, items, keys[i]);
     }
 }
 
@@ -61,7 +69,8 @@ static void bind_clauses(struct binder *b, struct clauses *c, size_t at)
 {
     struct scope *s = b->scope;
     const PgQuery__SelectStmt *select = s->select;
-    bind_group_keys(b, &c->items, select->group_clause, select->n_group_clause);
+    if (!b->host || !bind_grouping_sets(b, &c->items))
+        bind_group_keys(b, &c->items, select->group_clause, select->n_group_clause);
     if (select->having_clause) {
         s->bars_windows = "HAVING";
         c->having = as_condition(b, bind_expr(b, select->having_clause), "HAVING");
@@ -92,7 +101,7 @@ static struct plan *stack(struct plan *top, struct plan *below)
 static struct plan *add_grouping(struct binder *b, struct clauses *c, struct plan *plan)
 {
     const struct scope *s = b->scope;
-    if (s->grouping->binding_count == 0 && s->grouping->summary_count == 0 && !c->having)
+    if (s->grouping->binding_count == 0 && s->grouping->summary_count == 0 && !c->having && s->set_count == 0)
         return plan;
     for (size_t i = 0; i < c->items.count; i++) {
         struct item *item = &c->items.list[i];
@@ -109,7 +118,8 @@ static struct plan *add_grouping(struct binder *b, struct clauses *c, struct pla
         plan_visit_expressions(c->sort, regroup, b);
     if (c->firsts)
         plan_visit_expressions(c->firsts, regroup, b);
-    return plan_filter(b, stack(s->grouping, plan), c->having);
+    stack(s->grouping, plan);
+    return plan_filter(b, b->host ? expand_grouping_sets(b) : s->grouping, c->having);
 }
 
 static struct plan *keep_firsts(struct binder *b, struct plan *over, struct plan *plan)

@@ -13,11 +13,12 @@ static void unify_columns(struct binder *b, struct plan *const *plans, size_t co
     for (size_t column = 0; column < plans[0]->binding_count; column++) {
         for (size_t i = 0; i < count; i++)
             slots[i] = &plans[i]->bindings[column].expr;
-        enum type type = unify(b, slots, count, what);
+        struct declared_type type = b->is_typed ? typed_unify(b, slots, count, what)
+                                                : declared_plain(unify(b, slots, count, what));
         for (size_t i = 0; i < count; i++) {
             struct column *c = plans[i]->bindings[column].column;
-            c->type = type;
-            c->declared = declared_plain(type);
+            c->type = type.type;
+            c->declared = type;
         }
     }
 }
@@ -30,7 +31,8 @@ static struct plan *combine(struct binder *b, enum plan_kind kind, bool all, str
     plan->all = all;
     for (size_t i = 0; i < left->column_count; i++) {
         const struct column *like = left->columns[i];
-        *APPEND(b, plan->columns, plan->column_count) = column_new(b, like->name, like->type);
+        *APPEND(b, plan->columns, plan->column_count) = 
+            column_declare(b, like->name, b->is_typed ? like->declared : declared_plain(like->type));
     }
     return plan;
 }
@@ -57,14 +59,20 @@ struct table *bind_set_operation(struct binder *b, const PgQuery__SelectStmt *se
     const struct table *x = bind_query(b, select->larg, b->scope->outer);
     const struct table *y = bind_query(b, select->rarg, b->scope->outer);
     if (!columns_pair_up(x, y)) {
+        if (b->is_typed)
+            refuse(b, y->plan->at, "each side of %s must have the same number of columns", what);
         refuse(b, y->plan->at,
                "each side of %s must have the same number of columns, and any * in the same place",
                what);
         return table_new(b, x->plan);
     }
-    unify_columns(b, (struct plan *[]){x->plan, y->plan}, 2, what);
-    struct table *t =
-        table_new(b, combine(b, operations[select->op].kind, select->all, x->plan, y->plan));
+    if (b->host && b->host->is_sqlite && select->rarg->larg)
+        decline(b, y->plan->at, "INTERSECT after UNION or EXCEPT is not supported for SQLite; put what comes before it in a subquery");
+    enum plan_kind kind = operations[select->op].kind;
+    if (!b->is_typed)
+        unify_columns(b, (struct plan *[]){x->plan, y->plan}, 2, what);
+    struct table *t = table_new(b, b->is_typed ? plan_set(b, kind, select->all, x->plan, y->plan, y->plan->at)
+                                               : combine(b, kind, select->all, x->plan, y->plan));
     for (size_t i = 0; i < x->count; i++) {
         const struct entry *e = &x->entries[i];
         *APPEND(b, t->entries, t->count) =
@@ -77,12 +85,12 @@ struct table *bind_set_operation(struct binder *b, const PgQuery__SelectStmt *se
 }
 
 /* By halves, so that many rows make no deep plan. */
-static struct plan *append_rows(struct binder *b, struct plan *const *rows, size_t count)
+struct plan *append_plans(struct binder *b, struct plan *const *rows, size_t count)
 {
     if (count == 1)
         return rows[0];
-    struct plan *left = append_rows(b, rows, count / 2);
-    return combine(b, PLAN_UNION, true, left, append_rows(b, rows + count / 2, count - count / 2));
+    struct plan *left = append_plans(b, rows, count / 2);
+    return combine(b, PLAN_UNION, true, left, append_plans(b, rows + count / 2, count - count / 2));
 }
 
 static struct plan *bind_row(struct binder *b, const PgQuery__List *row)
@@ -97,6 +105,20 @@ static struct plan *bind_row(struct binder *b, const PgQuery__List *row)
     return plan;
 }
 
+/* NULL unless they are all constants. */
+static struct plan *list_rows(struct binder *b, struct plan *const *rows, size_t count)
+{
+    struct value *values = NULL;
+    size_t width = rows[0]->binding_count;
+    for (size_t i = 0, listed = 0; i < count; i++)
+        for (size_t j = 0; j < width; j++) {
+            if (rows[i]->bindings[j].expr->kind != EXPR_CONSTANT)
+                return NULL;
+            *APPEND(b, values, listed) = rows[i]->bindings[j].expr->constant;
+        }
+    return b->host->rows(b->host->context, rows[0]->columns, width, values, count, 1, rows[0]->at);
+}
+
 struct table *bind_values(struct binder *b, const PgQuery__SelectStmt *select)
 {
     size_t count = select->n_values_lists;
@@ -109,7 +131,10 @@ struct table *bind_values(struct binder *b, const PgQuery__SelectStmt *select)
             return table_new(b, rows[0]);
     }
     unify_columns(b, rows, count, "VALUES");
-    struct table *t = table_new(b, append_rows(b, rows, count));
+    struct plan *listed = b->host && count > 1 && !b->failed ? list_rows(b, rows, count) : NULL;
+    if (listed)
+        return table_over(b, listed);
+    struct table *t = table_new(b, append_plans(b, rows, count));
     for (size_t i = 0; i < rows[0]->binding_count; i++) {
         struct column *c = count > 1 ? t->plan->columns[i] : t->plan->bindings[i].column;
         *APPEND(b, t->entries, t->count) = (struct entry){.name = c->name, .column = c};

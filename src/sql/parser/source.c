@@ -11,6 +11,7 @@
 enum {
     DEEPEST_SYNTAX = 1000, /* the library recurses without a bound of its own */
     MOST_RETRIES = 100,
+    NEAR = 500, /* tokens, within which a name is looked for */
 };
 
 #define AMONG(token, ...) is_among((token)->kind, (const int[]){__VA_ARGS__, -1})
@@ -314,16 +315,39 @@ static bool is_keyword(const struct source *s, const struct token *t, const char
            strncasecmp(s->text + t->start, word, size) == 0;
 }
 
+/* The grammar has folded it. */
+static const char *as_written(struct source *s, const char *parsed, size_t at)
+{
+    size_t size = strlen(parsed), left = NEAR;
+    for (const struct token *t = first_from(s, at, false); t->kind && left-- > 0; t++) {
+        bool is_quoted = s->text[t->start] == '"';
+        if (t->end - t->start == size + (is_quoted ? 2 : 0) &&
+            strncasecmp(s->text + t->start + is_quoted, parsed, size) == 0)
+            return is_quoted ? parsed : arena_copy(&s->arena, spelling(s, t));
+    }
+    return parsed;
+}
+
 struct name source_name(struct source *s, const char *parsed, size_t at)
 {
     if (s->is_strict)
-        return (struct name){parsed, !s->ignores_case};
+        return (struct name){s->ignores_case ? as_written(s, parsed, at) : parsed, !s->ignores_case};
     if (isdigit((unsigned char)parsed[0]))
         return s->tokens[MIN(strtoul(parsed, NULL, 10), s->count)].name;
     for (const struct token *t = first_from(s, at, false); t->kind; t++)
         if (is_keyword(s, t, parsed))
             return (struct name){.text = arena_copy(&s->arena, spelling(s, t))};
     return (struct name){.text = parsed};
+}
+
+bool source_is_bracketed(const struct source *s, int location, int other)
+{
+    const struct token *first = source_token(s, MIN(location, other));
+    const struct token *last = source_token(s, MAX(location, other));
+    int depth = 0;
+    for (; first < last; first++)
+        depth += (first->kind == '(') - (first->kind == ')');
+    return depth != 0;
 }
 
 struct name source_label(struct source *s, const PgQuery__ResTarget *item)

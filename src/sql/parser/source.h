@@ -49,6 +49,9 @@ size_t source_place(const struct source *s, int location);
 /* The place of the first token of a kind from `at` on; `at` if there is none. */
 size_t source_find(const struct source *s, int kind, size_t at);
 
+/* Whether one of two locations is in more parentheses than the other. */
+bool source_is_bracketed(const struct source *s, int location, int other);
+
 /* The token that is written at `at`. */
 const char *source_word(struct source *s, size_t at);
 

@@ -32,6 +32,15 @@ struct table *table_scan(struct binder *b, const char *name, const char *functio
     return t;
 }
 
+struct table *table_over(struct binder *b, struct plan *plan)
+{
+    struct table *t = table_new(b, plan);
+    for (size_t i = 0; i < plan->column_count; i++)
+        *APPEND(b, t->entries, t->count) =
+            (struct entry){.name = plan->columns[i]->name, .column = plan->columns[i]};
+    return t;
+}
+
 bool table_is_open(const struct table *t)
 {
     for (size_t i = 0; i < t->count; i++)
@@ -78,6 +87,10 @@ struct expr *table_extra(struct binder *b, struct table *t, const struct extra *
 
 struct expr *table_column(struct binder *b, struct table *t, const struct entry *e, size_t at)
 {
+    if (e->obstacle)
+        return decline(b, at, "%s", e->obstacle);
+    if (e->as_text && b->is_typed)
+        return expr_template(b, "$1 #>> '{}'", EXPRS(expr_column(b, e->column, at)), NULL, at);
     if (e->column)
         return convert(b, expr_column(b, e->column, at), e->as_text ? TYPE_TEXT : TYPE_ANY);
     if (e->uniform)
@@ -131,6 +144,9 @@ const struct table *scope_owner(const struct scope *s, const struct column *colu
 {
     for (size_t i = 0; i < s->count; i++) {
         const struct plan *plan = s->tables[i]->plan;
+        for (size_t j = 0; s->tables[i]->is_rebound && j < s->tables[i]->count; j++)
+            if (s->tables[i]->entries[j].column == column)
+                return s->tables[i];
         for (size_t j = 0; j < plan->scan.field_count; j++)
             if (plan->scan.fields[j].column == column)
                 return s->tables[i];
@@ -153,7 +169,7 @@ const struct extra *uniform_of(const struct binder *b, const struct expr *x)
 {
     if (x->kind == EXPR_PARAMETER)
         return &b->catalog->extras[x->parameter];
-    const struct table *t = x->column ? scope_owner(b->scope, x->column) : NULL;
+    const struct table *t = x->column && !b->is_typed ? scope_owner(b->scope, x->column) : NULL;
     for (size_t i = 0; t && i < t->plan->scan.field_count; i++) {
         const struct field *f = &t->plan->scan.fields[i];
         if (f->column == x->column && f->source == FIELD_EXTRA)
