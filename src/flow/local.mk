@@ -114,7 +114,20 @@ libetl_a_SOURCES += \
 	src/flow/rewrite/windows.c \
 	src/flow/signature.c \
 	src/flow/signature.h \
+	src/flow/sql_in/assign.c \
+	src/flow/sql_in/change.c \
+	src/flow/sql_in/columns.c \
+	src/flow/sql_in/copy.c \
+	src/flow/sql_in/create.c \
+	src/flow/sql_in/dialect.c \
+	src/flow/sql_in/drop.c \
+	src/flow/sql_in/insert.c \
 	src/flow/sql_in/read.c \
+	src/flow/sql_in/relations.c \
+	src/flow/sql_in/script.h \
+	src/flow/sql_in/session.c \
+	src/flow/sql_in/split.c \
+	src/flow/sql_in/split.h \
 	src/flow/sql_in/sql_in.h \
 	src/flow/sql_in/traits.h \
 	src/flow/sql_out/block.c \

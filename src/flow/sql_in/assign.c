@@ -27,7 +27,8 @@ static void check_length(struct script *s, struct slice text, const struct datas
 /* SQLite keeps the modifiers of a type, and does nothing about them. */
 static struct declared_type enforced(const struct script *s, struct declared_type type)
 {
-    return s->host.is_sqlite && type.type != TYPE_NUMERIC ? declared_sized(type.type, type.width) : type;
+    return s->host.is_sqlite && type.type != TYPE_NUMERIC ? declared_sized(type.type, type.width)
+                                                          : type;
 }
 
 struct value assign_text(struct script *s, struct slice text, const struct dataset_field *field,
@@ -49,7 +50,8 @@ struct expr *assign_value(struct script *s, struct expr *x, const struct dataset
     struct binder *b = s->b;
     struct declared_type to = enforced(s, field->type), from = expr_declared(x);
     if (!typed_is_literal(x) && !s->host.is_sqlite && !is_assignable(from.type, to.type))
-        return refuse(b, x->at, "the column \"%s\" is of type %s, but this is of type %s; add a cast",
+        return refuse(b, x->at,
+                      "the column \"%s\" is of type %s, but this is of type %s; add a cast",
                       field->name, declared_name(b, to), declared_name(b, from));
     if (to.type == TYPE_TEXT && from.type != TYPE_TEXT)
         x = expr_cast(b, x, declared_plain(TYPE_TEXT), x->at);
@@ -60,14 +62,16 @@ struct expr *assign_value(struct script *s, struct expr *x, const struct dataset
     }
     if (to.type == TYPE_TEXT) /* text that is too long fails when it is written */
         return to.is_padded ? typed_coerce(b, x, to) : x;
-    bool fits = from.type == to.type && to.precision < 0 && (to.type == TYPE_FLOAT ? from.width == to.width : from.width <= to.width);
+    bool fits = from.type == to.type && to.precision < 0 &&
+                (to.type == TYPE_FLOAT ? from.width == to.width : from.width <= to.width);
     return fits ? x : expr_cast(b, x, to, x->at);
 }
 
 struct expr *assign_held(struct script *s, const struct relation *r, struct expr *x,
                          const struct dataset_field *field)
 {
-    bool keeps = field->type.type == TYPE_TEXT && !field->type.is_padded && !expr_declared(x).is_padded;
+    bool keeps =
+        field->type.type == TYPE_TEXT && !field->type.is_padded && !expr_declared(x).is_padded;
     return r->kind != RELATION_TEMPORARY || keeps ? x : expr_cast(s->b, x, field->type, x->at);
 }
 
@@ -80,7 +84,9 @@ struct expr *assign_default(struct script *s, const struct dataset_field *field,
     if (!computed)
         return expr_null(s->b, field->type, at);
     if (strcmp(computed, SERIAL) == 0)
-        return decline(s->b, at, "only the database can give the default of \"%s\"; give it a value", field->name);
+        return decline(s->b, at,
+                       "only the database can give the default of \"%s\"; give it a value",
+                       field->name);
     return assign_value(s, expr_template(s->b, computed, NULL, 0, NULL, at), field);
 }
 

@@ -18,7 +18,8 @@ static bool open_change(struct script *s, struct change *c, const PgQuery__Range
                         const PgQuery__WithClause *with, size_t returning_count)
 {
     if (returning_count > 0)
-        decline(s->b, source_find(s->b->source, TOKEN(RETURNING), s->at), "RETURNING is not supported");
+        decline(s->b, source_find(s->b->source, TOKEN(RETURNING), s->at),
+                "RETURNING is not supported");
     if (c->where && IS(c->where, CURRENT_OF_EXPR))
         decline(s->b, s->at, "WHERE CURRENT OF is not supported");
     c->relation = relation_target(s, v);
@@ -61,7 +62,9 @@ static struct expr *ask_others(struct script *s, struct change *c, node *value)
         return x;
     plan_bind(b, rows, "value", x);
     if (value)
-        flow_remark(s->flow, x->at, "where several rows of FROM match, UPDATE takes any one, but its translation may fail");
+        flow_remark(
+            s->flow, x->at,
+            "where several rows of FROM match, UPDATE takes any one, but its translation may fail");
     return expr_subquery(b, value ? EXPR_SCALAR : EXPR_EXISTS, rows, s->at);
 }
 
@@ -80,7 +83,8 @@ void sql_delete(struct script *s, node *n)
             relation_write(s, r, NULL, WRITE_REPLACE);
         return;
     }
-    struct change c = {.from = d->using_clause, .from_count = d->n_using_clause, .where = d->where_clause};
+    struct change c = {
+        .from = d->using_clause, .from_count = d->n_using_clause, .where = d->where_clause};
     if (!open_change(s, &c, d->relation, d->with_clause, d->n_returning_list))
         return;
     struct expr *match = bind_match(s, &c);
@@ -100,21 +104,24 @@ static struct expr *bind_setting(struct script *s, struct change *c, node *value
     if (IS(value, MULTI_ASSIGN_REF)) {
         const PgQuery__MultiAssignRef *ref = value->multi_assign_ref;
         if (!IS(ref->source, ROW_EXPR))
-            return decline(b, place_of(b, ref->source), "setting several columns from a subquery is not supported; set each");
+            return decline(b, place_of(b, ref->source),
+                           "setting several columns from a subquery is not supported; set each");
         if (ref->source->row_expr->n_args != (size_t)ref->ncolumns)
             return refuse(b, place_of(b, ref->source), "there must be a value for each column");
         value = ref->source->row_expr->args[ref->colno - 1];
     }
     if (IS(value, SET_TO_DEFAULT))
         return assign_default(s, field, place_of(b, value));
-    return assign_value(s, c->from_count > 0 ? ask_others(s, c, value) : bind_plain(b, value, "SET"), field);
+    return assign_value(
+        s, c->from_count > 0 ? ask_others(s, c, value) : bind_plain(b, value, "SET"), field);
 }
 
 void sql_update(struct script *s, node *n)
 {
     const PgQuery__UpdateStmt *u = n->update_stmt;
     struct binder *b = s->b;
-    struct change c = {.from = u->from_clause, .from_count = u->n_from_clause, .where = u->where_clause};
+    struct change c = {
+        .from = u->from_clause, .from_count = u->n_from_clause, .where = u->where_clause};
     if (!open_change(s, &c, u->relation, u->with_clause, u->n_returning_list))
         return;
     struct targets targets = assign_targets(s, c.relation, u->target_list, u->n_target_list);
@@ -127,7 +134,8 @@ void sql_update(struct script *s, node *n)
         struct binding *binding = &rows->bindings[targets.fields[i]];
         struct expr *x = bind_setting(s, &c, u->target_list[i]->res_target->val, field);
         if (match)
-            x = expr_form(b, EXPR_CASE, EXPRS(expr_copy(b, match, match->at), x, binding->expr), x->at);
+            x = expr_form(b, EXPR_CASE, EXPRS(expr_copy(b, match, match->at), x, binding->expr),
+                          x->at);
         binding->expr = assign_held(s, c.relation, x, field);
         binding_retype(binding);
     }

@@ -29,14 +29,16 @@ static const char *default_text(struct script *s, size_t at)
         first = t->kind == TOKEN(DEFAULT) ? t + 1 : first;
     const struct token *t = first;
     for (int depth = 0; t->kind; t++) {
-        depth += (t->kind == '(' || t->kind == TOKEN(CASE)) - (t->kind == ')' || t->kind == TOKEN(END_P));
+        depth += (t->kind == '(' || t->kind == TOKEN(CASE)) -
+                 (t->kind == ')' || t->kind == TOKEN(END_P));
         bool is_end = depth < 0;
         for (size_t i = 0; depth == 0 && t > first && i < COUNT_OF(ends); i++)
             is_end |= t->kind == ends[i];
         if (is_end)
             break;
     }
-    return arena_copy(binder_arena(s->b), slice_between(source->text + first->start, source->text + t[-1].end));
+    return arena_copy(binder_arena(s->b),
+                      slice_between(source->text + first->start, source->text + t[-1].end));
 }
 
 /* Whether there was an error that only says that something is beyond us, which is then let be. */
@@ -56,11 +58,14 @@ void sql_declare_default(struct script *s, struct dataset_field *field, node *n)
     size_t at = place_of(b, n);
     struct scope scope = {0};
     b->scope = &scope;
-    struct expr *x = trait(&field->traits, TRAIT_OBSTACLE) ? NULL : assign_value(s, bind_plain(b, n, "DEFAULT"), field);
+    struct expr *x = trait(&field->traits, TRAIT_OBSTACLE)
+                         ? NULL
+                         : assign_value(s, bind_plain(b, n, "DEFAULT"), field);
     b->scope = NULL;
     bool is_beyond = overlook(s) || !x;
     if (is_beyond || x->kind != EXPR_CONSTANT) {
-        trait_set(s->flow, &field->traits, TRAIT_COMPUTED, is_beyond ? SERIAL : default_text(s, at));
+        trait_set(s->flow, &field->traits, TRAIT_COMPUTED,
+                  is_beyond ? SERIAL : default_text(s, at));
         remark_on_loss(s, at, "sequences and computed defaults");
     } else if (!value_is_null(x->constant)) {
         struct buf text = {0};
@@ -96,7 +101,8 @@ static void declare_key(struct script *s, struct relation *r, struct dataset_fie
         else
             set_key(s, key, i + 1);
         /* There, such a column is the number of its row. */
-        if (s->host.is_sqlite && c->contype == CONSTRAINT(PRIMARY) && count == 1 && key->type.type == TYPE_INTEGER)
+        if (s->host.is_sqlite && c->contype == CONSTRAINT(PRIMARY) && count == 1 &&
+            key->type.type == TYPE_INTEGER)
             trait_set(s->flow, &key->traits, TRAIT_COMPUTED, SERIAL);
     }
 }
@@ -115,7 +121,8 @@ static void declare_constraint(struct script *s, struct relation *r, struct data
         trait_set(s->flow, &field->traits, TRAIT_NOT_NULL, "yes");
     } else if (field && c->contype == CONSTRAINT(DEFAULT)) {
         sql_declare_default(s, field, c->raw_expr);
-    } else if (field && (c->contype == CONSTRAINT(IDENTITY) || c->contype == CONSTRAINT(GENERATED))) {
+    } else if (field &&
+               (c->contype == CONSTRAINT(IDENTITY) || c->contype == CONSTRAINT(GENERATED))) {
         if (c->contype == CONSTRAINT(GENERATED) && !s->is_schema)
             decline(s->b, at, "a generated column is not supported; compute it in a view");
         trait_set(s->flow, &field->traits, TRAIT_COMPUTED, SERIAL);
@@ -157,13 +164,16 @@ static void declare_column(struct script *s, struct relation *r, const PgQuery__
     size_t at = source_place(b->source, column->location);
     const char *name = source_name(b->source, column->colname, at).text, *obstacle = NULL;
     int width = serial_width(column->type_name);
-    struct declared_type type = width ? declared_sized(TYPE_INTEGER, width) : bind_type(b, column->type_name);
+    struct declared_type type =
+        width ? declared_sized(TYPE_INTEGER, width) : bind_type(b, column->type_name);
     if (column->coll_clause && !collation_is_bytes(column->coll_clause))
         decline(b, at, "COLLATE is not supported; text is ordered by its bytes");
     /* A schema's other columns are of use all the same. */
     if (s->is_schema && overlook(s))
-        obstacle = binder_format(b, "the column \"%s\" of \"%s\" cannot be used, as %s", name, r->dataset->name, b->err->error.text);
-    struct dataset_field *field = add_field(s, r, name, obstacle ? declared_plain(TYPE_TEXT) : type, at);
+        obstacle = binder_format(b, "the column \"%s\" of \"%s\" cannot be used, as %s", name,
+                                 r->dataset->name, b->err->error.text);
+    struct dataset_field *field =
+        add_field(s, r, name, obstacle ? declared_plain(TYPE_TEXT) : type, at);
     trait_set(s->flow, &field->traits, TRAIT_OBSTACLE, obstacle);
     if (width) {
         trait_set(s->flow, &field->traits, TRAIT_NOT_NULL, "yes");
@@ -179,9 +189,12 @@ static void declare_like(struct script *s, struct relation *r, const PgQuery__Ta
     static const struct {
         const char *name;
         unsigned option; /* 0 if it is always taken */
-    } taken[] = {{TRAIT_NOT_NULL, 0},           {TRAIT_OBSTACLE, 0},
-                 {TRAIT_DEFAULT, LIKE_DEFAULTS}, {TRAIT_COMPUTED, LIKE_DEFAULTS},
-                 {TRAIT_KEY, LIKE_INDEXES},      {TRAIT_UNIQUE, LIKE_INDEXES}};
+    } taken[] = {{TRAIT_NOT_NULL, 0},
+                 {TRAIT_OBSTACLE, 0},
+                 {TRAIT_DEFAULT, LIKE_DEFAULTS},
+                 {TRAIT_COMPUTED, LIKE_DEFAULTS},
+                 {TRAIT_KEY, LIKE_INDEXES},
+                 {TRAIT_UNIQUE, LIKE_INDEXES}};
     struct table_name name = table_name_of(s, like->relation);
     const struct relation *model = relation_need(s, name);
     if (like->options & ~(unsigned)LIKE_DEFAULTS)
@@ -191,7 +204,8 @@ static void declare_like(struct script *s, struct relation *r, const PgQuery__Ta
         struct dataset_field *field = add_field(s, r, from->name, from->type, name.at);
         for (size_t j = 0; j < COUNT_OF(taken); j++)
             if (!taken[j].option || like->options & taken[j].option)
-                trait_set(s->flow, &field->traits, taken[j].name, trait(&from->traits, taken[j].name));
+                trait_set(s->flow, &field->traits, taken[j].name,
+                          trait(&from->traits, taken[j].name));
         if (trait(&field->traits, TRAIT_OBSTACLE) && !s->is_schema)
             decline(s->b, name.at, "%s", trait(&field->traits, TRAIT_OBSTACLE));
     }

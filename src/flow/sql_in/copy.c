@@ -44,12 +44,16 @@ static struct layout read_options(struct script *s, const PgQuery__CopyStmt *c)
         l.is_csv |= strcmp(c->options[i]->def_elem->defname, "format") == 0 &&
                     strcasecmp(option_text(c->options[i]->def_elem), "csv") == 0;
     for (size_t i = 0; i < c->n_options; i++) {
-        const char *name = c->options[i]->def_elem->defname, *value = option_text(c->options[i]->def_elem);
+        const char *name = c->options[i]->def_elem->defname,
+                   *value = option_text(c->options[i]->def_elem);
         size_t at = place_of(s->b, c->options[i]);
-        if (strcmp(name, "header") == 0 && l.is_csv && (strcasecmp(value, "true") == 0 || strcasecmp(value, "on") == 0))
+        if (strcmp(name, "header") == 0 && l.is_csv &&
+            (strcasecmp(value, "true") == 0 || strcasecmp(value, "on") == 0))
             l.has_header = true;
-        else if (strcmp(name, "delimiter") == 0 && (strlen(value) != 1 || strchr("\r\n\"\\", *value)))
-            refuse(s->b, at, "the delimiter must be one byte, and no quote, backslash or end of line");
+        else if (strcmp(name, "delimiter") == 0 &&
+                 (strlen(value) != 1 || strchr("\r\n\"\\", *value)))
+            refuse(s->b, at,
+                   "the delimiter must be one byte, and no quote, backslash or end of line");
         else if (strcmp(name, "delimiter") == 0)
             l.delimiter = value;
         else if (!is_usual(name, value, l.is_csv))
@@ -63,10 +67,13 @@ static struct dataset *file_of(struct script *s, const char *path, struct layout
     const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;
     if (!l.is_csv)
         decline(s->b, s->at, "COPY with a file is supported only for CSV; add (FORMAT csv)");
-    struct dataset *d = dataset_new(s->flow, DATASET_FILE, arena_copy(binder_arena(s->b), (struct slice){name, strcspn(name, ".")}));
+    struct dataset *d =
+        dataset_new(s->flow, DATASET_FILE,
+                    arena_copy(binder_arena(s->b), (struct slice){name, strcspn(name, ".")}));
     d->path = binder_format(s->b, "%s", path);
     d->style = "csv";
-    trait_set(s->flow, &d->traits, "delimiter", l.delimiter && *l.delimiter != ',' ? l.delimiter : NULL);
+    trait_set(s->flow, &d->traits, "delimiter",
+              l.delimiter && *l.delimiter != ',' ? l.delimiter : NULL);
     trait_set(s->flow, &d->traits, "header", l.has_header ? NULL : "no");
     return d;
 }
@@ -109,7 +116,8 @@ static struct value take_field(struct script *s, struct slice *line, char delimi
     return v;
 }
 
-static void list_line(struct script *s, struct relation *r, struct targets targets, struct slice line, char delimiter)
+static void list_line(struct script *s, struct relation *r, struct targets targets,
+                      struct slice line, char delimiter)
 {
     const struct dataset *d = r->dataset;
     size_t at = s->splitter.base + (size_t)(line.data - s->splitter.text.data), i = 0;
@@ -122,7 +130,8 @@ static void list_line(struct script *s, struct relation *r, struct targets targe
         refuse(s->b, at, "this line must have %zu fields", targets.count);
 }
 
-static void copy_lines(struct script *s, struct relation *r, struct targets targets, struct layout l, struct slice data)
+static void copy_lines(struct script *s, struct relation *r, struct targets targets,
+                       struct layout l, struct slice data)
 {
     if (l.is_csv)
         decline(s->b, s->at, "CSV within a script is not supported; put it in a file");
@@ -131,7 +140,8 @@ static void copy_lines(struct script *s, struct relation *r, struct targets targ
         while (i < targets.count && targets.fields[i] != k)
             i++;
         if (i == targets.count && trait(&r->dataset->fields[k].traits, TRAIT_COMPUTED))
-            decline(s->b, s->at, "the default of \"%s\" is not supported here; give it a value", r->dataset->fields[k].name);
+            decline(s->b, s->at, "the default of \"%s\" is not supported here; give it a value",
+                    r->dataset->fields[k].name);
     }
     while (data.size > 0 && !s->b->failed) {
         const char *end = memchr(data.data, '\n', data.size);
@@ -143,7 +153,8 @@ static void copy_lines(struct script *s, struct relation *r, struct targets targ
     listing_write(s);
 }
 
-static void copy_from(struct script *s, const PgQuery__CopyStmt *c, struct layout l, struct slice data)
+static void copy_from(struct script *s, const PgQuery__CopyStmt *c, struct layout l,
+                      struct slice data)
 {
     struct relation *r = relation_target(s, c->relation);
     if (!r)
@@ -186,7 +197,8 @@ static void copy_to(struct script *s, const PgQuery__CopyStmt *c, struct layout 
         decline(s->b, s->at, "RETURNING is not supported");
         return;
     }
-    struct plan *plan = c->query ? script_query(s, c->query->select_stmt, NULL, 0) : copied_columns(s, c);
+    struct plan *plan =
+        c->query ? script_query(s, c->query->select_stmt, NULL, 0) : copied_columns(s, c);
     struct dataset *file = c->filename[0] ? file_of(s, c->filename, l) : NULL;
     if (s->b->failed)
         return;
@@ -195,7 +207,8 @@ static void copy_to(struct script *s, const PgQuery__CopyStmt *c, struct layout 
         return;
     }
     if (!l.has_header || (l.delimiter && *l.delimiter != ','))
-        flow_remark(s->flow, s->at, "what is copied to STDOUT is shown as any result is: as CSV with a header");
+        flow_remark(s->flow, s->at,
+                    "what is copied to STDOUT is shown as any result is: as CSV with a header");
     script_show(s, plan);
 }
 
@@ -209,7 +222,8 @@ void sql_copy(struct script *s, node *n)
     if (c->is_program)
         decline(s->b, s->at, "COPY with PROGRAM is not supported; use a file");
     if (c->where_clause)
-        decline(s->b, place_of(s->b, c->where_clause), "COPY with WHERE is not supported; copy into a temporary table first");
+        decline(s->b, place_of(s->b, c->where_clause),
+                "COPY with WHERE is not supported; copy into a temporary table first");
     if (c->is_from)
         copy_from(s, c, l, data);
     else

@@ -31,7 +31,8 @@ static void check_storage(struct script *s, const PgQuery__RangeVar *v, bool has
 }
 
 /* Makes a relation that has its fields known by its name. */
-static struct relation *enter(struct script *s, const PgQuery__RangeVar *v, const struct relation *draft)
+static struct relation *enter(struct script *s, const PgQuery__RangeVar *v,
+                              const struct relation *draft)
 {
     struct relation *r = relation_add(s, table_name_of(s, v), draft->kind, is_temporary(s, v));
     r->dataset->fields = draft->dataset->fields;
@@ -43,7 +44,8 @@ static struct relation *enter(struct script *s, const PgQuery__RangeVar *v, cons
 static struct relation draft_of(struct script *s, const PgQuery__RangeVar *v)
 {
     return (struct relation){.kind = is_temporary(s, v) ? RELATION_TEMPORARY : RELATION_TABLE,
-                             .dataset = dataset_new(s->flow, DATASET_TABLE, table_name_of(s, v).name)};
+                             .dataset =
+                                 dataset_new(s->flow, DATASET_TABLE, table_name_of(s, v).name)};
 }
 
 /* What is known from outside the script of a table that it is about to make; or NULL. */
@@ -59,7 +61,8 @@ void sql_create_table(struct script *s, node *n)
     const PgQuery__CreateStmt *c = n->create_stmt;
     if (c->n_inh_relations > 0 || c->of_typename || (c->partspec && !s->is_schema))
         decline(s->b, s->at, "partitions, inheritance and typed tables are not supported");
-    check_storage(s, c->relation, c->n_options > 0 || c->tablespacename[0] || c->access_method[0], c->oncommit);
+    check_storage(s, c->relation, c->n_options > 0 || c->tablespacename[0] || c->access_method[0],
+                  c->oncommit);
     if (is_taken(s, c->relation, c->if_not_exists))
         return;
     struct relation draft = draft_of(s, c->relation);
@@ -93,7 +96,8 @@ static void take_columns(struct script *s, struct dataset *d, const struct plan 
         const struct column *column = plan->columns[i];
         for (size_t j = 0; j < i; j++)
             if (strcmp(plan->columns[j]->name, column->name) == 0)
-                refuse(s->b, plan->bindings[i].expr->at, "two columns are called \"%s\"; rename one with AS", column->name);
+                refuse(s->b, plan->bindings[i].expr->at,
+                       "two columns are called \"%s\"; rename one with AS", column->name);
         dataset_add_field(s->flow, d, column->name, column->declared);
     }
 }
@@ -102,14 +106,16 @@ void sql_create_from(struct script *s, const PgQuery__IntoClause *into,
                      const PgQuery__SelectStmt *select, bool if_missing)
 {
     const PgQuery__RangeVar *v = into->rel;
-    check_storage(s, v, into->n_options > 0 || into->table_space_name[0] || into->access_method[0], into->on_commit);
+    check_storage(s, v, into->n_options > 0 || into->table_space_name[0] || into->access_method[0],
+                  into->on_commit);
     if (is_taken(s, v, if_missing))
         return;
     struct relation draft = draft_of(s, v);
     if (if_missing && draft.kind == RELATION_TABLE) {
         const struct relation *before = relation_own(s, table_name_of(s, v), false);
         if (!before || !before->is_dropped)
-            decline(s->b, s->at, "what IF NOT EXISTS does here depends on the database; drop the table first");
+            decline(s->b, s->at,
+                    "what IF NOT EXISTS does here depends on the database; drop the table first");
     }
     struct plan *plan = script_query(s, select, into->col_names, into->n_col_names);
     if (plan)
@@ -139,7 +145,8 @@ static void replace_view(struct script *s, struct relation *old, size_t at)
         refuse(s->b, at, "\"%s\" is not a view", old->dataset->name);
     for (size_t i = 0; i < old->view_count; i++)
         if (!old->views[i]->is_dropped)
-            decline(s->b, at, "replacing a view that \"%s\" reads is not supported", old->views[i]->dataset->name);
+            decline(s->b, at, "replacing a view that \"%s\" reads is not supported",
+                    old->views[i]->dataset->name);
     if (s->b->failed)
         return;
     old->step->view = NULL;
@@ -203,7 +210,8 @@ static void alter_declared(struct script *s, struct relation *r, const PgQuery__
         return;
     struct dataset_field *field = &r->dataset->fields[k];
     trait_set(s->flow, &field->traits, TRAIT_DEFAULT, NULL);
-    trait_set(s->flow, &field->traits, TRAIT_COMPUTED, c->subtype == ALTER(AddIdentity) ? SERIAL : NULL);
+    trait_set(s->flow, &field->traits, TRAIT_COMPUTED,
+              c->subtype == ALTER(AddIdentity) ? SERIAL : NULL);
     if (c->def && c->subtype == ALTER(ColumnDefault))
         sql_declare_default(s, field, c->def);
 }

@@ -42,9 +42,9 @@ static bool host_type(void *context, const char *name, struct declared_type *typ
         const char *name;
         enum type type;
     } of_sqlite[] = {
-        {"int2", TYPE_INTEGER},   {"int4", TYPE_INTEGER},       {"tinyint", TYPE_INTEGER},
-        {"mediumint", TYPE_INTEGER}, {"float4", TYPE_FLOAT},    {"double", TYPE_FLOAT},
-        {"bpchar", TYPE_TEXT},    {"nvarchar", TYPE_TEXT},      {"clob", TYPE_TEXT},
+        {"int2", TYPE_INTEGER},       {"int4", TYPE_INTEGER},  {"tinyint", TYPE_INTEGER},
+        {"mediumint", TYPE_INTEGER},  {"float4", TYPE_FLOAT},  {"double", TYPE_FLOAT},
+        {"bpchar", TYPE_TEXT},        {"nvarchar", TYPE_TEXT}, {"clob", TYPE_TEXT},
         {"datetime", TYPE_TIMESTAMP},
     };
     const struct script *s = context;

@@ -15,7 +15,8 @@ static void forget(struct script *s, struct relation *r, bool cascades)
         if (cascades)
             forget(s, view, true);
         else if (s->host.is_sqlite)
-            decline(s->b, s->at, "dropping what the view \"%s\" reads is not supported", view->dataset->name);
+            decline(s->b, s->at, "dropping what the view \"%s\" reads is not supported",
+                    view->dataset->name);
         else
             refuse(s->b, s->at, "the view \"%s\" reads \"%s\"; drop it first, or add CASCADE",
                    view->dataset->name, r->dataset->name);
@@ -27,7 +28,8 @@ static void drop_table(struct script *s, const PgQuery__DropStmt *d, struct tabl
 {
     r = r ? r : relation_add(s, name, RELATION_TABLE, false);
     r->is_dropped = true;
-    struct flow_step *step = flow_add(s->flow, FLOW_DROP, binder_format(s->b, "drop_%s", name.name), s->at);
+    struct flow_step *step =
+        flow_add(s->flow, FLOW_DROP, binder_format(s->b, "drop_%s", name.name), s->at);
     step->dataset = dataset_copy(s->flow, r->dataset);
     trait_set(s->flow, &step->traits, TRAIT_IF_EXISTS, d->missing_ok ? "yes" : NULL);
     if (d->behavior == PG_QUERY__DROP_BEHAVIOR__DROP_CASCADE)
@@ -53,7 +55,8 @@ static void drop_one(struct script *s, const PgQuery__DropStmt *d, struct table_
     else if (is_gone && !d->missing_ok)
         relation_need(s, name);
     else if (is_view && !is_gone && (!r || r->kind != RELATION_VIEW))
-        *APPEND(s->b, s->dropped, s->dropped_count) = (struct dropped_view){binder_format(s->b, "%s", name.name), s->at};
+        *APPEND(s->b, s->dropped, s->dropped_count) =
+            (struct dropped_view){binder_format(s->b, "%s", name.name), s->at};
     else if (!is_view && !is_gone && (!r || r->kind == RELATION_TABLE))
         drop_table(s, d, name, r);
 }

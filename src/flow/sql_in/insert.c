@@ -13,9 +13,11 @@ struct value *listing_add(struct script *s, struct relation *r)
         *l = s->listed;
     if (!l->into) {
         *l = (struct listing){.into = r};
-        l->rows = dataset_new(s->flow, DATASET_ROWS, binder_format(s->b, "%s_rows", r->dataset->name));
+        l->rows =
+            dataset_new(s->flow, DATASET_ROWS, binder_format(s->b, "%s_rows", r->dataset->name));
         for (size_t i = 0; i < r->dataset->field_count; i++)
-            dataset_add_field(s->flow, l->rows, r->dataset->fields[i].name, r->dataset->fields[i].type);
+            dataset_add_field(s->flow, l->rows, r->dataset->fields[i].name,
+                              r->dataset->fields[i].type);
     }
     binder_check_size(s->b, s->at);
     for (size_t i = 0; i < l->rows->field_count; i++)
@@ -47,14 +49,17 @@ static bool is_plain(node *n, enum type to, char digits[static 16], struct slice
     *text = SLICE_NONE;
     if (c && c->val_case == PG_QUERY__A__CONST__VAL_SVAL)
         *text = slice_of(c->sval->sval);
-    else if (c && c->val_case == PG_QUERY__A__CONST__VAL_FVAL && (to == TYPE_NUMERIC || to == TYPE_FLOAT))
+    else if (c && c->val_case == PG_QUERY__A__CONST__VAL_FVAL &&
+             (to == TYPE_NUMERIC || to == TYPE_FLOAT))
         *text = slice_of(c->fval->fval);
-    else if (c && c->val_case == PG_QUERY__A__CONST__VAL_IVAL && to >= TYPE_INTEGER && to <= TYPE_TEXT)
+    else if (c && c->val_case == PG_QUERY__A__CONST__VAL_IVAL && to >= TYPE_INTEGER &&
+             to <= TYPE_TEXT)
         *text = (struct slice){digits, (size_t)snprintf(digits, 16, "%" PRId32, c->ival->ival)};
     return text->data || (c && c->isnull);
 }
 
-static bool list_value(struct script *s, node *n, const struct dataset_field *field, struct value *v)
+static bool list_value(struct script *s, node *n, const struct dataset_field *field,
+                       struct value *v)
 {
     char digits[16];
     struct slice text;
@@ -86,7 +91,8 @@ static bool list_row(struct script *s, struct relation *r, struct targets target
     for (size_t i = 0; i < d->field_count; i++) {
         if (!is_given[i] && !listing_default(s, &d->fields[i], &row[i]))
             return false;
-        if (value_is_null(row[i]) && s->host.is_sqlite && trait_is(&d->fields[i].traits, TRAIT_COMPUTED, SERIAL))
+        if (value_is_null(row[i]) && s->host.is_sqlite &&
+            trait_is(&d->fields[i].traits, TRAIT_COMPUTED, SERIAL))
             assign_default(s, &d->fields[i], s->at);
     }
     memcpy(listing_add(s, r), row, d->field_count * sizeof *row);
@@ -98,15 +104,17 @@ static struct plan *compute_row(struct script *s, const struct relation *r, stru
 {
     struct expr **values = binder_new(s->b, targets.count + 1, sizeof(struct expr *));
     for (size_t i = 0; i < targets.count; i++)
-        values[i] = IS(list->items[i], SET_TO_DEFAULT) ? NULL : bind_plain(s->b, list->items[i], "VALUES");
+        values[i] =
+            IS(list->items[i], SET_TO_DEFAULT) ? NULL : bind_plain(s->b, list->items[i], "VALUES");
     return assign_row(s, r, targets, values, plan_new(s->b, PLAN_ONE_ROW, NULL, s->at));
 }
 
 /* Without a list of columns, those that are left over get their defaults. */
-static bool check_count(struct script *s, const PgQuery__InsertStmt *insert, struct targets *targets,
-                        size_t count, size_t at)
+static bool check_count(struct script *s, const PgQuery__InsertStmt *insert,
+                        struct targets *targets, size_t count, size_t at)
 {
-    if (count > targets->count || (count < targets->count && (insert->n_cols > 0 || s->host.is_sqlite)))
+    if (count > targets->count ||
+        (count < targets->count && (insert->n_cols > 0 || s->host.is_sqlite)))
         refuse(s->b, at, "INSERT has %zu value%s for %zu column%s", count, count == 1 ? "" : "s",
                targets->count, targets->count == 1 ? "" : "s");
     targets->count = MIN(count, targets->count);
@@ -129,11 +137,13 @@ static void insert_values(struct script *s, const PgQuery__InsertStmt *insert, s
     struct plan **computed = NULL;
     size_t count = 0, width = select->values_lists[0]->list->n_items;
     bool may_list = !has_subquery(s->b->source);
-    check_count(s, insert, &targets, width, place_of(s->b, select->values_lists[0]->list->items[0]));
+    check_count(s, insert, &targets, width,
+                place_of(s->b, select->values_lists[0]->list->items[0]));
     for (size_t i = 0; i < select->n_values_lists && !s->b->failed; i++) {
         const PgQuery__List *list = select->values_lists[i]->list;
         if (list->n_items != width)
-            refuse(s->b, place_of(s->b, list->items[0]), "each row of VALUES must have the same number of values");
+            refuse(s->b, place_of(s->b, list->items[0]),
+                   "each row of VALUES must have the same number of values");
         else if (!may_list || !list_row(s, r, targets, list, row))
             *APPEND(s->b, computed, count) = compute_row(s, r, targets, list);
     }
@@ -180,7 +190,8 @@ void sql_insert(struct script *s, node *n)
     struct relation *r = relation_target(s, insert->relation);
     if (r && r->dataset->field_count == 0)
         decline(b, s->at, "a table with no columns is not supported");
-    struct targets targets = r ? assign_targets(s, r, insert->cols, insert->n_cols) : (struct targets){0};
+    struct targets targets =
+        r ? assign_targets(s, r, insert->cols, insert->n_cols) : (struct targets){0};
     if (!r || b->failed)
         return;
     struct scope scope = {0};

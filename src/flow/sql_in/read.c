@@ -49,7 +49,8 @@ static void sql_select(struct script *s, node *n)
 static void sql_create_schema(struct script *s, node *n)
 {
     if (n->create_schema_stmt->n_schema_elts > 0)
-        decline(s->b, s->at, "tables within CREATE SCHEMA are not supported; create each by itself");
+        decline(s->b, s->at,
+                "tables within CREATE SCHEMA are not supported; create each by itself");
     else
         sql_leave_out(s, n);
 }
@@ -96,8 +97,8 @@ static void read_statement(struct script *s, node *n)
 
 const char *script_title(struct script *s)
 {
-    static const char *const incomplete[] = {"CREATE", "DROP",   "ALTER", "OR",        "REPLACE",
-                                             "UNIQUE", "TEMP",   "TEMPORARY", "MATERIALIZED"};
+    static const char *const incomplete[] = {
+        "CREATE", "DROP", "ALTER", "OR", "REPLACE", "UNIQUE", "TEMP", "TEMPORARY", "MATERIALIZED"};
     const char *text = s->splitter.text.data + (s->at - s->splitter.base), *title = "";
     if (*text == '\\' || *text == '.')
         return binder_format(s->b, "%.*s", (int)MIN(strcspn(text, " \t\r\n"), 20), text);
@@ -155,7 +156,8 @@ static const PgQuery__ParseResult *parse(struct script *s, struct source *source
 
 static void read_piece(struct script *s, struct sql_piece *piece)
 {
-    struct source source = {.text = buf_string(&piece->text), .locate = sql_piece_place, .context = piece};
+    struct source source = {
+        .text = buf_string(&piece->text), .locate = sql_piece_place, .context = piece};
     struct source *around = s->b->source;
     size_t first_step = s->flow->step_count;
     s->at = piece->at;
@@ -189,7 +191,8 @@ static void read_script(struct flow *f, const struct part *part, bool is_schema)
     struct script s;
     open_script(&s, f, part->language);
     s.is_schema = is_schema;
-    s.splitter = (struct sql_splitter){.flow = f, .text = part->text, .base = part->base, .is_sqlite = s.host.is_sqlite};
+    s.splitter = (struct sql_splitter){
+        .flow = f, .text = part->text, .base = part->base, .is_sqlite = s.host.is_sqlite};
     struct sql_piece piece = {0};
     while (sql_split(&s.splitter, &piece))
         read_piece(&s, &piece);

@@ -90,7 +90,8 @@ static struct relation *find_earlier_view(struct script *s, struct table_name na
             continue;
         struct relation *r = relation_add(s, name, RELATION_VIEW, false);
         for (size_t j = 0; j < step->column_count; j++)
-            dataset_add_field(s->flow, r->dataset, step->columns[j]->name, step->columns[j]->declared);
+            dataset_add_field(s->flow, r->dataset, step->columns[j]->name,
+                              step->columns[j]->declared);
         own(s, r, step);
         return r;
     }
@@ -126,7 +127,8 @@ struct relation *relation_need(struct script *s, struct table_name name)
     struct relation *r = relation_find(s, name);
     if (r)
         return r;
-    const char *whole = name.schema ? binder_format(s->b, "%s.%s", name.schema, name.name) : name.name;
+    const char *whole =
+        name.schema ? binder_format(s->b, "%s.%s", name.schema, name.name) : name.name;
     struct suggestion near = {.word = name.name};
     for (size_t i = 0; i < s->flow->table_count; i++)
         if (strcmp(s->flow->tables[i]->name, name.name) != 0)
@@ -134,10 +136,13 @@ struct relation *relation_need(struct script *s, struct table_name name)
     if (relation_own(s, name, false) || relation_own(s, name, true))
         refuse(s->b, name.at, "\"%s\" has been dropped", whole);
     else if (near.best)
-        refuse(s->b, name.at, "the table \"%s\" is not known; did you mean \"%s\"? If not, give --schema, --input or --db",
+        refuse(s->b, name.at,
+               "the table \"%s\" is not known; did you mean \"%s\"? If not, give --schema, --input "
+               "or --db",
                whole, near.best);
     else
-        refuse(s->b, name.at, "the table \"%s\" is not known; give --schema, --input or --db", whole);
+        refuse(s->b, name.at, "the table \"%s\" is not known; give --schema, --input or --db",
+               whole);
     return NULL;
 }
 
@@ -216,7 +221,8 @@ static struct flow_step *refresh_query(struct script *s, struct flow_step *query
     if (!binder_descend(s->b))
         return step;
     struct refreshing r = {s, at};
-    struct plan *plan = flow_visit_inputs(s->flow, step, is_fresh, &r) ? NULL : plan_copy(s->b, query->plan);
+    struct plan *plan =
+        flow_visit_inputs(s->flow, step, is_fresh, &r) ? NULL : plan_copy(s->b, query->plan);
     if (plan && !s->b->failed && plan_walk(plan, redirect, &r))
         step = flow_query(s->flow, query->name, plan, query->at);
     binder_ascend(s->b);

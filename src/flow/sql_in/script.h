@@ -22,7 +22,7 @@ enum relation_kind {
 
 struct relation {
     enum relation_kind kind;
-    struct dataset *dataset; /* its name and its columns */
+    struct dataset *dataset;     /* its name and its columns */
     bool is_created, is_dropped; /* by this script */
     /* A table's latest read, unless it has been written since. A temporary table's rows; NULL if it
      * has none. A view's query, as it was when it was made. */
@@ -49,10 +49,10 @@ struct script {
     struct sql_splitter splitter;
     size_t at; /* of the statement */
 
-    struct map relations; /* by schema and name */
-    struct map owners;    /* of steps that hold a relation's rows, by their address */
-    struct map refreshed; /* what queries have become, likewise */
-    size_t changes;       /* counts what may have changed the rows of a view */
+    struct map relations;      /* by schema and name */
+    struct map owners;         /* of steps that hold a relation's rows, by their address */
+    struct map refreshed;      /* what queries have become, likewise */
+    size_t changes;            /* counts what may have changed the rows of a view */
     struct relation *defining; /* the view whose query is being bound */
     struct dropped_view *dropped;
     size_t dropped_count;

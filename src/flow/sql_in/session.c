@@ -15,7 +15,8 @@ void sql_leave_out(struct script *s, node *n)
 void sql_create_index(struct script *s, node *n)
 {
     if (n->index_stmt->unique)
-        flow_remark(s->flow, s->at, "CREATE UNIQUE INDEX is left out, so nothing checks that its keys are unique");
+        flow_remark(s->flow, s->at,
+                    "CREATE UNIQUE INDEX is left out, so nothing checks that its keys are unique");
     else
         sql_leave_out(s, n);
 }
@@ -26,14 +27,16 @@ void sql_transaction(struct script *s, node *n)
     if (kind == PG_QUERY__TRANSACTION_STMT_KIND__TRANS_STMT_BEGIN ||
         kind == PG_QUERY__TRANSACTION_STMT_KIND__TRANS_STMT_START ||
         kind == PG_QUERY__TRANSACTION_STMT_KIND__TRANS_STMT_COMMIT)
-        flow_remark(s->flow, s->at, "BEGIN and COMMIT are left out; what a failure undoes is up to the engine");
+        flow_remark(s->flow, s->at,
+                    "BEGIN and COMMIT are left out; what a failure undoes is up to the engine");
     else
         decline(s->b, s->at, "a flow cannot undo what it has done");
 }
 
 static const char *setting_text(const PgQuery__VariableSetStmt *set)
 {
-    const PgQuery__AConst *c = set->n_args == 1 && IS(set->args[0], A_CONST) ? set->args[0]->a_const : NULL;
+    const PgQuery__AConst *c =
+        set->n_args == 1 && IS(set->args[0], A_CONST) ? set->args[0]->a_const : NULL;
     return c && c->val_case == PG_QUERY__A__CONST__VAL_SVAL ? c->sval->sval : "";
 }
 
@@ -44,13 +47,27 @@ void sql_set(struct script *s, node *n)
         {"timezone", "UTC"},         {"search_path", "public"},
         {"client_encoding", "UTF8"}, {"standard_conforming_strings", "on"},
         {"datestyle", "ISO"},        {"intervalstyle", "postgres"}};
-    static const char *const harmless[] = {
-        "*work_mem", "*timeout",  "enable_*", "*_cost",       "*parallel*",         "jit*",
-        "log_*",     "default_t*", "xmloption", "temp_buffers", "client_min_messages", "synchronous_commit",
-        "application_name", "check_function_bodies", "row_security", "effective_*", "TRANSACTION"};
+    static const char *const harmless[] = {"*work_mem",
+                                           "*timeout",
+                                           "enable_*",
+                                           "*_cost",
+                                           "*parallel*",
+                                           "jit*",
+                                           "log_*",
+                                           "default_t*",
+                                           "xmloption",
+                                           "temp_buffers",
+                                           "client_min_messages",
+                                           "synchronous_commit",
+                                           "application_name",
+                                           "check_function_bodies",
+                                           "row_security",
+                                           "effective_*",
+                                           "TRANSACTION"};
     const PgQuery__VariableSetStmt *set = n->variable_set_stmt;
     for (size_t i = 0; i < COUNT_OF(assumed); i++)
-        if (strcasecmp(set->name, assumed[i][0]) == 0 && strcasecmp(setting_text(set), assumed[i][1]) == 0)
+        if (strcasecmp(set->name, assumed[i][0]) == 0 &&
+            strcasecmp(setting_text(set), assumed[i][1]) == 0)
             return;
     for (size_t i = 0; i < COUNT_OF(harmless); i++)
         if (fnmatch(harmless[i], set->name, 0) == 0) {
@@ -74,15 +91,16 @@ static void set_variable(struct script *s, const char *rest)
         else if (is_quoted || (*c != ' ' && *c != '\t'))
             buf_add_byte(&value, *c == '\'' ? *c++ : *c);
     }
-    trait_set(s->flow, &s->splitter.variables, arena_copy(binder_arena(s->b), name), buf_string(&value));
+    trait_set(s->flow, &s->splitter.variables, arena_copy(binder_arena(s->b), name),
+              buf_string(&value));
     buf_free(&value);
 }
 
 void sql_command(struct script *s, const char *line)
 {
-    static const char *const cosmetic[] = {"echo", "qecho",   "warn",     "timing",     "pset", "x",
-                                           "a",    "t",       "restrict", "unrestrict", "mode", "headers",
-                                           "header", "print", "timer",    "bail"};
+    static const char *const cosmetic[] = {
+        "echo",     "qecho",      "warn", "timing",  "pset",   "x",     "a",     "t",
+        "restrict", "unrestrict", "mode", "headers", "header", "print", "timer", "bail"};
     const char *name = arena_copy(binder_arena(s->b), (struct slice){line, strcspn(line, " \t")});
     const char *rest = line + strlen(name);
     if (strcmp(name, "set") == 0) {
@@ -92,7 +110,8 @@ void sql_command(struct script *s, const char *line)
     for (size_t i = 0; i < COUNT_OF(cosmetic); i++)
         if (strcmp(name, cosmetic[i]) == 0) {
             if (!s->is_schema)
-                flow_remark(s->flow, s->at, "commands that only change what is printed are left out");
+                flow_remark(s->flow, s->at,
+                            "commands that only change what is printed are left out");
             return;
         }
     decline(s->b, s->at, "only %s can run it", s->host.is_sqlite ? "sqlite3" : "psql");

@@ -60,7 +60,8 @@ static size_t quoted_length(const char *text, char end, bool has_escapes)
 {
     size_t size = 1;
     while (text[size] && (text[size] != end || (end != ']' && text[size + 1] == end)))
-        size += text[size + 1] && (text[size] == end || (has_escapes && text[size] == '\\')) ? 2 : 1;
+        size +=
+            text[size + 1] && (text[size] == end || (has_escapes && text[size] == '\\')) ? 2 : 1;
     return size + (text[size] != '\0');
 }
 
@@ -82,7 +83,8 @@ static size_t token_length(const struct sql_splitter *s)
         return 1 + quoted_length(text + 1, '\'', true);
     if (text[0] == ':' && text[1] == ':')
         return 2;
-    size_t size = *text == '$' ? dollars_length(slice_from(s->text, s->next)) : name_length(text, true);
+    size_t size =
+        *text == '$' ? dollars_length(slice_from(s->text, s->next)) : name_length(text, true);
     return MAX(size, 1);
 }
 
@@ -134,7 +136,8 @@ static bool take_variable(struct sql_splitter *s, struct sql_piece *piece)
     if (value)
         replace(s, piece, name.size + (quote ? 3 : 1), slice_of(value), quote);
     else
-        refuse(s->flow->binder, s->base + s->next, "the variable %s has no value; give --param %s=VALUE", word, word);
+        refuse(s->flow->binder, s->base + s->next,
+               "the variable %s has no value; give --param %s=VALUE", word, word);
     return true;
 }
 
@@ -192,7 +195,8 @@ static void take_statement(struct sql_splitter *s, struct sql_piece *piece)
     bool may_have_blocks = is_word(first, name_length(first, true), "create");
     while (s->next < s->text.size && !flow_failed(s->flow)) {
         const char *text = s->text.data + s->next;
-        if (*text == '\\' || (*text == ';' && n.parentheses == 0 && (n.blocks == 0 || !may_have_blocks)))
+        if (*text == '\\' ||
+            (*text == ';' && n.parentheses == 0 && (n.blocks == 0 || !may_have_blocks)))
             return;
         size_t size = skip_comment(s);
         if (size > 0) {
@@ -242,7 +246,8 @@ static void take_command(struct sql_splitter *s, struct sql_piece *piece)
 bool sql_split(struct sql_splitter *s, struct sql_piece *piece)
 {
     if (s->next == 0 && strlen(s->text.data) < s->text.size)
-        refuse(s->flow->binder, s->base + strlen(s->text.data), "SQL cannot have a NUL byte; save the file as UTF-8");
+        refuse(s->flow->binder, s->base + strlen(s->text.data),
+               "SQL cannot have a NUL byte; save the file as UTF-8");
     if (flow_failed(s->flow))
         return false;
     do

@@ -281,7 +281,8 @@ bool scope_knows(struct binder *b, struct name name, size_t at);
 
 /* declared_names.c: names where every table has declared columns. */
 
-struct expr *bind_declared_name(struct binder *b, const struct name *parts, size_t count, size_t at);
+struct expr *bind_declared_name(struct binder *b, const struct name *parts, size_t count,
+                                size_t at);
 /* A column of USING, or one that a table declares; or NULL. */
 struct expr *bind_declared(struct binder *b, const struct scope *s, struct name name, size_t at);
 /* NULL if the scope has none of that name. */

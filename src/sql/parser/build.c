@@ -77,7 +77,8 @@ static struct expr *refuse_call(struct binder *b, const char *name, const struct
     if (!strstr(err->text, "does not exist"))
         return decline(b, call->at, "%s", err->text);
     const char *similar = strstr(err->text, "did you mean");
-    return decline(b, call->at, "the %s %s is not known here; %s", name[0] >= 'A' && name[0] <= 'z' ? "function" : "operator", name,
+    return decline(b, call->at, "the %s %s is not known here; %s",
+                   name[0] >= 'A' && name[0] <= 'z' ? "function" : "operator", name,
                    similar ? similar : "describe it in a file for --dictionary");
 }
 

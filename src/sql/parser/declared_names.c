@@ -17,8 +17,9 @@ static struct expr *refuse_unknown(struct binder *b, const struct table *only, c
             for (size_t j = 0; (!only || only == s->tables[i]) && j < s->tables[i]->count; j++) {
                 const char *known = s->tables[i]->entries[j].name;
                 if (strcasecmp(known, name) == 0 && strcmp(known, name) != 0)
-                    return refuse(b, at, "there is no column \"%s\"; write \"%s\", in double quotes",
-                                  name, known);
+                    return refuse(b, at,
+                                  "there is no column \"%s\"; write \"%s\", in double quotes", name,
+                                  known);
                 if (strcmp(known, name) != 0)
                     text_suggest(&near, known);
             }

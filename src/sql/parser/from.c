@@ -71,8 +71,7 @@ static struct table *scan_of(struct binder *b, struct name stage, struct name na
     return t;
 }
 
-struct plan *add_table(struct binder *b, struct table *t, const PgQuery__Alias *alias,
-                              size_t at)
+struct plan *add_table(struct binder *b, struct table *t, const PgQuery__Alias *alias, size_t at)
 {
     struct scope *s = b->scope;
     if (alias) {
@@ -266,7 +265,8 @@ struct plan *bind_from(struct binder *b, const PgQuery__SelectStmt *select)
     for (size_t i = 1; i < select->n_from_clause && !b->failed; i++) {
         node *n = select->from_clause[i];
         struct plan *right = NULL;
-        struct plan *extended = is_lateral(b, n) ? bind_lateral(b, n->range_subselect, plan, false, &right) : NULL;
+        struct plan *extended =
+            is_lateral(b, n) ? bind_lateral(b, n->range_subselect, plan, false, &right) : NULL;
         if (extended) {
             plan = extended;
         } else if (begins_by_unnesting(b, n)) {

@@ -72,7 +72,9 @@ bool regroup(void *context, struct expr *x)
         if (!is_determined(b->scope, scope_owner(b->scope, x->column)))
             refuse_ungrouped(b, x);
         else
-            *x = *expr_column(b, plan_bind(b, b->scope->grouping, x->column->name, expr_copy(b, x, x->at)), x->at);
+            *x = *expr_column(
+                b, plan_bind(b, b->scope->grouping, x->column->name, expr_copy(b, x, x->at)),
+                x->at);
     } else {
         for (size_t i = 0; i < x->count; i++)
             regroup(b, x->args[i]);

@@ -156,7 +156,8 @@ static struct plan *group_by_set(struct binder *b, struct plan *copy, uint64_t s
     for (size_t i = 0; i < grouping->binding_count; i++) {
         const struct column *key = copy->bindings[i].column;
         plan_bind(b, project, key->name,
-                  is_in(set, i) ? expr_column(b, key, copy->at) : expr_null(b, key->declared, copy->at));
+                  is_in(set, i) ? expr_column(b, key, copy->at)
+                                : expr_null(b, key->declared, copy->at));
         if (is_in(set, i))
             copy->bindings[copy->binding_count++] = copy->bindings[i];
     }
@@ -231,7 +232,8 @@ struct plan *expand_grouping_sets(struct binder *b)
     struct plan **parts = binder_new(b, count, sizeof(struct plan *));
     for (size_t i = 0; i < count; i++) {
         struct plan *copy =
-            shared ? plan_copy_onto(b, grouping, b->host->scan(b->host->context, shared, grouping->at), kept)
+            shared ? plan_copy_onto(b, grouping,
+                                    b->host->scan(b->host->context, shared, grouping->at), kept)
                    : plan_copy(b, grouping);
         if (b->failed)
             return grouping;

@@ -209,7 +209,8 @@ struct expr *bind_key(struct binder *b, const struct items *items, node *n, cons
         struct name name = name_of(b, n->column_ref->fields[0], at);
         item = item_named(b, items, name, at);
         /* GROUP BY prefers a table's column, and one that the query has read must exist. */
-        if (item && groups && (b->is_typed || item->expr->kind != EXPR_COLUMN) && scope_knows(b, name, at))
+        if (item && groups && (b->is_typed || item->expr->kind != EXPR_COLUMN) &&
+            scope_knows(b, name, at))
             item = NULL;
     }
     if (item && !item->node)

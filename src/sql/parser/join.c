@@ -119,7 +119,8 @@ static struct expr *bind_using(struct binder *b, const PgQuery__JoinExpr *join, 
                                size_t middle)
 {
     struct scope *s = b->scope;
-    size_t at = source_find(b->source, join->is_natural ? TOKEN(NATURAL) : TOKEN(USING), b->at), count = 0;
+    size_t at = source_find(b->source, join->is_natural ? TOKEN(NATURAL) : TOKEN(USING), b->at),
+           count = 0;
     const struct name *names = shared_names(b, join, middle, &count, at);
     if (count == 0)
         return NULL;
@@ -195,7 +196,8 @@ struct plan *bind_join(struct binder *b, const PgQuery__JoinExpr *join, struct p
     }
     s->first = outer_first;
     if (extended && kind != JOIN_INNER &&
-        !(kind == JOIN_LEFT && condition && condition->kind == EXPR_CONSTANT && condition->constant.integer))
+        !(kind == JOIN_LEFT && condition && condition->kind == EXPR_CONSTANT &&
+          condition->constant.integer))
         decline(b, at, "the only outer join with a LATERAL subquery is LEFT JOIN ... ON true");
     if (extended)
         return kind == JOIN_INNER ? plan_filter(b, extended, condition) : extended;

@@ -92,8 +92,7 @@ static struct expr *bind_qualified(struct binder *b, struct table *t, const stru
     return bind_field(b, &(struct scope){.tables = &t, .count = 1}, parts, count, at);
 }
 
-struct expr *bind_declared(struct binder *b, const struct scope *s, struct name name,
-                                  size_t at)
+struct expr *bind_declared(struct binder *b, const struct scope *s, struct name name, size_t at)
 {
     struct expr *found = NULL;
     size_t count = 0;

@@ -189,11 +189,14 @@ static void check_precedence(struct binder *b, const PgQuery__AExpr *e, const ch
 {
     node *const operands[] = {e->lexpr, e->rexpr};
     for (size_t i = 0; i < 2 && (is(symbol, "||") || is(symbol, "->") || is(symbol, "->>")); i++) {
-        const PgQuery__AExpr *inner = operands[i] && IS(operands[i], A_EXPR) ? operands[i]->a_expr : NULL;
-        if (inner && inner->lexpr && inner->kind == KIND(OP) && strpbrk(inner->name[0]->string->sval, "+*/%&<-") &&
+        const PgQuery__AExpr *inner =
+            operands[i] && IS(operands[i], A_EXPR) ? operands[i]->a_expr : NULL;
+        if (inner && inner->lexpr && inner->kind == KIND(OP) &&
+            strpbrk(inner->name[0]->string->sval, "+*/%&<-") &&
             !strstr(inner->name[0]->string->sval, "->") &&
             !source_is_bracketed(b->source, inner->location, e->location))
-            decline(b, at, "%s beside arithmetic is not supported for SQLite; add parentheses", symbol);
+            decline(b, at, "%s beside arithmetic is not supported for SQLite; add parentheses",
+                    symbol);
     }
 }
 

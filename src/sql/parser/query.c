@@ -83,7 +83,8 @@ static struct table *use_with_item(struct binder *b, const struct with *with, si
 }
 
 /* Within WITH RECURSIVE, a query sees itself and those after it too. */
-static void decline_recursion(struct binder *b, const struct with *with, struct name name, size_t at)
+static void decline_recursion(struct binder *b, const struct with *with, struct name name,
+                              size_t at)
 {
     bool sees_all = with->clause && b->host && (with->clause->recursive || b->host->is_sqlite);
     for (size_t i = with->count; sees_all && i < with->clause->n_ctes; i++)

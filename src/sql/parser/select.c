@@ -101,7 +101,8 @@ static struct plan *stack(struct plan *top, struct plan *below)
 static struct plan *add_grouping(struct binder *b, struct clauses *c, struct plan *plan)
 {
     const struct scope *s = b->scope;
-    if (s->grouping->binding_count == 0 && s->grouping->summary_count == 0 && !c->having && s->set_count == 0)
+    if (s->grouping->binding_count == 0 && s->grouping->summary_count == 0 && !c->having &&
+        s->set_count == 0)
         return plan;
     for (size_t i = 0; i < c->items.count; i++) {
         struct item *item = &c->items.list[i];

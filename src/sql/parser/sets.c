@@ -31,8 +31,8 @@ static struct plan *combine(struct binder *b, enum plan_kind kind, bool all, str
     plan->all = all;
     for (size_t i = 0; i < left->column_count; i++) {
         const struct column *like = left->columns[i];
-        *APPEND(b, plan->columns, plan->column_count) = 
-            column_declare(b, like->name, b->is_typed ? like->declared : declared_plain(like->type));
+        *APPEND(b, plan->columns, plan->column_count) = column_declare(
+            b, like->name, b->is_typed ? like->declared : declared_plain(like->type));
     }
     return plan;
 }
@@ -67,12 +67,15 @@ struct table *bind_set_operation(struct binder *b, const PgQuery__SelectStmt *se
         return table_new(b, x->plan);
     }
     if (b->host && b->host->is_sqlite && select->rarg->larg)
-        decline(b, y->plan->at, "INTERSECT after UNION or EXCEPT is not supported for SQLite; put what comes before it in a subquery");
+        decline(b, y->plan->at,
+                "INTERSECT after UNION or EXCEPT is not supported for SQLite; put what comes "
+                "before it in a subquery");
     enum plan_kind kind = operations[select->op].kind;
     if (!b->is_typed)
         unify_columns(b, (struct plan *[]){x->plan, y->plan}, 2, what);
-    struct table *t = table_new(b, b->is_typed ? plan_set(b, kind, select->all, x->plan, y->plan, y->plan->at)
-                                               : combine(b, kind, select->all, x->plan, y->plan));
+    struct table *t =
+        table_new(b, b->is_typed ? plan_set(b, kind, select->all, x->plan, y->plan, y->plan->at)
+                                 : combine(b, kind, select->all, x->plan, y->plan));
     for (size_t i = 0; i < x->count; i++) {
         const struct entry *e = &x->entries[i];
         *APPEND(b, t->entries, t->count) =

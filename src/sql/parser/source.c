@@ -331,7 +331,8 @@ static const char *as_written(struct source *s, const char *parsed, size_t at)
 struct name source_name(struct source *s, const char *parsed, size_t at)
 {
     if (s->is_strict)
-        return (struct name){s->ignores_case ? as_written(s, parsed, at) : parsed, !s->ignores_case};
+        return (struct name){s->ignores_case ? as_written(s, parsed, at) : parsed,
+                             !s->ignores_case};
     if (isdigit((unsigned char)parsed[0]))
         return s->tokens[MIN(strtoul(parsed, NULL, 10), s->count)].name;
     for (const struct token *t = first_from(s, at, false); t->kind; t++)

@@ -126,7 +126,7 @@ static struct declared_type bind_modified(struct binder *b, const PgQuery__TypeN
     } else if (count > 0 && count <= 2 && to.type == TYPE_NUMERIC) {
         to.precision = modifier(b, type->typmods[0], 1, 1000);
         to.scale = count == 2 ? modifier(b, type->typmods[1], -1000, 1000) : 0;
-    } else if (count == 1 && (strcmp(name, "varchar") == 0 || to.is_padded)) {
+    } else if (count == 1 && to.type == TYPE_TEXT && strcmp(name, "text") != 0) {
         to.precision = modifier(b, type->typmods[0], 1, 10 << 20);
     } else if (count == 1 && to.type >= TYPE_TIME && to.type <= TYPE_TIMESTAMPTZ) {
         to.precision = modifier(b, type->typmods[0], 0, 6);
@@ -152,6 +152,8 @@ struct expr *bind_cast(struct binder *b, const PgQuery__TypeCast *cast)
     struct expr *x = bind_expr(b, cast->arg);
     if (cast->type_name->n_typmods > 0 && to.type == TYPE_INTERVAL)
         x = with_unit(b, x, cast->type_name);
+    if (b->host && b->host->is_sqlite && to.type == TYPE_TEXT)
+        to.precision = -1;
     struct expr *own = b->host ? apply_cast_rule(b, x, to, at) : NULL;
     return own ? own : expr_cast(b, x, to, at);
 }
