@@ -3,6 +3,7 @@
 #ifdef HAVE_PG_QUERY
 
 #include "flow/dictionary.h"
+#include "flow/run/inputs.h"
 
 #define COMMON_FLAGS " --from --schema --param --input --dictionary --db "
 
@@ -32,6 +33,24 @@ static bool check_flags(const struct arguments *a, const struct flow_action *act
     return true;
 }
 
+static enum exit_status act(const struct flow_action *action, const struct arguments *a,
+                            const struct dictionary *d)
+{
+    const char *from = argument(a, "--from"), *url = argument(a, "--db"), *given = NULL;
+    struct flow_input list[MOST_GIVEN];
+    struct flow_inputs inputs = {.list = list};
+    for (size_t cursor = 0; (given = argument_next(a, "--input", &cursor));)
+        list[inputs.count++] = (struct flow_input){.given = given};
+    struct error err;
+    if (url && !(inputs.db = flow_db_open(url, action->act == flow_job_run, &err)))
+        return complain_of(&err);
+    enum exit_status status =
+        action->act(&(struct flow_job){a, d, from ? language_named(from) : NULL, &inputs});
+    flow_db_close(inputs.db);
+    arena_free(&inputs.arena);
+    return status;
+}
+
 static enum exit_status flow(const struct arguments *a)
 {
     const struct flow_action *action = actions;
@@ -44,15 +63,14 @@ static enum exit_status flow(const struct arguments *a)
     if (!check_flags(a, action, &err))
         return complain(STATUS_USAGE, "%s", err.text);
 
-    const char *paths[MOST_GIVEN + 1], *from = argument(a, "--from");
+    const char *paths[MOST_GIVEN + 1];
     size_t count = 0;
     for (size_t cursor = 0; (paths[count] = argument_next(a, "--dictionary", &cursor));)
         count++;
     struct dictionary *d = dictionary_load(paths, count, &err);
     if (!d)
         return complain_of(&err);
-    enum exit_status status =
-        action->act(&(struct flow_job){a, d, from ? language_named(from) : NULL});
+    enum exit_status status = act(action, a, d);
     dictionary_free(d);
     return status;
 }

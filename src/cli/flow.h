@@ -7,10 +7,13 @@
 
 #define FLOW_LANGUAGES "xlm|postgres|sqlite|pig|kettle"
 
+struct flow_inputs;
+
 struct flow_job {
     const struct arguments *arguments;
     const struct dictionary *dictionary;
     const struct language *from; /* or NULL */
+    struct flow_inputs *inputs;
 };
 
 /* Reads the files anew, with what the flags say of them. The flow may have failed. If it is NULL,

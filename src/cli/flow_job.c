@@ -1,6 +1,19 @@
 #include "cli/flow.h"
 
+#include "flow/run/inputs.h"
 #include "flow/sql_in/sql_in.h"
+
+/* A parameter can also be named in the value of another. */
+static bool is_mentioned(const struct flow *f, const char *name)
+{
+    for (size_t i = 0; i < f->part_count; i++)
+        if (strstr(f->parts[i]->text.data, name))
+            return true;
+    for (size_t i = 0; i < f->parameters.count; i++)
+        if (strstr(f->parameters.list[i].value, name))
+            return true;
+    return false;
+}
 
 struct flow *flow_job_read(const struct flow_job *job)
 {
@@ -11,12 +24,14 @@ struct flow *flow_job_read(const struct flow_job *job)
         complain_of(&err);
         return NULL;
     }
+    inputs_offer(job->inputs, f);
     const char *value = NULL;
     for (size_t cursor = 0; (value = argument_next(a, "--param", &cursor));) {
         struct slice name = {value, strcspn(value, "=")};
         trait_set(f, &f->parameters, arena_copy(binder_arena(f->binder), name),
                   value + name.size + 1);
     }
+    size_t given = f->parameters.count;
     for (size_t cursor = 0; (value = argument_next(a, "--schema", &cursor));) {
         const struct part *part = flow_load_part(f, value, &postgres_language);
         if (part)
@@ -24,6 +39,11 @@ struct flow *flow_job_read(const struct flow_job *job)
     }
     for (size_t i = 1; i < MOST_WORDS && a->words[i]; i++)
         flow_read_part(f, flow_load_part(f, a->words[i], job->from));
+    inputs_apply(job->inputs, f);
+    for (size_t i = 0; i < given; i++)
+        if (!is_mentioned(f, f->parameters.list[i].name))
+            flow_remark(f, 0, "nothing in the flow uses the parameter %s",
+                        f->parameters.list[i].name);
     return f;
 }
 

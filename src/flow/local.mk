@@ -15,6 +15,9 @@ libetl_a_SOURCES += \
 	src/flow/explain.c \
 	src/flow/explain.h \
 	src/flow/files/csv.c \
+	src/flow/files/csv.h \
+	src/flow/files/csv_cells.c \
+	src/flow/files/csv_infer.c \
 	src/flow/files/kettle.c \
 	src/flow/files/kettle.h \
 	src/flow/files/kettle_lines.c \
@@ -112,6 +115,31 @@ libetl_a_SOURCES += \
 	src/flow/rewrite/terms.c \
 	src/flow/rewrite/terms.h \
 	src/flow/rewrite/windows.c \
+	src/flow/run/database.c \
+	src/flow/run/database.h \
+	src/flow/run/drafts.c \
+	src/flow/run/drafts.h \
+	src/flow/run/hosted_aggregates.c \
+	src/flow/run/hosted_elements.c \
+	src/flow/run/hosted_functions.c \
+	src/flow/run/hosted_values.c \
+	src/flow/run/indexes.c \
+	src/flow/run/inputs.c \
+	src/flow/run/inputs.h \
+	src/flow/run/packing.c \
+	src/flow/run/packing.h \
+	src/flow/run/postgres.c \
+	src/flow/run/publish.c \
+	src/flow/run/run.c \
+	src/flow/run/run.h \
+	src/flow/run/source.c \
+	src/flow/run/source.h \
+	src/flow/run/sqlite.c \
+	src/flow/run/sqlite.h \
+	src/flow/run/sqlite_plain.c \
+	src/flow/run/steps.c \
+	src/flow/run/stream.c \
+	src/flow/run/tables.c \
 	src/flow/signature.c \
 	src/flow/signature.h \
 	src/flow/sql_in/assign.c \

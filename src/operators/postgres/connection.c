@@ -25,6 +25,7 @@ struct pg {
     PGconn *conn;
     PGresult *row;
     char state[6];
+    bool gave_result;
 };
 
 struct pg *pg_new(const char *url, const char *stage, struct error *err)
@@ -282,6 +283,7 @@ const char *pg_state(const struct pg *pg)
 bool pg_start(struct pg *pg, const char *sql, struct pg_params params, struct error *err)
 {
     pg->state[0] = '\0';
+    pg->gave_result = false;
     if (!pg->conn || !pg->pq->sendQueryParams(pg->conn, sql, params.count, params.types,
                                               params.values, NULL, NULL, 0))
         return lose(pg, err);
@@ -298,6 +300,8 @@ int pg_next(struct pg *pg, struct error *err)
         case PGRES_SINGLE_TUPLE:
             return 1;
         case PGRES_TUPLES_OK:
+            pg->gave_result = true;
+            break;
         case PGRES_COMMAND_OK:
         case PGRES_EMPTY_QUERY:
             break;
@@ -311,6 +315,11 @@ int pg_next(struct pg *pg, struct error *err)
         }
     }
     return -1;
+}
+
+bool pg_gave_result(const struct pg *pg)
+{
+    return pg->gave_result;
 }
 
 bool pg_has_next(struct pg *pg)

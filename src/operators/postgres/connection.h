@@ -54,6 +54,8 @@ MUST_CHECK bool pg_start(struct pg *pg, const char *sql, struct pg_params params
                          struct error *err);
 /* 1 for a row, 0 after the last, -1 on failure. */
 MUST_CHECK int pg_next(struct pg *pg, struct error *err);
+/* After the last: whether the statement is one that gives rows, even if it gave none. */
+bool pg_gave_result(const struct pg *pg);
 /* Whether pg_next() would not have to wait for the server. */
 bool pg_has_next(struct pg *pg);
 

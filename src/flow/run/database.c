@@ -1,0 +1,101 @@
+/* What is the same for all databases. */
+#include "flow/run/database.h"
+
+#include <strings.h>
+#include <unistd.h>
+
+/* The column of a table that has none, which SQLite does not allow. */
+#define FILLER "etl_nothing"
+
+static bool begins(const char *url, const char *prefix)
+{
+    return strncasecmp(url, prefix, strlen(prefix)) == 0;
+}
+
+struct flow_db *flow_db_open(const char *url, bool writes, struct error *err)
+{
+    if (begins(url, "postgresql://") || begins(url, "postgres://"))
+        return flow_db_open_postgres(url, err);
+    if (begins(url, "sqlite:"))
+        return flow_db_open_sqlite(url + strlen(begins(url, "sqlite://") ? "sqlite://" : "sqlite:"),
+                                   writes, err);
+    if (access(url, F_OK) == 0 || (*url && !strpbrk(url, "=:@")))
+        return flow_db_open_sqlite(url, writes, err);
+    if (url[strcspn(url, "=:/@")] == '=')
+        return flow_db_open_postgres(url, err);
+    error_set(err, "--db takes postgresql://USER@HOST/DATABASE, libpq's KEY=VALUE settings, or "
+                   "sqlite:PATH");
+    return NULL;
+}
+
+void flow_db_close(struct flow_db *db)
+{
+    if (db)
+        db->driver->close(db);
+}
+
+bool flow_db_run(struct flow_db *db, const char *sql, struct error *err)
+{
+    return db->driver->ask(db, sql, NULL, NULL, NULL, err) != ANSWER_FAILED;
+}
+
+static bool pour_query(const struct row_source *s, row_taker *take, void *context,
+                       struct error *err)
+{
+    struct flow_db *db = s->from;
+    return db->driver->ask(db, s->text, s->shape, take, context, err) != ANSWER_FAILED;
+}
+
+struct row_source flow_db_rows(struct flow_db *db, const char *sql, const struct dataset *shape)
+{
+    return (struct row_source){pour_query, shape, db, sql};
+}
+
+static const char *list_columns(struct flow_db *db, struct flow *f, const struct dataset *shape,
+                                bool with_types)
+{
+    const char **names = sql_field_names(f, db->dialect, shape);
+    struct buf list = {0};
+    for (size_t i = 0; i < shape->field_count; i++) {
+        buf_format(&list, "%s%s", i > 0 ? ", " : "", names[i]);
+        if (with_types)
+            buf_format(&list, " %s", sql_column_type(f, db->dialect, shape->fields[i].type));
+    }
+    if (shape->field_count == 0)
+        buf_add(&list, slice_of(with_types ? FILLER " integer" : FILLER));
+    const char *text = arena_copy(binder_arena(f->binder), buf_slice(&list));
+    buf_free(&list);
+    return text;
+}
+
+const char *flow_db_columns(struct flow_db *db, struct flow *f, const struct dataset *shape)
+{
+    return list_columns(db, f, shape, false);
+}
+
+const char *flow_db_select(struct flow_db *db, struct flow *f, const char *table,
+                           const struct dataset *shape)
+{
+    return binder_format(f->binder, "SELECT %s FROM %s", flow_db_columns(db, f, shape), table);
+}
+
+bool flow_db_create(struct flow_db *db, struct flow *f, bool is_temporary, const char *table,
+                    const struct dataset *shape, struct error *err)
+{
+    const char *columns = list_columns(db, f, shape, true),
+               *how = is_temporary ? "TEMP TABLE" : "TABLE";
+    return flow_db_run(db, binder_format(f->binder, "CREATE %s %s (%s)", how, table, columns), err);
+}
+
+bool flow_db_fill(struct flow_db *db, struct flow *f, const char *table, struct row_source rows,
+                  struct error *err)
+{
+    const char *target =
+        binder_format(f->binder, "%s (%s)", table, flow_db_columns(db, f, rows.shape));
+    if (rows.pour != pour_query || rows.from != db)
+        return db->driver->insert(db, target, rows, err);
+    const char *select = rows.shape->field_count > 0
+                             ? rows.text
+                             : binder_format(f->binder, "SELECT 0 FROM (%s) AS q", rows.text);
+    return flow_db_run(db, binder_format(f->binder, "INSERT INTO %s %s", target, select), err);
+}
