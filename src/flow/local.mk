@@ -74,6 +74,7 @@ libetl_a_SOURCES += \
 	src/flow/kettle_out/join.c \
 	src/flow/kettle_out/language.c \
 	src/flow/kettle_out/like.c \
+	src/flow/kettle_out/mapping.c \
 	src/flow/kettle_out/nodes.c \
 	src/flow/kettle_out/order.c \
 	src/flow/kettle_out/plan.c \

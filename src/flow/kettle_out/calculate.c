@@ -159,6 +159,9 @@ static struct kout_field compute_call(struct kout *w, struct kout_rows *rows, st
 static struct kout_field compute_any(struct kout *w, struct kout_rows *rows, struct expr *x,
                                      const char *wish)
 {
+    struct expr *mapped = kout_map(w, rows, x, wish);
+    if (mapped)
+        return kout_compute(w, rows, mapped, wish);
     if (x->kind == EXPR_CASE || kout_is_predicate(w, x))
         return kout_choose(w, rows, x, wish);
     switch (x->kind) {

@@ -1,4 +1,5 @@
-/* Groups, as a GroupBy on sorted rows. A MemoryGroupBy would take 1.0 and 1.00 for two keys. */
+/* Groups and partitions, as a GroupBy on sorted rows. A MemoryGroupBy would take 1.0 and 1.00 for
+ * two keys. */
 #include "flow/kettle_out/writer.h"
 
 struct total {
@@ -64,9 +65,8 @@ static struct total prepare_total(struct kout *w, struct kout_rows *rows, const 
 }
 
 static void put_totals(struct kout *w, struct xml_writer *xml, const struct total *totals,
-                       size_t count, struct kout_rows *out)
+                       size_t count, bool has_rows, struct kout_rows *out)
 {
-    bool has_keys = out->count > 0;
     xml_open(xml, "fields", NULL);
     for (const struct total *t = totals; t < totals + count; t++) {
         const struct summary *s = t->summary;
@@ -76,7 +76,7 @@ static void put_totals(struct kout *w, struct xml_writer *xml, const struct tota
             field->kind = t->subject.kind;
             field->is_inverted = t->subject.is_inverted;
         }
-        field->is_filled = (is_count(s) && !s->distinct) || (has_keys && t->subject.is_filled);
+        field->is_filled = (is_count(s) && !s->distinct) || (has_rows && t->subject.is_filled);
         kout_bind(w, s->column, field->name);
         KOUT_GROUP(xml, "field", "aggregate", field->name, "subject", kout_use(w, t->subject),
                    "type", t->function, "valuefield", t->separator);
@@ -98,16 +98,14 @@ static void mend_counts(struct kout *w, struct kout_rows *rows, const struct pla
 }
 
 static void sort_groups(struct kout *w, struct kout_rows *rows, const struct kout_rows *keys,
-                        const struct summary *ordered)
+                        const struct sort_key *order, size_t more)
 {
-    size_t more = ordered ? ordered->order_count : 0;
-    const struct kout_key *within = kout_keys(w, rows, ordered ? ordered->order : NULL, more);
+    const struct kout_key *within = kout_keys(w, rows, order, more);
     struct kout_key *all = binder_new(w->b, keys->count + more + 1, sizeof *all);
     for (size_t i = 0; i < keys->count + more; i++)
         all[i] = i < keys->count ? (struct kout_key){keys->fields[i].name, false, true}
                                  : within[i - keys->count];
     kout_sort(w, rows, all, keys->count + more, false);
-    rows->order_count = keys->count;
 }
 
 static void put_unique(struct kout *w, struct kout_rows *rows, const struct kout_rows *keys)
@@ -121,37 +119,86 @@ static void put_unique(struct kout *w, struct kout_rows *rows, const struct kout
     xml_close(xml, "fields");
 }
 
+/* The fields of the keys, each once. */
+static struct kout_rows key_fields(struct kout *w, struct kout_rows *rows, const struct plan *plan)
+{
+    struct kout_rows keys = {0};
+    for (size_t i = 0; i < plan->binding_count; i++) {
+        const struct column *column = plan->bindings[i].column;
+        struct kout_field field =
+            kout_compute(w, rows, plan->bindings[i].expr, column ? kout_wish(w, column) : NULL);
+        field.is_inverted = false; /* since it is about to be sorted upwards */
+        if (!kout_find(&keys, field.name))
+            *APPEND(w->b, keys.fields, keys.count) = field;
+        if (column)
+            kout_bind(w, column, field.name);
+    }
+    return keys;
+}
+
+static struct xml_writer *put_group(struct kout *w, struct kout_rows *rows,
+                                    const struct kout_rows *keys, bool keeps_rows)
+{
+    const char *name =
+        keys->count > 0 ? binder_format(w->b, "Group by %s", keys->fields->name) : "Totals";
+    struct xml_writer *xml = kout_then(w, rows, kout_operator(w, "aggregate"), name);
+    KOUT_PUT(xml, "all_rows", KOUT_FLAG(keeps_rows), "ignore_aggregate", "N", "field_ignore", NULL,
+             "directory", "%%java.io.tmpdir%%", "prefix", "group", "give_back_row",
+             KOUT_FLAG(keys->count == 0 && !keeps_rows));
+    xml_open(xml, "group", NULL);
+    for (size_t i = 0; i < keys->count; i++)
+        KOUT_GROUP(xml, "field", "name", kout_use(w, keys->fields[i]));
+    xml_close(xml, "group");
+    return xml;
+}
+
 void kout_group(struct kout *w, struct kout_rows *rows, const struct plan *group)
 {
-    struct kout_rows out = {0};
-    for (size_t i = 0; i < group->binding_count; i++) {
-        const struct binding *key = &group->bindings[i];
-        struct kout_field field = kout_compute(w, rows, key->expr, kout_wish(w, key->column));
-        field.is_inverted = false; /* since it is about to be sorted upwards */
-        if (!kout_find(&out, field.name))
-            *APPEND(w->b, out.fields, out.count) = field;
-        kout_bind(w, key->column, field.name);
-    }
+    struct kout_rows out = key_fields(w, rows, group);
     struct total *totals = binder_new(w->b, group->summary_count + 1, sizeof *totals);
     for (size_t i = 0; i < group->summary_count; i++)
         totals[i] = prepare_total(w, rows, &group->summaries[i]);
-    sort_groups(w, rows, &out, ordering(w, group));
+    const struct summary *ordered = ordering(w, group);
+    sort_groups(w, rows, &out, ordered ? ordered->order : NULL, ordered ? ordered->order_count : 0);
+    rows->order_count = MIN(rows->order_count, out.count);
     if (group->summary_count == 0) {
         put_unique(w, rows, &out);
         return;
     }
-    const char *name =
-        out.count > 0 ? binder_format(w->b, "Group by %s", out.fields->name) : "Totals";
-    struct xml_writer *xml = kout_then(w, rows, kout_operator(w, "aggregate"), name);
-    KOUT_PUT(xml, "all_rows", "N", "ignore_aggregate", "N", "field_ignore", NULL, "directory",
-             "%%java.io.tmpdir%%", "prefix", "group", "add_linenr", "N", "linenr_fieldname", NULL,
-             "give_back_row", KOUT_FLAG(out.count == 0));
-    xml_open(xml, "group", NULL);
-    for (size_t i = 0; i < out.count; i++)
-        KOUT_GROUP(xml, "field", "name", kout_use(w, out.fields[i]));
-    xml_close(xml, "group");
-    put_totals(w, xml, totals, group->summary_count, &out);
+    struct xml_writer *xml = put_group(w, rows, &out, false);
+    put_totals(w, xml, totals, group->summary_count, out.count > 0, &out);
+    KOUT_PUT(xml, "add_linenr", "N", "linenr_fieldname", NULL);
     rows->fields = out.fields;
     rows->count = out.count;
     mend_counts(w, rows, group);
+}
+
+void kout_over(struct kout *w, struct kout_rows *rows, const struct plan *over)
+{
+    if (over->binding_count == 0 && over->summary_count == 1 && !over->summaries->aggregate) {
+        kout_number(w, rows, over);
+        return;
+    }
+    struct kout_rows keys = key_fields(w, rows, over);
+    struct total *totals = binder_new(w->b, over->summary_count + 1, sizeof *totals);
+    size_t count = 0;
+    for (size_t i = 0; i < over->summary_count; i++)
+        if (over->summaries[i].aggregate)
+            totals[count++] = prepare_total(w, rows, &over->summaries[i]);
+    sort_groups(w, rows, &keys, over->order, over->order_count);
+    struct xml_writer *xml = put_group(w, rows, &keys, true);
+    put_totals(w, xml, totals, count, true, rows);
+    const char *number = NULL;
+    for (size_t i = 0; i < over->summary_count; i++) {
+        const struct summary *s = &over->summaries[i];
+        if (!s->aggregate && !number) {
+            struct kout_field *field =
+                kout_add(w, rows, kout_wish(w, s->column), s->column->declared);
+            field->is_filled = true;
+            number = field->name;
+        }
+        if (!s->aggregate)
+            kout_bind(w, s->column, number);
+    }
+    KOUT_PUT(xml, "add_linenr", KOUT_FLAG(number), "linenr_fieldname", number);
 }

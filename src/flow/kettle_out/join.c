@@ -10,7 +10,8 @@ struct side {
     const struct plan *plan;
     struct expr **keys;
     size_t key_count;
-    bool is_kept; /* even where it has no match */
+    bool *matches_null; /* for each key of the condition */
+    bool is_kept;       /* even where it has no match */
 };
 
 static bool clashes(const struct kout_rows *rows, const struct kout_rows *other)
@@ -77,20 +78,28 @@ static void list_keys(struct kout *w, struct side sides[2], struct expr *x)
             list_keys(w, sides, x->args[i]);
         return;
     }
-    if (x->kind != EXPR_CALL || strcmp(x->function->name, "=") != 0) {
+    bool matches_null = x->kind == EXPR_CALL && strcmp(x->function->name, "not") == 0;
+    x = matches_null ? x->args[0] : x;
+    if (x->kind != EXPR_CALL ||
+        strcmp(x->function->name, matches_null ? "is distinct from" : "=") != 0) {
         refuse(w->b, x->at, "Kettle joins on equal fields only");
         return;
     }
-    for (size_t k = 0; k < 2; k++)
+    for (size_t k = 0; k < 2; k++) {
+        size_t count = sides[k].key_count;
+        *APPEND(w->b, sides[k].matches_null, count) = matches_null;
         *APPEND(w->b, sides[k].keys, sides[k].key_count) = x->args[k];
+    }
 }
 
-/* That no key is null, for the keys that may be null on both sides; NULL if there are none. */
+/* That no key is null, for those that must not match as nulls, and could; NULL if there are none.
+ */
 static struct expr *has_keys(struct kout *w, struct side sides[2], size_t k)
 {
     struct expr *all = NULL;
     for (size_t i = 0; i < sides[k].key_count; i++)
-        if (!kout_compute(w, &sides[0].rows, sides[0].keys[i], NULL).is_filled &&
+        if (!sides[k].matches_null[i] &&
+            !kout_compute(w, &sides[0].rows, sides[0].keys[i], NULL).is_filled &&
             !kout_compute(w, &sides[1].rows, sides[1].keys[i], NULL).is_filled)
             all =
                 expr_and(w->b, all,

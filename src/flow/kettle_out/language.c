@@ -79,7 +79,8 @@ static void write_flow(struct flow *f, enum nesting nesting, struct buf *out)
     flow_forward(f);
     flow_lower(f, LACKS_SUBQUERIES | LACKS_CONDITIONAL_JOINS | LACKS_SET_OPERATIONS |
                       LACKS_BAG_OPERATIONS | LACKS_WINDOWS | LACKS_NESTED_EXPRESSIONS |
-                      LACKS_DISTINCT_SUMMARIES | LACKS_AVERAGES);
+                      LACKS_DISTINCT_SUMMARIES | LACKS_AVERAGES | HAS_NULL_KEYS | HAS_PARTITIONS |
+                      HAS_AVG);
     for (size_t i = 0; i < f->step_count; i++)
         check_step(f, f->steps[i]);
     /* A row number that only carries an order which the rows keep anyway needs no step. That is

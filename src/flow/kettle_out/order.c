@@ -130,13 +130,9 @@ void kout_limit(struct kout *w, struct kout_rows *rows, const struct plan *limit
                 has_end ? binder_format(w->b, "Limit to %" PRId64, limit->limit) : "Skip rows");
 }
 
-void kout_over(struct kout *w, struct kout_rows *rows, const struct plan *over)
+void kout_number(struct kout *w, struct kout_rows *rows, const struct plan *over)
 {
     const struct summary *s = over->summaries;
-    if (over->summary_count != 1 || over->binding_count > 0 || strcmp(s->name, "row_number") != 0) {
-        refuse(w->b, over->at, "Kettle has no step for this window function");
-        return;
-    }
     kout_sort(w, rows, kout_keys(w, rows, over->order, over->order_count), over->order_count,
               false);
     struct kout_field *field = add_number(w, rows, kout_wish(w, s->column));

@@ -192,7 +192,7 @@ struct expr *kout_expand(struct kout *w, struct kout_rows *rows, const struct ko
 const char *kout_expand_test(struct kout *w, struct kout_rows *rows, const struct kout_call *call,
                              struct expr **right);
 
-/* condition.c, like.c and choice.c */
+/* condition.c, like.c, mapping.c and choice.c */
 
 /* A FilterRows for the rows in which `x` is `truth`, rather than its opposite or NULL. */
 void kout_filter(struct kout *w, struct kout_rows *rows, struct expr *x, bool truth);
@@ -200,6 +200,9 @@ void kout_filter(struct kout *w, struct kout_rows *rows, struct expr *x, bool tr
 const char *kout_like(struct kout *w, const struct expr *x, struct expr **right);
 /* Whether it is worked out by a filter, and not by a calculation. */
 bool kout_is_predicate(struct kout *w, const struct expr *x);
+/* What is left to compute of a CASE after a ValueMapper; NULL if that is of no use for it. */
+struct expr *kout_map(struct kout *w, struct kout_rows *rows, const struct expr *x,
+                      const char *wish);
 /* For a CASE or a predicate: the rows part, get their values, and meet again. */
 struct kout_field kout_choose(struct kout *w, struct kout_rows *rows, struct expr *x,
                               const char *wish);
@@ -213,7 +216,8 @@ struct kout_key *kout_keys(struct kout *w, struct kout_rows *rows, const struct 
                            size_t count);
 void kout_restore_order(struct kout *w, struct kout_rows *rows);
 void kout_limit(struct kout *w, struct kout_rows *rows, const struct plan *limit);
-void kout_over(struct kout *w, struct kout_rows *rows, const struct plan *over);
+/* For row_number() with no partition. */
+void kout_number(struct kout *w, struct kout_rows *rows, const struct plan *over);
 
 /* join.c, group.c and plan.c */
 
@@ -223,6 +227,7 @@ struct kout_rows kout_join(struct kout *w, const struct plan *join, struct kout_
 struct kout_rows kout_product(struct kout *w, const struct kout_rows *left,
                               const struct kout_rows *right);
 void kout_group(struct kout *w, struct kout_rows *rows, const struct plan *group);
+void kout_over(struct kout *w, struct kout_rows *rows, const struct plan *over);
 void kout_step(struct kout *w, const struct flow_step *s);
 
 /* tables.c */

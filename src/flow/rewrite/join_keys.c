@@ -47,10 +47,15 @@ static void give_one_type(struct binder *b, struct expr *sides[2])
             sides[i] = expr_cast(b, sides[i], common, sides[i]->at);
 }
 
-struct plan *lower_keyed_join(struct binder *b, const struct plan *join, struct terms equalities,
+struct plan *lower_keyed_join(struct rewriter *r, const struct plan *join, struct terms equalities,
                               const struct terms sieves[2])
 {
+    struct binder *b = r->binder;
     struct plan *inputs[2] = {join->left, join->right};
+    /* A sieve works by making a key NULL. */
+    bool has_null_keys =
+        (r->lacks & HAS_NULL_KEYS) && (!sieves || sieves[0].count + sieves[1].count == 0);
+    bool *is_null_key = binder_new(b, 2 * equalities.count + 1, sizeof *is_null_key);
     struct terms keys[2] = {0}, same = {0};
     for (size_t i = 0; i < equalities.count; i++) {
         struct expr *sides[2];
@@ -58,6 +63,8 @@ struct plan *lower_keyed_join(struct binder *b, const struct plan *join, struct 
         terms_is_equality(equalities.list[i], sides, &matches_nulls);
         size_t left = terms_read(sides[0], column_list_of(inputs[0])) ? 0 : 1;
         give_one_type(b, sides);
+        is_null_key[keys[0].count] = matches_nulls && has_null_keys;
+        matches_nulls &= !has_null_keys;
         add_key(b, &keys[0], sides[left], matches_nulls);
         add_key(b, &keys[1], sides[1 - left], matches_nulls);
     }
@@ -74,7 +81,7 @@ struct plan *lower_keyed_join(struct binder *b, const struct plan *join, struct 
         }
     }
     for (size_t i = 0; i < keys[0].count; i++)
-        terms_add(b, &same, terms_equal(b, keys[0].list[i], keys[1].list[i], false));
+        terms_add(b, &same, terms_equal(b, keys[0].list[i], keys[1].list[i], is_null_key[i]));
     return plan_join(b, join->join, inputs[0], inputs[1], terms_conjoin(b, same), join->at);
 }
 

@@ -130,7 +130,8 @@ static void unite(struct region *g, struct cluster *x, struct cluster *y, unsign
             take(g, c, &keys);
     struct plan join = {.join = JOIN_INNER, .left = x->plan, .right = y->plan, .at = g->at};
     x->members |= y->members;
-    x->plan = filtered(b, lower_keyed_join(b, &join, keys, NULL), take_within(g, x->members, 0));
+    x->plan = filtered(b, lower_keyed_join(g->rewriter, &join, keys, NULL),
+                       take_within(g, x->members, 0));
     y->plan = NULL;
 }
 
@@ -226,7 +227,7 @@ static struct plan *arrange_outer(struct rewriter *r, struct plan *join, struct 
     for (size_t side = 0; side < 2; side++)
         *inputs[side] = arrange(r, *inputs[side], below[side]);
     if (is_keyed)
-        return filtered(b, lower_keyed_join(b, join, keys, sieves), above);
+        return filtered(b, lower_keyed_join(r, join, keys, sieves), above);
     join->condition = terms_conjoin(b, left_over);
     return filtered(b, lower_outer_join(r, join, lower_joins), above);
 }

@@ -18,7 +18,7 @@ struct plan *lower_outer_join(struct rewriter *r, struct plan *join, reshaper *c
 
 /* A join on conditions for which terms_is_equality() holds, each with a side for either input, as
  * LACKS_CONDITIONAL_JOINS has it. A row matches only if what `sieves` has for its input holds. */
-struct plan *lower_keyed_join(struct binder *b, const struct plan *join, struct terms equalities,
+struct plan *lower_keyed_join(struct rewriter *r, const struct plan *join, struct terms equalities,
                               const struct terms sieves[2]);
 
 #endif

@@ -30,6 +30,15 @@ enum lack {
     LACKS_OFFSETS = 1 << 7,
     /* There is no avg, variance or deviation: they come from sums and counts. */
     LACKS_AVERAGES = 1 << 8,
+
+    /* These make exceptions to the above. The keys of a join may also be compared by IS NOT
+     * DISTINCT FROM. */
+    HAS_NULL_KEYS = 1 << 16,
+    /* PLAN_OVER may have a partition, with row_number and with aggregates of all its rows that are
+     * not DISTINCT and list no values. */
+    HAS_PARTITIONS = 1 << 17,
+    /* avg may be left. */
+    HAS_AVG = 1 << 18,
 };
 
 /* Rewrites what `lacks` has, a sum of the above, in terms of the rest, or refuses it by place. It

@@ -162,6 +162,11 @@ static bool is_average(const struct summary *s)
     return formula_of(s) != NULL;
 }
 
+static bool is_spread(const struct summary *s)
+{
+    return is_average(s) && formula_of(s)->has_squares;
+}
+
 static struct expr *summarize_like(struct binder *b, struct plan *plan, const struct summary *like,
                                    const char *name, struct expr *x)
 {
@@ -208,7 +213,7 @@ static struct expr *average(struct rewriter *r, struct plan *plan, const struct 
 struct plan *lower_averages(struct rewriter *r, struct plan *plan)
 {
     struct binder *b = r->binder;
-    if (!has_summary(plan, is_average))
+    if (!has_summary(plan, r->lacks & HAS_AVG ? is_spread : is_average))
         return plan;
     reshape_hoist_all(b, plan);
     const struct summary *all = plan->summaries;

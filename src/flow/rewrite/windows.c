@@ -292,10 +292,23 @@ static void prepare(struct window *w, struct plan *over)
         reshape_share(w->rewriter, w->input, needs_numbers ? "numbered" : "detail");
 }
 
+static bool needs_only_partitions(const struct plan *over)
+{
+    for (size_t i = 0; i < over->summary_count; i++) {
+        const struct summary *s = &over->summaries[i];
+        if (strcmp(s->name, "row_number") != 0 &&
+            (!covers_partition(over, s) || is_listing(s) || s->distinct))
+            return false;
+    }
+    return true;
+}
+
 struct plan *lower_window(struct rewriter *r, struct plan *plan)
 {
     if (plan->kind != PLAN_OVER || (plan->binding_count == 0 && plan->summary_count == 1 &&
                                     strcmp(plan->summaries[0].name, "row_number") == 0))
+        return plan;
+    if ((r->lacks & HAS_PARTITIONS) && needs_only_partitions(plan))
         return plan;
     struct binder *b = r->binder;
     struct window w = {.rewriter = r, .binder = b, .over = plan, .at = plan->at};
