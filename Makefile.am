@@ -79,4 +79,8 @@ check-masks:
 check-churn:
 	$(srcdir)/scripts/test tests/e2e/check_churn.py
 
-.PHONY: check-churn test-programs
+# ETL_TEST_KETTLE names a folder of .ktr files.
+check-kettle:
+	$(srcdir)/scripts/test tests/e2e/check_kettle.py
+
+.PHONY: check-kettle check-churn test-programs

@@ -40,25 +40,34 @@ static bool has_rule(struct ktr *r, const char *name, struct expr *const *args, 
     return dictionary_find(r->flow->dictionary, "kettle", RULE_READ, name, args, count) != NULL;
 }
 
+/* Whether a rule takes A with B and C in that type. If so, `args` gets them in it. */
+static bool takes_as(struct ktr *r, const char *name, const struct ktr_field *operands,
+                     size_t count, enum type type, struct expr **args)
+{
+    struct expr *stand_ins[MOST_OPERANDS] = {args[0]};
+    for (size_t i = 1; i < count; i++)
+        stand_ins[i] = expr_null(r->b, declared_plain(type), r->at);
+    if (!has_rule(r, name, stand_ins, count))
+        return false;
+    for (size_t i = 1; i < count; i++)
+        args[i] = widened(r, ktr_convert(r, &operands[i], type));
+    return true;
+}
+
 /* With the fields as they are if a rule takes them; else with B and C in the type of A, as Kettle's
- * arithmetic has it; else with A as text. Spoon keeps fields that a calculation does not use. */
+ * arithmetic has it, or as Integers; else with A as text. Spoon keeps the fields that a calculation
+ * does not use, so the last may be left out. */
 static struct expr *calculate(struct ktr *r, const char *name, const struct ktr_field *operands,
                               size_t given)
 {
-    struct expr *args[MOST_OPERANDS], *alike[MOST_OPERANDS];
-    for (size_t i = 0; i < given; i++) {
+    struct expr *args[MOST_OPERANDS] = {0};
+    for (size_t i = 0; i < given; i++)
         args[i] = widened(r, operands[i].value);
-        alike[i] = expr_null(r->b, expr_declared(args[0]), r->at);
-    }
-    for (size_t count = given; count > 0; count--) {
-        if (has_rule(r, name, args, count))
+    for (size_t count = given; count > 0; count--)
+        if (has_rule(r, name, args, count) ||
+            takes_as(r, name, operands, count, args[0]->type, args) ||
+            takes_as(r, name, operands, count, TYPE_INTEGER, args))
             return ktr_apply_rule(r, name, args, count, NULL);
-        if (!has_rule(r, name, alike, count))
-            continue;
-        for (size_t i = 1; i < count; i++)
-            args[i] = widened(r, ktr_convert(r, &operands[i], args[0]->type));
-        return ktr_apply_rule(r, name, args, count, NULL);
-    }
     if (has_rule(r, name, EXPRS(ktr_string(r, ""))))
         return ktr_apply_rule(r, name, EXPRS(ktr_plain_text(r, &operands[0])), NULL);
     return ktr_apply_rule(r, name, args, given, NULL);
