@@ -4,12 +4,32 @@
 
 #define MICROSECONDS_A_DAY INT64_C(86400000000)
 
-bool sqlw_is_native(const struct sql_writer *w, size_t at)
+static const struct part *native_part(const struct sql_writer *w, size_t at)
 {
     const struct part *part = flow_part_at(w->flow, at);
     if (!part && w->flow->part_count == 1)
         part = w->flow->parts[0];
-    return part && part->language == &postgres_language;
+    return part && part->language == &postgres_language ? part : NULL;
+}
+
+bool sqlw_is_native(const struct sql_writer *w, size_t at)
+{
+    return native_part(w, at) != NULL;
+}
+
+/* A plan does not tell where a script asked for the order of bytes. If it may have, all of it gets
+ * that order. */
+static bool keeps_collation(struct sql_writer *w, size_t at)
+{
+    const struct part *part = native_part(w, at);
+    if (part && part != w->searched) {
+        w->searched = part;
+        w->names_collation = strcasestr(part->text.data, "collate") &&
+                             (strstr(part->text.data, "\"C\"") || strstr(part->text.data, "\"POSIX\"") || strcasestr(part->text.data, "ucs_basic"));
+        if (w->names_collation)
+            flow_remark(w->flow, at, "%s has COLLATE \"C\", so all its text is ordered by bytes", part->path);
+    }
+    return part && !w->names_collation;
 }
 
 struct fragment sqlw_collate(struct sql_writer *w, struct fragment x, enum type type,
@@ -17,7 +37,7 @@ struct fragment sqlw_collate(struct sql_writer *w, struct fragment x, enum type 
 {
     if (w->dialect == SQL_HOSTED && sql_needs_collation(type))
         return sqlw_expand(w, "$1 COLLATE " HOSTED_COLLATION, &x, 1, at);
-    if (w->dialect == SQL_POSTGRES && type == TYPE_TEXT && is_ordered && !sqlw_is_native(w, at))
+    if (w->dialect == SQL_POSTGRES && type == TYPE_TEXT && is_ordered && !keeps_collation(w, at))
         return sqlw_operator(w, "collate", &x, 1);
     return x;
 }

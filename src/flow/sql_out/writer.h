@@ -154,7 +154,8 @@ struct sql_writer {
     const struct flow_step *keeping; /* of which the statement makes a temporary table, or NULL */
     struct block *scope;             /* the innermost block that is being closed */
     size_t spent;                    /* bytes of text */
-    bool in_view, uses_zone;
+    const struct part *searched; /* the part that `names_collation` is about */
+bool names_collation, in_view, uses_zone;
 };
 
 /* text.c */
