@@ -24,10 +24,12 @@ static bool keeps_collation(struct sql_writer *w, size_t at)
     const struct part *part = native_part(w, at);
     if (part && part != w->searched) {
         w->searched = part;
-        w->names_collation = strcasestr(part->text.data, "collate") &&
-                             (strstr(part->text.data, "\"C\"") || strstr(part->text.data, "\"POSIX\"") || strcasestr(part->text.data, "ucs_basic"));
+        w->names_collation =
+            strcasestr(part->text.data, "collate") &&
+            (strstr(part->text.data, "\"C\"") || strstr(part->text.data, "\"POSIX\""));
         if (w->names_collation)
-            flow_remark(w->flow, at, "%s has COLLATE \"C\", so all its text is ordered by bytes", part->path);
+            flow_remark(w->flow, at, "%s has COLLATE \"C\", so all its text is ordered by bytes",
+                        part->path);
     }
     return part && !w->names_collation;
 }
@@ -226,7 +228,7 @@ static void require_common(struct sql_writer *w, struct conditions *to, const st
 
 void sqlw_require(struct sql_writer *w, struct conditions *to, struct expr *x)
 {
-    if (!x)
+    if (!x || (x->kind == EXPR_CONSTANT && !value_is_null(x->constant) && x->constant.integer))
         return;
     if (x->kind == EXPR_OR && x->count > 1 && w->dialect != SQL_POSTGRES)
         require_common(w, to, x, x->args[0]);

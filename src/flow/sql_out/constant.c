@@ -119,7 +119,7 @@ static struct fragment sqlite_constant(struct sql_writer *w, struct value v, boo
                                        size_t at)
 {
     static const char *const functions[] = {[TYPE_DATE] = "date",
-                                            [TYPE_TIME] = "time",
+                                            [TYPE_TIME] = "\"time\"",
                                             [TYPE_TIMESTAMP] = "datetime",
                                             [TYPE_JSON] = "json"};
     if (v.type <= TYPE_FLOAT)

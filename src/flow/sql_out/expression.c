@@ -116,5 +116,5 @@ struct fragment sqlw_expr(struct sql_writer *w, struct expr *x)
     struct fragment text = sqlw_unrounded(w, x);
     if (w->dialect != SQL_SQLITE || !sqlw_is_arithmetic(x))
         return text;
-    return sqlw_round(w, text, sqlw_scale(w, x));
+    return sqlw_round(w, text, sqlw_scale(w, x), x->at);
 }

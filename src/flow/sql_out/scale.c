@@ -96,11 +96,11 @@ int sqlw_summary_scale(const struct sql_writer *w, const struct summary *s)
     return combine(w, s->args, s->count, false);
 }
 
-struct fragment sqlw_round(struct sql_writer *w, struct fragment x, int scale)
+struct fragment sqlw_round(struct sql_writer *w, struct fragment x, int scale, size_t at)
 {
     if (w->dialect != SQL_SQLITE || scale == 0)
         return x;
-    flow_remark(w->flow, 0,
+    flow_remark(w->flow, at,
                 "SQLite computes numeric values as floats, with about 15 digits and no zeros at "
                 "their end; sums and products are rounded to their scale, where that is known");
     if (scale == NO_SCALE)

@@ -164,9 +164,7 @@ void sqlw_script(struct flow *f, enum sql_dialect dialect, enum nesting nesting,
         buf_add(out, SLICE_LITERAL("SET TIME ZONE 'UTC';\n\n"));
     buf_add(out, buf_slice(&w.script));
     for (size_t i = 0; i < w.temporary_count; i++)
-        buf_format(
-            out, "%s%s;\n", i == 0 ? "\n" : "",
-            sqlw_operator(&w, "drop", FRAGMENTS(sqlw_atom("TABLE"), sqlw_atom(w.temporaries[i])))
-                .text);
+        buf_format(out, "%s%s;\n", i == 0 ? "\n" : "",
+                   sqlw_operator(&w, "drop", FRAGMENTS(sqlw_atom(w.temporaries[i]))).text);
     sqlw_end(&w);
 }

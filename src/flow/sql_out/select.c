@@ -28,6 +28,7 @@ static void choose_aliases(struct sql_writer *w, struct block *b)
     for (size_t i = 0; i < b->from_count; i++) {
         struct source *s = b->from[i].source;
         const char *alias = sqlw_claim(w->flow, w->dialect, &taken, NULL, s->wish);
+        b->qualifies |= strcmp(alias, s->wish) != 0 && !s->set;
         s->is_named &= strcmp(alias, s->wish) == 0;
         s->wish = alias;
         s->alias = sqlw_name(w, alias);
@@ -183,14 +184,17 @@ static const char *write_key(struct closing *c, struct expr *x)
     struct sql_writer *w = c->writer;
     struct fragment bare = sqlw_expr(w, x), key = sqlw_collate(w, bare, x->type, true, x->at);
     size_t k = find_output(c, key.text);
-    if (k < c->outputs.count)
+    const struct meaning *m = k < c->outputs.count ? sqlw_meaning(w, c->outputs.columns[k]) : NULL;
+    if (m && m->source && strcmp(key.text, m->name) != 0 && key.text == bare.text)
+        return key.text;
+    if (m)
         return c->outputs.names && count_named(c, c->outputs.names[k]) == 1
                    ? c->outputs.names[k]
                    : sqlw_format(w, "%zu", k + 1);
     k = find_output(c, bare.text);
     size_t own =
         k < c->outputs.count && c->outputs.names && !strcmp(c->outputs.names[k], bare.text);
-    if (count_named(c, bare.text) <= own)
+    if (c->block->qualifies || count_named(c, bare.text) <= own)
         return key.text;
     c->block->qualifies = true;
     key = sqlw_collate(w, sqlw_expr(w, x), x->type, true, x->at);
@@ -226,8 +230,9 @@ static const char *write_outputs(struct closing *c, const char *head)
         struct fragment value = c->values[i];
         if (o->is_compared)
             value = sqlw_collate(w, value, o->columns[i]->type, false, 0);
-        bool has_name = !o->names || (m->source && strcmp(m->name, o->names[i]) == 0 &&
-                                      value.text == c->values[i].text);
+        bool has_name =
+            !o->names || (m->source && strcmp(m->name, o->names[i]) == 0 &&
+                          strcmp(value.text, o->is_compared ? m->name : c->values[i].text) == 0);
         items[i] = has_name ? value.text : sqlw_format(w, "%s AS %s", value.text, o->names[i]);
     }
     return sqlw_list(w, head, items, MAX(o->count, 1));

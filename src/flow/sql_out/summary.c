@@ -90,6 +90,29 @@ static struct fragment write_argument(struct sql_writer *w, const struct summary
     return sqlw_collate(w, text, x->type, is_ordered, s->at);
 }
 
+/* SQLite's lag and lead look only in their own direction. */
+static struct fragment write_either_way(struct sql_writer *w, const struct summary *s,
+                                        const char *window)
+{
+    struct fragment args[3] = {[2] = sqlw_atom("NULL")};
+    for (size_t i = 0; i < s->count; i++)
+        args[i] = sqlw_expr(w, s->args[i]);
+    const char *template = sqlw_format(
+        w, "CASE WHEN $2 >= 0 THEN %s($1, $2, $3) $4 WHEN $2 < 0 THEN %s($1, -$2, $3) $4 END",
+        s->name, is(s, "lag") ? "lead" : "lag");
+    return sqlw_expand(w, template, FRAGMENTS(args[0], args[1], args[2], sqlw_atom(window + 1)),
+                       s->at);
+}
+
+static bool may_turn_around(const struct summary *s)
+{
+    if ((!is(s, "lag") && !is(s, "lead")) || s->count < 2)
+        return false;
+    const struct expr *offset = s->args[1];
+    return offset->kind != EXPR_CONSTANT || value_is_null(offset->constant) ||
+           offset->constant.integer < 0;
+}
+
 struct fragment sqlw_summary(struct sql_writer *w, const struct summary *s, const struct plan *over)
 {
     if (!over && w->scope)
@@ -97,6 +120,8 @@ struct fragment sqlw_summary(struct sql_writer *w, const struct summary *s, cons
     const char *filter =
         s->filter ? sqlw_format(w, " FILTER (WHERE %s)", sqlw_expr(w, s->filter).text) : "";
     const char *after = over ? sqlw_format(w, "%s%s", filter, write_window(w, s, over)) : filter;
+    if (w->dialect != SQL_POSTGRES && may_turn_around(s))
+        return write_either_way(w, s, after);
     if (w->dialect == SQL_HOSTED)
         return write_hosted(w, s, over != NULL, after);
 
@@ -115,7 +140,7 @@ struct fragment sqlw_summary(struct sql_writer *w, const struct summary *s, cons
         w->dialect == SQL_POSTGRES ? write_order(w, s->order, s->order_count) : "", after};
     struct fragment text = sqlw_expand(w, sqlw_decorate(w, template, parts), args, s->count, s->at);
     if (is(s, "sum") && s->column->type == TYPE_NUMERIC)
-        return sqlw_round(w, text, sqlw_summary_scale(w, s));
+        return sqlw_round(w, text, sqlw_summary_scale(w, s), s->at);
     return text;
 }
 

@@ -154,8 +154,8 @@ struct sql_writer {
     const struct flow_step *keeping; /* of which the statement makes a temporary table, or NULL */
     struct block *scope;             /* the innermost block that is being closed */
     size_t spent;                    /* bytes of text */
-    const struct part *searched; /* the part that `names_collation` is about */
-bool names_collation, in_view, uses_zone;
+    const struct part *searched;     /* the part that `names_collation` is about */
+    bool names_collation, in_view, uses_zone;
 };
 
 /* text.c */
@@ -271,7 +271,7 @@ int sqlw_summary_scale(const struct sql_writer *w, const struct summary *s);
 int sqlw_declared_scale(struct declared_type type);
 bool sqlw_is_arithmetic(const struct expr *x);
 /* Takes the error of floating point out of what SQLite has computed for a numeric. */
-struct fragment sqlw_round(struct sql_writer *w, struct fragment x, int scale);
+struct fragment sqlw_round(struct sql_writer *w, struct fragment x, int scale, size_t at);
 
 /* meaning.c */
 

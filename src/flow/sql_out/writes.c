@@ -160,18 +160,6 @@ void sqlw_write(struct sql_writer *w, const struct flow_step *s)
         sqlw_statement(w, insert);
 }
 
-/* The view that a drop or a new view puts an end to, or NULL. */
-static struct step_state *find_view(struct sql_writer *w, const struct flow_step *s,
-                                    const char *name)
-{
-    for (size_t i = sqlw_position(w, s); i-- > 0;) {
-        const char *view = w->flow->steps[i]->view;
-        if (view && strcmp(view, name) == 0 && w->states[i].lasting)
-            return &w->states[i];
-    }
-    return NULL;
-}
-
 void sqlw_view(struct sql_writer *w, const struct flow_step *s)
 {
     struct fragment name = sqlw_atom(sqlw_name(w, s->view));
@@ -182,10 +170,7 @@ void sqlw_view(struct sql_writer *w, const struct flow_step *s)
     const char *query = write_query(w, sqlw_start(w, s->plan), s->plan, names);
     w->in_view = false;
     w->nesting = nesting;
-    struct step_state *old = find_view(w, s, s->view);
-    if (old)
-        old->lasting = NULL;
-    state(w, old ? "replace view" : "view", FRAGMENTS(name, sqlw_atom(query)));
+    state(w, "view", FRAGMENTS(name, sqlw_atom(query)));
     struct relation *view = sqlw_table(w, s, name.text, s->view, names);
     for (size_t i = 0; i < view->count; i++)
         view->scales[i] = sqlw_meaning(w, s->plan->columns[i])->scale;
@@ -194,11 +179,6 @@ void sqlw_view(struct sql_writer *w, const struct flow_step *s)
 
 void sqlw_drop(struct sql_writer *w, const struct flow_step *s)
 {
-    struct step_state *view = find_view(w, s, s->dataset->name);
-    bool is_view = view || trait(&s->traits, "view") || trait(&s->dataset->traits, "view");
     bool may_lack = trait(&s->traits, TRAIT_IF_EXISTS) || trait(&s->dataset->traits, SETTLED_FILE);
-    if (view)
-        view->lasting = NULL;
-    state(w, may_lack ? "drop if there" : "drop",
-          FRAGMENTS(sqlw_atom(is_view ? "VIEW" : "TABLE"), table_of(w, s->dataset)));
+    state(w, may_lack ? "drop if there" : "drop", FRAGMENTS(table_of(w, s->dataset)));
 }
