@@ -211,16 +211,13 @@ static struct expr *over_rows(struct site *s, struct plan *rows, const char *sql
 static struct expr *any_equal(struct site *s, const struct quantifier *q)
 {
     struct binder *b = s->binder;
-    struct plan *rows = q->rows, *again = NULL;
-    struct column *column = rows->columns[0];
-    if (stands_alone(s, rows)) {
-        rows = reshape_share(s->rewriter, lower_subqueries(s->rewriter, rows), "candidates");
-        again = plan_new(b, PLAN_PROJECT, reshape_rescan(b, rows), q->at);
-        plan_bind(b, again, column->name, expr_column(b, column, q->at));
-    } else {
-        refuse_random(b, terms_hazards_in_plan(rows), q->at);
-        again = plan_copy(b, rows);
-    }
+    struct plan *rows = q->rows;
+    struct column_list shown = column_list_of(rows);
+    if (stands_alone(s, rows))
+        rows = reshape_share(
+            s->rewriter, reshape_keep(b, lower_subqueries(s->rewriter, rows), shown), "candidates");
+    refuse_random(b, terms_hazards_in_plan(rows), q->at);
+    struct plan *again = plan_copy(b, rows);
     if (binder_error(b))
         return q->test;
     struct expr *left = expr_copy(b, q->left, q->at);
