@@ -130,7 +130,7 @@ static void read_node(struct ktr *r, struct ktr_node *node)
         read_step(r, kind);
     else
         ktr_box(r, "only Kettle can run a step of this type; replace it with steps that "
-                   "etlctl-flow(1) lists");
+                   "docs/flow-kettle.md lists");
     if (r->why)
         add_box(r);
 }
