@@ -5,22 +5,20 @@ import io
 import subprocess
 from pathlib import Path
 
-import pytest
 from harness import ROOT
 
 
-def table_of(text):
-    return list(csv.reader(io.StringIO(text)))[1:]
+def rows_of(text):
+    """Sorted, without the header, and with numbers to nine digits."""
 
-
-def comparable(rows):
-    def cell(text):
+    def cell(value):
         try:
-            return f"{float(text):.9g}"
+            return f"{float(value):.9g}"
         except ValueError:
-            return text
+            return value
 
-    return sorted([cell(text) for text in row] for row in rows)
+    rows = list(csv.reader(io.StringIO(text)))[1:]
+    return sorted([cell(value) for value in row] or [""] for row in rows)
 
 
 class Suite:
@@ -28,29 +26,16 @@ class Suite:
         command = [ROOT / "scripts/tpc", name, scale]
         self.folder = Path(subprocess.check_output(command, text=True).strip())
         self.database = server.create_database()
-        loads = [f"\\copy {path.stem} FROM '{path}' CSV HEADER\n" for path in self.folder.glob("*.csv")]
+        loads = (f"\\copy {p.stem} FROM '{p}' CSV HEADER\n" for p in self.folder.glob("*.csv"))
         self.database.sql((self.folder / "schema.sql").read_text() + "".join(loads) + "ANALYZE;")
 
     def query(self, number):
-        return self.folder / f"q{number:02}.sql"
+        return (self.folder / f"q{number:02}.sql").read_text()
 
-    def answer(self, number):
-        """PostgreSQL's own, with no part of etlctl in it."""
-        return table_of(self.database.sql(f"\\pset tuples_only off\n\\pset format csv\n\\i '{self.query(number)}'"))
-
-    def check(self, project, number):
-        """Compares every translation with PostgreSQL's answer. Gives whether that has any value."""
-        arguments = [self.query(number), "--db", self.database.url]
-        answer = self.answer(number)
-        ours = table_of(project.etl("flow", "run", *arguments).stdout)
-        assert comparable(ours) == comparable(answer)
+    def check(self, project, query):
+        """Holds each translation to psql's answer. Gives whether that has more than NULL and 0."""
+        answer = rows_of(self.database.sql(f"\\pset tuples_only off\n\\pset format csv\n{query}"))
+        arguments = [project.write("query.sql", query), "--db", self.database.url]
+        assert rows_of(project.etl("flow", "run", *arguments).stdout) == answer
         project.etl("flow", "check", *arguments)
-        return any(text not in ("", "0") for row in answer for text in row)
-
-
-def suite_fixture(name, scale):
-    @pytest.fixture(scope="module")
-    def suite(postgres_server):
-        return Suite(postgres_server, name, scale)
-
-    return suite
+        return any(value not in ("", "0") for row in answer for value in row)

@@ -87,7 +87,9 @@ struct plan *reshape_over(struct binder *b, enum plan_kind kind, struct plan *in
 {
     struct plan *plan = plan_new(b, kind, input, input->at);
     for (size_t i = 0; i < columns.count && !binder_error(b); i++)
-        reshape_hand_on(b, plan, columns.list[i]);
+        *APPEND(b, plan->bindings, plan->binding_count) =
+            (struct binding){columns.list[i], expr_column(b, columns.list[i], plan->at)};
+    plan_list_columns(b, plan);
     return plan;
 }
 

@@ -1,0 +1,28 @@
+"""TPC-H and TPC-DS through every language, against PostgreSQL. `make check-tpc` runs this."""
+
+import pytest
+from tpc_suites import Suite
+
+# These queries of TPC-DS find nothing at this scale, so that their agreement proves little.
+EMPTY = {4, 8, 13, 16, 23, 24, 25, 31, 32, 37, 38, 41, 44, 54, 58, 64, 65, 73, 82, 88}
+EMPTY |= {90, 91, 92, 93, 94, 95, 96}
+
+
+@pytest.fixture(scope="module")
+def tpch(postgres_server):
+    return Suite(postgres_server, "h", "0.02")
+
+
+@pytest.fixture(scope="module")
+def tpcds(postgres_server):
+    return Suite(postgres_server, "ds", "0.03")
+
+
+@pytest.mark.parametrize("number", range(1, 23))
+def test_tpch(local, tpch, number):
+    assert tpch.check(local, tpch.query(number)), "the answer is empty"
+
+
+@pytest.mark.parametrize("number", range(1, 100), ids=lambda n: f"{n}{'-empty' * (n in EMPTY)}")
+def test_tpcds(local, tpcds, number):
+    assert tpcds.check(local, tpcds.query(number)) == (number not in EMPTY)
