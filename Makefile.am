@@ -83,4 +83,8 @@ check-churn:
 check-kettle:
 	$(srcdir)/scripts/test tests/e2e/check_kettle.py
 
-.PHONY: check-kettle check-churn test-programs
+# TPC-H and TPC-DS go to each language and back, and must give PostgreSQL's answers.
+check-tpc:
+	$(srcdir)/scripts/test tests/e2e/check_tpc.py
+
+.PHONY: check-kettle check-churn check-tpc test-programs

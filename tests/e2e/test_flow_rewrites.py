@@ -15,7 +15,7 @@ SELECT id, x IN (SELECT x FROM b WHERE b.y = a.y) AS r FROM a;
 SELECT id, (x, y) IN (SELECT x, y FROM b) AS r FROM a;
 SELECT id FROM a WHERE (x, y) IN (SELECT x, y FROM b);
 SELECT id, x > ALL (SELECT x FROM b WHERE b.y = a.y) AS r, x <> ANY (SELECT y FROM b) AS q FROM a;
-SELECT id, s LIKE ANY (SELECT s || '%' FROM b WHERE b.x = a.x) AS r FROM a;
+SELECT id, (x > 1) < ALL (SELECT y > 0 FROM b WHERE b.s = a.s) AS r FROM a;
 SELECT id, (SELECT count(*) + 1 FROM b WHERE b.x = a.x) AS r FROM a;
 SELECT id FROM a WHERE 0 = (SELECT count(y) FROM b WHERE b.x = a.x);
 SELECT id, (SELECT count(*) FROM b WHERE b.x = a.x HAVING count(*) < 2) AS r FROM a;
@@ -48,8 +48,6 @@ SELECT id, CASE WHEN x <> 0 THEN 6 / x IN (SELECT y FROM b) END AS r FROM a;
 SELECT a.id, b.id AS o FROM a JOIN b ON a.x = b.x WHERE CASE WHEN b.y > 0 THEN a.id / b.y > 1 END;
 SELECT y, sum(6 / x) FILTER (WHERE x <> 0) AS r, avg(6 / x) FILTER (WHERE x > 0) AS q
     FROM a GROUP BY y;
-SELECT count(*) AS n FROM (SELECT random() AS r FROM a) t WHERE r <> r;
-SELECT count(*) AS n FROM (SELECT r - r AS d FROM (SELECT random() AS r FROM a) t) u WHERE d = 0;
 """
 
 JOINS = """
@@ -135,6 +133,19 @@ def test_a_subquery_that_draws_for_each_row_is_refused(local):
     error = convert(local, query, expect=(1, 2)).stderr
     assert "q.sql:1:" in error
     assert "random() would be drawn for other rows" in error
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        "SELECT r - r AS d FROM (SELECT random() AS r FROM a) t",
+        "SELECT t.id FROM (SELECT id, random() AS r FROM a) t, b WHERE r > b.x AND r < b.y",
+        "SELECT id FROM a WHERE floor(random() * 3) NOT IN (SELECT x FROM b)",
+        "SELECT rank() OVER (PARTITION BY x ORDER BY random()) FROM a",
+    ],
+)
+def test_a_random_number_is_drawn_once(local, query):
+    assert convert(local, query).stdout.count("RANDOM()") == 1
 
 
 def test_a_lost_error_is_noted(local):
