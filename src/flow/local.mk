@@ -92,7 +92,22 @@ libetl_a_SOURCES += \
 	src/flow/phrase.h \
 	src/flow/pig_in/pig_in.h \
 	src/flow/pig_in/read.c \
+	src/flow/pig_out/call.c \
+	src/flow/pig_out/ends.c \
+	src/flow/pig_out/expression.c \
+	src/flow/pig_out/group.c \
+	src/flow/pig_out/joins.c \
 	src/flow/pig_out/language.c \
+	src/flow/pig_out/listed.c \
+	src/flow/pig_out/names.c \
+	src/flow/pig_out/operators.c \
+	src/flow/pig_out/patterns.c \
+	src/flow/pig_out/prepare.c \
+	src/flow/pig_out/rows.c \
+	src/flow/pig_out/settle.c \
+	src/flow/pig_out/terms.c \
+	src/flow/pig_out/text.c \
+	src/flow/pig_out/writer.h \
 	src/flow/rewrite/conditions.c \
 	src/flow/rewrite/correlation.h \
 	src/flow/rewrite/correlation_pull.c \

@@ -1,6 +1,8 @@
 /* Lines and fields as PigStorage, TextLoader and CSVExcelStorage have them. */
 #include "flow/files/pig.h"
 
+#include "base/jwalk.h"
+
 #include <inttypes.h>
 
 enum storage {
@@ -28,6 +30,11 @@ static struct layout layout_of(const struct dataset *d)
                            trait_is(&d->traits, "sql", "yes")};
 }
 
+static bool is_rest(const struct dataset_field *field)
+{
+    return field->type.type == TYPE_JSON && trait_is(&field->traits, "rest", "yes");
+}
+
 /* Reading */
 
 struct reader {
@@ -35,7 +42,8 @@ struct reader {
     struct layout layout;
     FILE *in;
     uint64_t line_number;
-    struct buf line, field, header;
+    struct buf line, field, header, rest;
+    size_t named; /* fields, without one for the rest */
     struct arena arena;
     struct value *row;
     size_t count;           /* of the fields so far, with those beyond the row */
@@ -80,7 +88,15 @@ static struct value sql_value(struct slice text, const struct dataset_field *fie
 static void add_field(struct reader *r, struct slice text)
 {
     size_t i = r->count++;
-    if (i >= r->dataset->field_count || (text.size == 0 && r->layout.storage == STORAGE_PLAIN))
+    bool is_null = text.size == 0 && r->layout.storage == STORAGE_PLAIN;
+    if (i >= r->named && r->named < r->dataset->field_count) {
+        if (i > r->named)
+            buf_add_byte(&r->rest, ',');
+        value_add_json(&r->rest,
+                       is_null ? VALUE_NULL
+                               : pig_text_parse(text, declared_plain(TYPE_TEXT), NULL, &r->arena));
+    }
+    if (i >= r->named || is_null)
         return;
     const struct dataset_field *field = &r->dataset->fields[i];
     r->row[i] = r->layout.is_sql
@@ -92,7 +108,7 @@ static void split_plain(struct reader *r)
 {
     struct slice rest = buf_slice(&r->line);
     const char *end;
-    while (r->layout.storage == STORAGE_PLAIN && r->count < r->dataset->field_count &&
+    while (r->layout.storage == STORAGE_PLAIN &&
            (end = memchr(rest.data, r->layout.delimiter, rest.size))) {
         add_field(r, slice_between(rest.data, end));
         rest = slice_between(end + 1, rest.data + rest.size);
@@ -155,7 +171,8 @@ static int next_row(struct reader *r, struct error *err)
 {
     arena_clear(&r->arena);
     r->row = arena_zeroed(&r->arena, r->dataset->field_count + 1, sizeof *r->row);
-    r->count = 0;
+    r->count = r->rest.size = 0;
+    buf_add_byte(&r->rest, '[');
     int got = next_line(r, err);
     if (got > 0 && is_header(r))
         got = next_line(r, err);
@@ -164,19 +181,23 @@ static int next_row(struct reader *r, struct error *err)
     else
         while (got > 0 && split_excel(r))
             got = next_line(r, err);
+    buf_add_byte(&r->rest, ']');
+    r->row[r->named] = value_over(TYPE_JSON, buf_slice(&r->rest));
     return got;
 }
 
 static bool read_rows(const struct dataset *d, FILE *in, const char *path, row_taker *take,
                       void *context, struct error *err)
 {
-    struct reader r = {.dataset = d, .layout = layout_of(d), .in = in};
+    struct reader r = {.dataset = d, .layout = layout_of(d), .in = in, .named = d->field_count};
+    r.named -= r.named > 0 && is_rest(&d->fields[r.named - 1]);
     int got;
     while ((got = next_row(&r, err)) > 0 && take(context, r.row, err))
         continue;
     buf_free(&r.line);
     buf_free(&r.field);
     buf_free(&r.header);
+    buf_free(&r.rest);
     arena_free(&r.arena);
     return got == 0 || error_wrap(err, "%s:%" PRIu64, path, r.line_number);
 }
@@ -224,22 +245,37 @@ static bool write_header(const struct dataset *d, struct buf *out, struct error 
     return true;
 }
 
+/* With a delimiter after it. */
+static void put_field(const struct dataset *d, struct layout l, struct value v, const char *shape,
+                      struct arena *scratch, struct buf *out)
+{
+    size_t start = out->size;
+    if (l.is_sql && !value_is_null(v))
+        value_add_text(out, v);
+    else
+        pig_text_print(out, v, shape);
+    if (l.storage == STORAGE_EXCEL)
+        quote_excel(d, l, start, scratch, out);
+    buf_add_byte(out, l.delimiter);
+}
+
 static bool write_row(const struct dataset *d, const struct value *row, struct arena *scratch,
                       struct buf *out, struct error *err)
 {
-    (void)err;
     struct layout l = layout_of(d);
+    size_t start = out->size;
     for (size_t i = 0; i < d->field_count; i++) {
-        if (i > 0)
-            buf_add_byte(out, l.delimiter);
-        size_t start = out->size;
-        if (l.is_sql && !value_is_null(row[i]))
-            value_add_text(out, row[i]);
-        else
-            pig_text_print(out, row[i], trait(&d->fields[i].traits, "shape"));
-        if (l.storage == STORAGE_EXCEL)
-            quote_excel(d, l, start, scratch, out);
+        if (!is_rest(&d->fields[i])) {
+            put_field(d, l, row[i], trait(&d->fields[i].traits, "shape"), scratch, out);
+            continue;
+        }
+        struct jwalk w =
+            jwalk_into(value_is_null(row[i]) ? SLICE_LITERAL("[]") : value_bytes(row[i]));
+        for (struct value v; jwalk_next(&w); put_field(d, l, v, NULL, scratch, out))
+            if (!value_from_json(w.value, scratch, &v, err))
+                return false;
     }
+    out->size -= out->size > start;
     /* The CR is put on the last field, so a NULL there goes without. */
     if (trait_is(&d->traits, "eol", "WINDOWS") && d->field_count > 0 &&
         !value_is_null(row[d->field_count - 1]))

@@ -10,6 +10,8 @@
  *                times are spelled as in SQL. A script says that in a FOREACH of its own
  * Of a field:
  *   "untyped"    "yes" for a bytearray, which is text
+ *   "rest"       "yes" for a JSON array of texts that stands for any number of fields. In a read it
+ *                is the last, and has all that are left
  *   "shape"      of JSON: its type as Pig writes it, as "bag{(a:int,b:map[chararray])}". A tuple is
  *                an array of its fields, a bag an array of tuples, and a map an object
  *
