@@ -151,7 +151,6 @@ def test_masks(local):
         (b"\xff;1\n", csv_input(*AB, encoding="UTF-8"), "in.txt:1: this is not UTF-8"),
         (b"", text_input(*AB, layout_paged="Y"), "a paged layout (<layout_paged>)"),
         (b"", text_input(*AB, filters={"filter": {"filter_string": "Iw=="}}), "filters on lines"),
-        (b"", text_input(*AB, new_option="Y"), "new_option"),
         (b"", text_input(*AB, file={"name": "sftp://host/x"}), "a file that is not local"),
         (b"", csv_input(field("n", "Number", format="0.0.0")), "no format for numbers"),
         (b"", csv_input(field("d", "Date", format="YYYY")), "for the year write y"),
@@ -161,9 +160,11 @@ def test_what_cannot_be_read_is_named(local, content, source, words):
     assert words in refusal(local, content, source)
 
 
-def test_an_output_option_is_not_dropped(local):
+def test_no_option_is_dropped_in_silence(local):
     sink = text_output(file={"add_date": "Y"})
     assert "the date in the file's name" in refusal(local, b"", csv_input(*AB), sink)
+    write_copy(local, csv_input(*AB, new_option="Y"))
+    assert "<new_option>" in local.etl("flow", "run", "copy.ktr").stderr
 
 
 def test_options_come_through_a_conversion(local):

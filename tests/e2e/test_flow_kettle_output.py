@@ -148,7 +148,7 @@ def test_nulls_are_kept_from_comparisons_and_joins(shop):
     script = "SELECT id FROM items JOIN kinds USING (kind) WHERE sold < '2024-02-01' AND id < 9;"
     assert sorted(Transformation(convert(shop, script)).tests(), key=str) == [
         ("id", "<", "9"),
-        ("kind", "IS NOT NULL", None),
+        ("kind_2", "IS NOT NULL", None),
         ("sold", "<", "2024/02/01 00:00:00.000"),
         ("sold", "IS NOT NULL", None),
     ]

@@ -46,18 +46,33 @@ static bool is_count(const struct summary *s)
     return strcmp(s->name, "count") == 0;
 }
 
-static struct total prepare_total(struct kout *w, struct kout_rows *rows, const struct summary *s)
+/* The constant that a column of the operator's input is, or else the expression itself. */
+static struct expr *as_constant(const struct plan *plan, struct expr *x)
+{
+    const struct plan *input = plan->left;
+    for (size_t i = 0; input->kind == PLAN_PROJECT && i < input->binding_count; i++)
+        if (input->bindings[i].column == x->column &&
+            input->bindings[i].expr->kind == EXPR_CONSTANT)
+            return input->bindings[i].expr;
+    return x;
+}
+
+static struct total prepare_total(struct kout *w, struct kout_rows *rows, const struct plan *plan,
+                                  const struct summary *s)
 {
     const char *name = s->distinct ? binder_format(w->b, "%s distinct", s->name) : s->name;
-    struct total t = {
-        s, dictionary_template(w->flow, "kettle", RULE_WRITE, name, s->args, s->count, s->at),
-        .separator = NULL};
+    struct expr *args[] = {s->count > 0 ? s->args[0] : NULL,
+                           s->count > 1 ? as_constant(plan, s->args[1]) : NULL};
+    struct total t = {.summary = s,
+                      .function =
+                          dictionary_template(w->flow, "kettle", RULE_WRITE, name,
+                                              s->count > 2 ? s->args : args, s->count, s->at)};
     if (s->filter)
         refuse(w->b, s->at, "Kettle's aggregates have no filter");
-    if (s->count > 1 && s->args[1]->kind == EXPR_CONSTANT && !value_is_null(s->args[1]->constant))
-        t.separator = kettle_literal(w->flow, kout_text(w, s->args[1]->constant), s->at);
+    if (args[1] && args[1]->kind == EXPR_CONSTANT && !value_is_null(args[1]->constant))
+        t.separator = kettle_literal(w->flow, kout_text(w, args[1]->constant), s->at);
     /* Kettle's result has the type of what it is made of. */
-    struct expr *subject = s->count > 0 ? s->args[0] : NULL;
+    struct expr *subject = args[0];
     if (subject && !is_count(s) && subject->type != s->column->type)
         subject = expr_cast(w->b, subject, s->column->declared, s->at);
     t.subject = subject ? kout_compute(w, rows, subject, NULL) : any_field(w, rows);
@@ -157,7 +172,7 @@ void kout_group(struct kout *w, struct kout_rows *rows, const struct plan *group
     struct kout_rows out = key_fields(w, rows, group);
     struct total *totals = binder_new(w->b, group->summary_count + 1, sizeof *totals);
     for (size_t i = 0; i < group->summary_count; i++)
-        totals[i] = prepare_total(w, rows, &group->summaries[i]);
+        totals[i] = prepare_total(w, rows, group, &group->summaries[i]);
     const struct summary *ordered = ordering(w, group);
     sort_groups(w, rows, &out, ordered ? ordered->order : NULL, ordered ? ordered->order_count : 0);
     rows->order_count = MIN(rows->order_count, out.count);
@@ -184,7 +199,7 @@ void kout_over(struct kout *w, struct kout_rows *rows, const struct plan *over)
     size_t count = 0;
     for (size_t i = 0; i < over->summary_count; i++)
         if (over->summaries[i].aggregate)
-            totals[count++] = prepare_total(w, rows, &over->summaries[i]);
+            totals[count++] = prepare_total(w, rows, over, &over->summaries[i]);
     sort_groups(w, rows, &keys, over->order, over->order_count);
     struct xml_writer *xml = put_group(w, rows, &keys, true);
     put_totals(w, xml, totals, count, true, rows);

@@ -124,6 +124,20 @@ static void part_nulls(struct kout *w, struct side sides[2])
     }
 }
 
+/* The step wants keys of one type, and a time may be a Date or a Timestamp. */
+static void match_kinds(struct kout *w, struct side sides[2])
+{
+    for (size_t i = 0; i < sides[0].key_count; i++) {
+        struct kout_field keys[2];
+        for (size_t k = 0; k < 2; k++)
+            keys[k] = kout_compute(w, &sides[k].rows, sides[k].keys[i], NULL);
+        for (size_t k = 0; k < 2 && strcmp(keys[0].kind, keys[1].kind) != 0; k++) {
+            keys[k] = kout_duplicate(w, &sides[k].rows, keys[k], NULL);
+            sides[k].keys[i] = kout_expr_of(w, keys[k]);
+        }
+    }
+}
+
 /* Each side has a sort of its own, which takes all of its rows whatever the join is waiting for. So
  * two sides that come from one step cannot hold each other up. */
 static struct kout_key *sort_side(struct kout *w, struct side *s, const struct kout_rows *other)
@@ -141,6 +155,7 @@ static struct kout_rows merge_join(struct kout *w, struct side sides[2], enum jo
 {
     static const char *const kinds[] = {"INNER", "LEFT OUTER", "RIGHT OUTER", "FULL OUTER"};
     static const char *const elements[2][2] = {{"step1", "keys_1"}, {"step2", "keys_2"}};
+    match_kinds(w, sides);
     part_nulls(w, sides);
     const struct kout_key *keys[] = {sort_side(w, &sides[0], &sides[1].rows),
                                      sort_side(w, &sides[1], &sides[0].rows)};

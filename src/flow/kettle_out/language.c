@@ -21,15 +21,6 @@ static void check_overlap(struct flow *f, const struct flow_step *write)
     }
 }
 
-static void remark_on_text(struct flow *f, const struct flow_step *read)
-{
-    const struct dataset *d = read->dataset;
-    bool is_native = read->part && read->part->language == &kettle_language;
-    for (size_t i = 0; !is_native && d->kind != DATASET_ROWS && i < d->field_count; i++)
-        if (d->fields[i].type.type == TYPE_TEXT)
-            flow_remark(f, read->at, "Kettle does not tell empty text from NULL");
-}
-
 static void check_step(struct flow *f, const struct flow_step *s)
 {
     if (s->kind == FLOW_STREAM)
@@ -40,8 +31,6 @@ static void check_step(struct flow *f, const struct flow_step *s)
         refuse(f->binder, s->at, "%s has no path", dataset_title(f, s->dataset));
     else if (s->kind == FLOW_WRITE)
         check_overlap(f, s);
-    else if (s->kind == FLOW_READ)
-        remark_on_text(f, s);
 }
 
 static void forget(struct kout *w)

@@ -1,6 +1,8 @@
 /* The steps of a flow and the operators of their plans, each handed to what writes it. */
 #include "flow/kettle_out/writer.h"
 
+#include "flow/language.h"
+
 /* What a step of the flow gives. */
 struct result {
     struct kout_rows rows;
@@ -198,6 +200,15 @@ static void write_read(struct kout *w, const struct flow_step *s, struct result 
         r->names[i] = r->rows.fields[i].name;
 }
 
+static void remark_on_text(struct kout *w, const struct flow_step *read,
+                           const struct kout_rows *rows)
+{
+    bool is_native = read->part && read->part->language == &kettle_language;
+    for (size_t i = 0; !is_native && read->dataset->kind != DATASET_ROWS && i < rows->count; i++)
+        if (rows->fields[i].type.type == TYPE_TEXT)
+            flow_remark(w->flow, read->at, "Kettle does not tell empty text from NULL");
+}
+
 static void write_query(struct kout *w, const struct flow_step *s, struct result *r)
 {
     r->rows = write_plan(w, s->plan);
@@ -256,9 +267,11 @@ void kout_step(struct kout *w, const struct flow_step *s)
     }
     struct result *r = map_add(&w->results, ADDRESS_KEY(s), sizeof *r);
     r->names = binder_new(w->b, s->column_count + 1, sizeof *r->names);
-    if (s->kind == FLOW_READ)
+    if (s->kind == FLOW_READ) {
         write_read(w, s, r);
-    else
+        remark_on_text(w, s, &r->rows);
+    } else {
         write_query(w, s, r);
+    }
     r->rows.node->is_closed = true;
 }
