@@ -154,11 +154,6 @@ def test_nulls_are_kept_from_comparisons_and_joins(shop):
     ]
 
 
-def test_a_field_that_was_sorted_downwards_is_not_compared(shop):
-    script = "SELECT * FROM (SELECT id FROM items ORDER BY id DESC LIMIT 3) AS t WHERE id > 3;"
-    assert "id" not in [test[0] for test in Transformation(convert(shop, script)).tests()]
-
-
 def test_a_stream_that_meets_itself_waits(shop):
     script = "SELECT id FROM items WHERE price > (SELECT min(price) FROM items);"
     t = Transformation(convert(shop, script))

@@ -92,8 +92,6 @@ static struct test *compare(struct kout *w, struct kout_rows *rows, const char *
     c = c && !truth ? comparison_of(c->opposite) : c;
     struct expr *other = sides[!swaps];
     struct kout_field left = kout_compute(w, rows, sides[swaps], NULL);
-    if (left.is_inverted && c && strcmp(c->function, "<>") != 0 && strpbrk(c->function, "<>"))
-        left = kout_duplicate(w, rows, left, NULL);
 
     struct test *all = test_new(w, (struct test){0});
     struct test t = {.function = c ? c->function : function,

@@ -151,10 +151,8 @@ struct kout_rows kout_merge(struct kout *w, const struct kout_rows *ways, size_t
     all.is_shuffled = true;
     for (const struct kout_rows *way = ways; way < ways + count; way++) {
         kout_link(w, way, all.node, NULL);
-        for (size_t i = 0; i < MIN(all.count, way->count); i++) {
+        for (size_t i = 0; i < MIN(all.count, way->count); i++)
             all.fields[i].is_filled &= way->fields[i].is_filled;
-            all.fields[i].is_inverted |= way->fields[i].is_inverted;
-        }
     }
     return all;
 }

@@ -87,10 +87,8 @@ static void put_totals(struct kout *w, struct xml_writer *xml, const struct tota
         const struct summary *s = t->summary;
         const char *wish = s->distinct ? NULL : kout_wish(w, s->column);
         struct kout_field *field = kout_add(w, out, wish, s->column->declared);
-        if (!is_count(s)) {
+        if (!is_count(s))
             field->kind = t->subject.kind;
-            field->is_inverted = t->subject.is_inverted;
-        }
         field->is_filled = (is_count(s) && !s->distinct) || (has_rows && t->subject.is_filled);
         kout_bind(w, s->column, field->name);
         KOUT_GROUP(xml, "field", "aggregate", field->name, "subject", kout_use(w, t->subject),
@@ -142,7 +140,6 @@ static struct kout_rows key_fields(struct kout *w, struct kout_rows *rows, const
         const struct column *column = plan->bindings[i].column;
         struct kout_field field =
             kout_compute(w, rows, plan->bindings[i].expr, column ? kout_wish(w, column) : NULL);
-        field.is_inverted = false; /* since it is about to be sorted upwards */
         if (!kout_find(&keys, field.name))
             *APPEND(w->b, keys.fields, keys.count) = field;
         if (column)

@@ -43,10 +43,9 @@ static void put_sort(struct kout *w, struct kout_rows *rows, const struct kout_k
              "free_memory", NULL, "compress", "N", "compress_variable", NULL, "unique_rows", "N");
     xml_open(xml, "fields", NULL);
     for (size_t i = 0; i < count; i++) {
-        struct kout_field *field = kout_find(rows, keys[i].name);
+        const struct kout_field *field = kout_find(rows, keys[i].name);
         if (!field)
             continue;
-        field->is_inverted = keys[i].descending;
         KOUT_GROUP(xml, "field", "name", kout_use(w, *field), "ascending",
                    KOUT_FLAG(!keys[i].descending), "case_sensitive", "Y", "collator_enabled", "N",
                    "collator_strength", "0", "presorted", "N");

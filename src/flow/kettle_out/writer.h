@@ -50,10 +50,9 @@ struct kout_field {
     const char *name;
     const char *kind; /* Kettle's name for its type */
     struct declared_type type;
-    bool is_filled;   /* never null */
-    bool is_inverted; /* sorted downwards: from then on Kettle compares it the wrong way round */
-    bool is_ghost;    /* a row number that is left out, since only its order is needed */
-    const struct column *number;          /* the row number that it is, or NULL */
+    bool is_filled;              /* never null */
+    bool is_ghost;               /* a row number that is left out, since only its order is needed */
+    const struct column *number; /* the row number that it is, or NULL */
     struct kout_calculation *calculation; /* that makes it, or NULL */
 };
 
