@@ -1,6 +1,7 @@
 /* `flow run` and `flow check`. */
 #include "cli/flow.h"
 
+#include "flow/run/check/check.h"
 #include "flow/run/inputs.h"
 #include "flow/run/run.h"
 
@@ -12,8 +13,54 @@ enum exit_status flow_job_run(const struct flow_job *job)
     return flow_job_finish(f);
 }
 
+static struct flow *read_again(const void *job)
+{
+    return flow_job_read(job);
+}
+
+enum {
+    MOST_LANGUAGES = 16
+};
+
+/* `via` is zeroed, and has room for each language and a NULL. */
+static bool list_languages(const struct arguments *a, const struct language **via,
+                           struct error *err)
+{
+    const char *list = NULL;
+    for (size_t cursor = 0; (list = argument_next(a, "--via", &cursor));) {
+        do {
+            char name[32];
+            size_t size = strcspn(list, ","), i = 0;
+            (void)snprintf(name, sizeof name, "%.*s", (int)MIN(size, sizeof name), list);
+            const struct language *language = language_named(name);
+            if (!language)
+                return error_set(err, "--via takes " FLOW_LANGUAGES ", not '%s'", name);
+            while (via[i] && via[i] != language)
+                i++;
+            via[i] = language;
+            list += size;
+        } while (*list++);
+    }
+    return true;
+}
+
 enum exit_status flow_job_check(const struct flow_job *job)
 {
-    (void)job;
-    return complain(STATUS_FAILED, "flow check is not built yet");
+    const struct language *via[MOST_LANGUAGES] = {0};
+    struct error err;
+    if (!list_languages(job->arguments, via, &err))
+        return complain(STATUS_USAGE, "%s", err.text);
+    struct check_request request = {.read = read_again,
+                                    .context = job,
+                                    .db = job->inputs->db,
+                                    .via = via[0] ? via : languages,
+                                    .forgives_refusals = !via[0],
+                                    .report = stdout};
+    struct flow *f = flow_job_read(job);
+    size_t failures = f && !flow_failed(f) ? flow_check(f, &request) : 0;
+    enum exit_status status = flow_job_finish(f);
+    if (status == STATUS_OK && failures > 0)
+        return complain(STATUS_FAILED, "%zu of these runs %s not give the rows of the reference",
+                        failures, failures == 1 ? "does" : "do");
+    return status;
 }

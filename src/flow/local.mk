@@ -131,6 +131,15 @@ libetl_a_SOURCES += \
 	src/flow/rewrite/terms.c \
 	src/flow/rewrite/terms.h \
 	src/flow/rewrite/windows.c \
+	src/flow/run/check/check.c \
+	src/flow/run/check/check.h \
+	src/flow/run/check/checker.h \
+	src/flow/run/check/compare.c \
+	src/flow/run/check/doubts.c \
+	src/flow/run/check/outputs.c \
+	src/flow/run/check/rehearse.c \
+	src/flow/run/check/verbatim.c \
+	src/flow/run/check/verdict.c \
 	src/flow/run/database.c \
 	src/flow/run/database.h \
 	src/flow/run/drafts.c \
