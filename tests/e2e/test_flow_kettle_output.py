@@ -63,6 +63,7 @@ QUERIES = {
         SELECT id FROM items WHERE kind NOT IN ('a', 'b') OR ok IS NOT TRUE AND price <> weight;
         SELECT id FROM items WHERE name LIKE 'p%' OR name LIKE '_.b\\%%' OR name NOT ILIKE '%E%';
         SELECT id FROM items WHERE price <> 0 AND 10 / price > 2 OR sold > '2024-02-29';
+        SELECT id, name <> '' AS named FROM items;
         SELECT id, price > 2 AS dear, ok AND weight > 0 AS both, kind IS DISTINCT FROM 'a' AS other
         FROM items;
     """,

@@ -197,6 +197,10 @@ static struct test *test_call(struct kout *w, struct kout_rows *rows, struct exp
     const char *function = kout_like(w, x, &sides[1]);
     if (function)
         return compare(w, rows, function, sides, true, truth != (name[0] == '!'));
+    if (!truth && is_call_of(x, "<>")) { /* so that any special rule for = is used */
+        name = "=";
+        truth = true;
+    }
     struct kout_call call = kout_prepare(w, rows, name, x->args, x->count, x->at);
     if (!kout_is_test(call.template))
         return test_of(w, rows, kout_expand(w, rows, &call, expr_declared(x), NULL), truth);
