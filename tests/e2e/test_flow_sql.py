@@ -65,6 +65,8 @@ CROSS JOIN LATERAL (SELECT 1) one, LATERAL (SELECT n * 2 twice) t ORDER BY 1;
 SELECT d.name, top.name FROM dept d
 LEFT JOIN LATERAL (SELECT name FROM emp WHERE dept = d.id ORDER BY id DESC LIMIT 1) top ON true
 ORDER BY 1;
+SELECT id FROM dept WHERE EXISTS (SELECT FROM emp WHERE dept = dept.id) ORDER BY 1;
+SELECT 1 one FROM emp GROUP BY ROLLUP (dept);
 SELECT DISTINCT ON (level) level, name FROM emp ORDER BY level, id DESC;
 SELECT level AS id, count(*) FROM emp GROUP BY id, 1 ORDER BY id, 2 LIMIT 3 OFFSET 1;
 SELECT n, k FROM generate_series(10, 1, -4) n, (VALUES (1), (2.5)) v (k) ORDER BY 1, 2;
@@ -108,9 +110,8 @@ DROP VIEW paid, total;
 """
 
 
-def as_psql_prints(text):
-    truths = {"true": "t", "false": "f"}
-    return [[truths.get(v, v) for v in row] for row in csv.reader(io.StringIO(text)) if any(row)]
+def lines_of(text):
+    return [row for row in csv.reader(io.StringIO(text)) if any(row)]
 
 
 @pytest.fixture
@@ -141,11 +142,11 @@ def test_types_are_those_of_postgresql(staff, database):
 @pytest.mark.parametrize("statements", [QUERIES, CHANGES], ids=["queries", "changes"])
 def test_answers_are_those_of_postgresql(local, database, statements):
     script = SCHEMA + ROWS + statements
-    expected = as_psql_prints(database.sql("\\pset format csv\n\\pset tuples_only off\n" + script))
+    expected = lines_of(database.sql("\\pset format csv\n\\pset tuples_only off\n" + script))
     local.write("q.sql", script)
-    assert as_psql_prints(flows.run_text(local, "q.sql")) == expected
+    assert lines_of(flows.run_text(local, "q.sql")) == expected
     saved = flows.convert(local, "q.sql", "xlm")
-    assert as_psql_prints(flows.run_text(local, saved)) == expected
+    assert lines_of(flows.run_text(local, saved)) == expected
 
 
 def test_copy_reads_and_writes_csv_with_variables(local):
@@ -270,7 +271,8 @@ def test_what_is_left_out_is_told(staff):
 
 
 SQLITE = """
-CREATE TABLE Items (Id INTEGER PRIMARY KEY, [the name] TEXT, price REAL, n INT);
+PRAGMA foreign_keys=OFF;
+CREATE TABLE Items (Id INTEGER PRIMARY KEY AUTOINCREMENT, [the name] TEXT, price REAL, n INT);
 INSERT INTO items VALUES (1, 'Apple', 1.5, 3000000000), (2, NULL, 2.75, 0), (3, 'pear', NULL, NULL);
 SELECT ID, `the name` AS Name FROM "ITEMS" ORDER BY name LIMIT -1 OFFSET 1;
 SELECT id, 7 / n, CAST(price AS INTEGER), max(id, 2), (n > 0) + 1 FROM items ORDER BY n DESC;
@@ -284,7 +286,7 @@ def test_answers_are_those_of_sqlite(local):
         answers = [db.execute(statement).fetchall() for statement in SQLITE.split(";")]
     local.write("q.sql", SQLITE)
     ours = flows.results(local, "q.sql", "--from", "sqlite")
-    truths = {"true": "1", "false": "0"}
+    truths = {"t": "1", "f": "0"}
     assert [[[truths.get(v, v) for v in row] for row in rows] for rows in ours] == [
         [["" if v is None else str(v) for v in row] for row in rows] for rows in answers if rows
     ]

@@ -134,6 +134,8 @@ static void box_if_beyond(struct script *s, bool is_parsed, size_t first_step)
         return;
     binder_recover(s->b);
     s->has_black_box = true;
+    if (!is_parsed && s->host.is_sqlite)
+        error_advise(&err.error, "SQLite's SQL is read only as far as PostgreSQL's grammar has it");
     if (!s->is_schema)
         add_black_box(s, err.error.text, first_step, err.at);
     else

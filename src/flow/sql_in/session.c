@@ -96,6 +96,18 @@ static void set_variable(struct script *s, const char *rest)
     buf_free(&value);
 }
 
+static void take_pragma(struct script *s, const char *rest)
+{
+    static const char *const harmless[] = {"foreign_keys", "journal_mode", "synchronous", "cache_size", "temp_store", "busy_timeout"};
+    size_t size = strcspn(rest, " \t\r\n=(");
+    for (size_t i = 0; i < COUNT_OF(harmless); i++)
+        if (size == strlen(harmless[i]) && strncasecmp(rest, harmless[i], size) == 0) {
+            sql_leave_out(s, NULL);
+            return;
+        }
+    decline(s->b, s->at, "a flow cannot follow the setting %.*s", (int)MIN(size, 64), rest);
+}
+
 void sql_command(struct script *s, const char *line)
 {
     static const char *const cosmetic[] = {
@@ -103,6 +115,10 @@ void sql_command(struct script *s, const char *line)
         "restrict", "unrestrict", "mode", "headers", "header", "print", "timer", "bail"};
     const char *name = arena_copy(binder_arena(s->b), (struct slice){line, strcspn(line, " \t")});
     const char *rest = line + strlen(name);
+    if (s->host.is_sqlite && strcasecmp(name, "pragma") == 0) {
+        take_pragma(s, rest + strspn(rest, " \t"));
+        return;
+    }
     if (strcmp(name, "set") == 0) {
         set_variable(s, rest + strspn(rest, " \t"));
         return;

@@ -141,10 +141,14 @@ static bool take_variable(struct sql_splitter *s, struct sql_piece *piece)
     return true;
 }
 
-/* SQLite's `name` and [name]. */
+/* SQLite's `name` and [name]; and AUTOINCREMENT, which is as a sequence is. */
 static bool take_odd_name(struct sql_splitter *s, struct sql_piece *piece)
 {
     const char *text = s->text.data + s->next;
+    if (s->is_sqlite && is_word(text, name_length(text, true), "autoincrement")) {
+        replace(s, piece, strlen("autoincrement"), SLICE_LITERAL(" "), '\0');
+        return true;
+    }
     if (!s->is_sqlite || (*text != '`' && *text != '['))
         return false;
     char end = *text == '[' ? ']' : '`';
@@ -264,6 +268,7 @@ bool sql_split(struct sql_splitter *s, struct sql_piece *piece)
     } else {
         anchor(s, piece);
         take_statement(s, piece);
+        piece->is_command = s->is_sqlite && is_word(text, name_length(text, true), "pragma");
     }
     return !flow_failed(s->flow);
 }

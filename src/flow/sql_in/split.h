@@ -10,7 +10,7 @@ struct sql_anchor {
 };
 
 /* A statement without its semicolon and with spaces for its comments; or a line for psql, after its
- * backslash. `\copy` is given as the statement COPY. */
+ * backslash. So is a PRAGMA. `\copy` is given as the statement COPY. */
 struct sql_piece {
     struct buf text;
     bool is_command;

@@ -48,7 +48,7 @@ void binder_check_size(struct binder *b, size_t at)
 bool binder_descend(struct binder *b)
 {
     if (b->depth == DEEPEST)
-        refuse(b, b->at, "%s is nested too deeply; simplify it", b->is_typed ? "this" : "the SQL");
+        decline(b, b->at, "%s is nested too deeply; simplify it", b->is_typed ? "this" : "the SQL");
     b->depth += !b->failed;
     return !b->failed;
 }

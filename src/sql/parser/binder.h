@@ -314,7 +314,7 @@ static inline bool is_lateral(const struct binder *b, node *n)
 const char *find_table_function(const struct binder *b, struct name name);
 bool is_unnesting(const char *function);
 struct plan *bind_from(struct binder *b, const PgQuery__SelectStmt *select);
-/* Unless `before` is NULL, the item begins by unnesting an array for each of its rows. */
+/* Unless `before` is NULL, the item begins with an array or a LATERAL subquery, on its rows. */
 struct plan *bind_from_item(struct binder *b, node *n, struct plan *before);
 /* NULL unless `n` unnests an array; it does so for each row of `left`, which may be NULL. */
 struct plan *bind_unnest(struct binder *b, node *n, struct plan *left);

@@ -87,6 +87,11 @@ struct expr *expr_call(struct binder *b, const char *name, struct expr *call)
     struct error err;
     if (call->count > MOST_ARGUMENTS)
         return refuse(b, call->at, "%s cannot take more than %d arguments", name, MOST_ARGUMENTS);
+    /* SQLite's truth is a number. */
+    bool counts_truths = b->host && b->host->is_sqlite && !name[1] && strchr("+-*/%", name[0]);
+    for (size_t i = 0; counts_truths && i < call->count; i++)
+        if (call->args[i]->type == TYPE_BOOLEAN)
+            call->args[i] = expr_cast(b, call->args[i], declared_plain(TYPE_INTEGER), call->at);
     struct expr *own = apply_rule(b, name, call->args, call->count, call->at);
     if (own)
         return own;

@@ -228,6 +228,10 @@ static struct plan *bind_item(struct binder *b, node *n, struct plan *before, si
                 IS(n, RANGE_TABLE_SAMPLE) ? "TABLESAMPLE" : "this kind of table");
         return NULL;
     }
+    if (before) {
+        struct plan *own = NULL, *extended = bind_lateral(b, n->range_subselect, before, false, &own);
+        return extended ? extended : plan_join(b, JOIN_INNER, before, own, NULL, at);
+    }
     if (n->range_subselect->lateral && !(b->host && b->scope->count == 0))
         decline(b, source_find(b->source, TOKEN(LATERAL_P), at),
                 "a LATERAL subquery is not supported; join it with ON, or put it in the select "
@@ -248,13 +252,13 @@ struct plan *bind_from_item(struct binder *b, node *n, struct plan *before)
 }
 
 /* Whether an item needs the rows of those before it. */
-static bool begins_by_unnesting(struct binder *b, node *n)
+static bool needs_rows_before(struct binder *b, node *n)
 {
     while (IS(n, JOIN_EXPR) && (n->join_expr->jointype == PG_QUERY__JOIN_TYPE__JOIN_INNER ||
                                 n->join_expr->jointype == PG_QUERY__JOIN_TYPE__JOIN_LEFT))
         n = n->join_expr->larg;
     const char *name = IS(n, RANGE_FUNCTION) ? name_of_call(b, n->range_function) : NULL;
-    return name && is_unnesting(name);
+    return is_lateral(b, n) || (name && is_unnesting(name));
 }
 
 struct plan *bind_from(struct binder *b, const PgQuery__SelectStmt *select)
@@ -264,15 +268,10 @@ struct plan *bind_from(struct binder *b, const PgQuery__SelectStmt *select)
     struct plan *plan = bind_from_item(b, select->from_clause[0], NULL);
     for (size_t i = 1; i < select->n_from_clause && !b->failed; i++) {
         node *n = select->from_clause[i];
-        struct plan *right = NULL;
-        struct plan *extended =
-            is_lateral(b, n) ? bind_lateral(b, n->range_subselect, plan, false, &right) : NULL;
-        if (extended) {
-            plan = extended;
-        } else if (begins_by_unnesting(b, n)) {
+        if (needs_rows_before(b, n)) {
             plan = bind_from_item(b, n, plan);
         } else {
-            right = right ? right : bind_from_item(b, n, NULL);
+            struct plan *right = bind_from_item(b, n, NULL);
             plan = plan_new(b, PLAN_JOIN, plan, right->at);
             plan->right = right;
         }

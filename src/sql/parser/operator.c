@@ -93,6 +93,8 @@ static struct expr *compare_each(struct binder *b, enum expr_kind kind, const ch
 static struct expr *between(struct binder *b, node *x, node *low, node *high, size_t at)
 {
     struct expr *above = compare(b, ">=", x, low, at);
+    if (b->is_typed)
+        expr_refuse_random(b, above);
     return connect(b, EXPR_AND, above, compare(b, "<=", x, high, at));
 }
 

@@ -130,12 +130,13 @@ struct declared_type typed_unify(struct binder *b, struct expr **const *slots, s
 {
     count_truths(b, slots, count);
     struct declared_type type = {0};
-    bool is_uniform = true;
+    bool is_uniform = true, has_literal = false;
     for (size_t i = 0; i < count; i++) {
         const struct expr *x = *slots[i];
         struct declared_type own = expr_declared(x);
         if (typed_is_literal(x)) {
             is_uniform &= value_is_null(x->constant);
+            has_literal = true;
             continue;
         }
         is_uniform &= type.type == TYPE_ANY || declared_equal(type, own);
@@ -148,6 +149,8 @@ struct declared_type typed_unify(struct binder *b, struct expr **const *slots, s
     }
     if (type.type == TYPE_ANY)
         type = declared_plain(TYPE_TEXT);
+    /* A table made from this would not have the modifiers; but padding is kept by no other means. */
+    is_uniform &= !has_literal || !b->host || type.is_padded;
     if (!is_uniform)
         type = unmodified(type);
     for (size_t i = 0; i < count; i++)
