@@ -53,8 +53,10 @@ struct expr *assign_value(struct script *s, struct expr *x, const struct dataset
         return refuse(b, x->at,
                       "the column \"%s\" is of type %s, but this is of type %s; add a cast",
                       field->name, declared_name(b, to), declared_name(b, from));
-    if (s->host.is_sqlite && to.type == TYPE_INTEGER && (from.type == TYPE_NUMERIC || from.type == TYPE_FLOAT))
-        flow_remark(s->flow, x->at, "SQLite keeps a fraction even in a column of integers, and the flow rounds it");
+    if (s->host.is_sqlite && to.type == TYPE_INTEGER &&
+        (from.type == TYPE_NUMERIC || from.type == TYPE_FLOAT))
+        flow_remark(s->flow, x->at,
+                    "SQLite keeps a fraction even in a column of integers, and the flow rounds it");
     if (to.type == TYPE_TEXT && from.type != TYPE_TEXT)
         x = expr_cast(b, x, declared_plain(TYPE_TEXT), x->at);
     if (x->kind == EXPR_CONSTANT) {

@@ -98,7 +98,8 @@ static void set_variable(struct script *s, const char *rest)
 
 static void take_pragma(struct script *s, const char *rest)
 {
-    static const char *const harmless[] = {"foreign_keys", "journal_mode", "synchronous", "cache_size", "temp_store", "busy_timeout"};
+    static const char *const harmless[] = {"foreign_keys", "journal_mode", "synchronous",
+                                           "cache_size",   "temp_store",   "busy_timeout"};
     size_t size = strcspn(rest, " \t\r\n=(");
     for (size_t i = 0; i < COUNT_OF(harmless); i++)
         if (size == strlen(harmless[i]) && strncasecmp(rest, harmless[i], size) == 0) {

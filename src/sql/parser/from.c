@@ -229,7 +229,8 @@ static struct plan *bind_item(struct binder *b, node *n, struct plan *before, si
         return NULL;
     }
     if (before) {
-        struct plan *own = NULL, *extended = bind_lateral(b, n->range_subselect, before, false, &own);
+        struct plan *own = NULL,
+                    *extended = bind_lateral(b, n->range_subselect, before, false, &own);
         return extended ? extended : plan_join(b, JOIN_INNER, before, own, NULL, at);
     }
     if (n->range_subselect->lateral && !(b->host && b->scope->count == 0))

@@ -110,7 +110,7 @@ static int fitness(const struct binder *b, const char *form, struct expr *const 
         if (to.type == TYPE_ANY)
             continue;
         if (typed_is_literal(args[i]))
-            score += count == 2 && form[0] == form[1] ? 2 : to.type == TYPE_TEXT;
+            score += to.type == TYPE_TEXT ? 2 : count == 2 && form[0] == form[1];
         else if (from.type == to.type && from.width == to.width)
             score += 10;
         else if (typed_converts(from, to))

@@ -149,7 +149,8 @@ struct declared_type typed_unify(struct binder *b, struct expr **const *slots, s
     }
     if (type.type == TYPE_ANY)
         type = declared_plain(TYPE_TEXT);
-    /* A table made from this would not have the modifiers; but padding is kept by no other means. */
+    /* A table made from this would not have the modifiers; but padding is kept by no other means.
+     */
     is_uniform &= !has_literal || !b->host || type.is_padded;
     if (!is_uniform)
         type = unmodified(type);
