@@ -66,7 +66,7 @@ struct field_reader {
     void *context;
 };
 
-struct slice csv_name(struct slice cell)
+struct slice csv_trimmed(struct slice cell)
 {
     return text_trimmed(value_over(TYPE_TEXT, cell));
 }
@@ -77,7 +77,7 @@ static size_t find_name(const struct slice *cells, size_t count, const char *nam
 {
     size_t found = 0;
     for (size_t i = 0; i < count; i++) {
-        struct slice cell = csv_name(cells[i]);
+        struct slice cell = csv_trimmed(cells[i]);
         if (cell.size == strlen(name) &&
             (any_case ? strncasecmp : strncmp)(cell.data, name, cell.size) == 0 &&
             found++ == skipped)
@@ -141,7 +141,7 @@ static bool take_cells(void *context, const struct slice *cells, size_t count, s
     for (size_t i = 0; i < d->field_count; i++) {
         struct slice cell = cells[r->places[i]];
         /* Programs that put every value in quotes have no other way to say NULL. */
-        bool is_null = !cell.data || (cell.size == 0 && d->fields[i].type.type != TYPE_TEXT);
+        bool is_null = !cell.data || (d->fields[i].type.type != TYPE_TEXT && csv_trimmed(cell).size == 0);
         r->row[i] = is_null ? VALUE_NULL : value_over(TYPE_TEXT, cell);
         if (!field_fit(&r->row[i], d->fields[i].type, &r->scratch, err))
             return error_wrap(err, "column %s", d->fields[i].name);
@@ -164,6 +164,8 @@ static bool read_csv(const struct dataset *d, FILE *in, const char *path, row_ta
     for (size_t i = 0; i < d->field_count; i++)
         r.places[i] = i;
     bool ok = check_form(d, err) && csv_read_cells(in, path, form.delimiter, take_cells, &r, err);
+    if (ok && r.awaits_header && d->field_count > 0)
+        ok = error_set(err, "%s is empty; even a file with no rows has a header", path);
     arena_free(&r.scratch);
     free(r.places);
     free(r.row);

@@ -25,13 +25,13 @@ typedef bool cell_taker(void *context, const struct slice *cells, size_t count, 
 /* An error begins with `path` and the line. */
 MUST_CHECK bool csv_read_cells(FILE *in, const char *path, char delimiter, cell_taker *take,
                                void *context, struct error *err);
-/* Whether a line has nothing on it. */
+/* A cell without the spaces around it; never absent. */
+struct slice csv_trimmed(struct slice cell);
+/* Whether a line has nothing on it but those. */
 static inline bool csv_is_blank(const struct slice *cells, size_t count)
 {
-    return count == 1 && !cells[0].data;
+    return count == 1 && csv_trimmed(cells[0]).size == 0;
 }
-/* A cell of a header without the spaces around it. */
-struct slice csv_name(struct slice cell);
 
 /* Sets the traits of a dataset from the name of its file and the beginning of that. */
 void csv_guess_layout(struct flow *f, struct dataset *d, FILE *in);

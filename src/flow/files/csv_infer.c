@@ -131,11 +131,18 @@ static enum type common_type(enum type x, enum type y)
     return widens ? high : TYPE_TEXT;
 }
 
+/* What has been seen of a column. */
+struct evidence {
+    size_t place;            /* among the cells */
+    size_t values, figures;  /* and how many of them look like numbers or dates */
+    const char *made_text;   /* the first value that fits no other type */
+};
+
 struct guesser {
     struct flow *flow;
     struct dataset *dataset;
     size_t width;   /* of the header; 0 before it */
-    size_t *places; /* of each field among the cells */
+    struct evidence *columns;
     struct arena scratch;
 };
 
@@ -158,17 +165,53 @@ static bool take_names(struct guesser *g, const struct slice *cells, size_t coun
     if (count > MOST_COLUMNS)
         return error_set(err, "the header has more than %d columns", MOST_COLUMNS);
     g->width = count;
-    g->places = binder_new(g->flow->binder, count, sizeof *g->places);
+    g->columns = binder_new(g->flow->binder, count, sizeof *g->columns);
     for (size_t i = 0; i < count; i++) {
-        const char *name = column_name(&g->scratch, csv_name(cells[i]));
+        const char *name = column_name(&g->scratch, csv_trimmed(cells[i]));
         for (size_t k = 0; k < d->field_count; k++)
             if (strcmp(d->fields[k].name, name) == 0)
                 return error_set(err, "the header has the column %s twice; rename one", name);
-        g->places[d->field_count] = i;
+        g->columns[d->field_count].place = i;
         if (*name)
             dataset_add_field(g->flow, d, name, declared_plain(TYPE_ANY));
     }
+    if (d->field_count * 2 < count)
+        return error_set(err, "most columns have no name; the first line must name them");
+    if (d->field_count < count)
+        flow_remark(g->flow, 0, "the columns of %s that have no name are left out", d->path);
     return true;
+}
+
+static bool looks_like_figure(struct slice cell)
+{
+    size_t digits = 0;
+    do
+        digits += skip_digits(&cell);
+    while (skip_one_of(&cell, " ()+,-./:"));
+    return cell.size == 0 && digits > 0;
+}
+
+static void weigh(struct guesser *g, struct evidence *e, struct declared_type *type, struct slice cell)
+{
+    e->values++;
+    e->figures += looks_like_figure(cell);
+    if (type->type == TYPE_TEXT)
+        return;
+    *type = declared_plain(common_type(type->type, cell_type(cell, &g->scratch)));
+    if (type->type == TYPE_TEXT)
+        e->made_text = arena_copy(binder_arena(g->flow->binder), cell);
+}
+
+/* Numbers that are text sort and compare in a way that would surprise. Codes such as 007 do not. */
+static void conclude(const struct guesser *g, const struct evidence *e, struct dataset_field *field)
+{
+    if (field->type.type == TYPE_ANY)
+        field->type = declared_plain(TYPE_TEXT);
+    if (e->made_text && e->figures * 2 > e->values && e->made_text[strspn(e->made_text, "0123456789")])
+        flow_remark(g->flow, 0,
+                    "the column %s of %s is taken for text, because of '%.60s'; numbers are read as "
+                    "in -1234.5, and dates as in 2024-01-31",
+                    field->name, g->dataset->path, e->made_text);
 }
 
 static bool take_sample(void *context, const struct slice *cells, size_t count, struct error *err)
@@ -184,10 +227,9 @@ static bool take_sample(void *context, const struct slice *cells, size_t count, 
                          "the columns, and a value that holds the delimiter needs quotes",
                          count, count == 1 ? "" : "s", g->width);
     for (size_t i = 0; i < g->dataset->field_count; i++) {
-        struct declared_type *type = &g->dataset->fields[i].type;
-        struct slice cell = cells[g->places[i]];
-        if (type->type != TYPE_TEXT && cell.size > 0)
-            *type = declared_plain(common_type(type->type, cell_type(cell, &g->scratch)));
+        struct slice cell = csv_trimmed(cells[g->columns[i].place]);
+        if (cell.size > 0)
+            weigh(g, &g->columns[i], &g->dataset->fields[i].type, cell);
     }
     arena_clear(&g->scratch);
     return true;
@@ -199,9 +241,8 @@ bool csv_infer_fields(struct flow *f, struct dataset *d, FILE *in, struct error 
     bool ok = trait_is(&d->traits, "header", "no") ||
               csv_read_cells(in, d->path, csv_form_of(d).delimiter, take_sample, &g, err);
     arena_free(&g.scratch);
-    for (size_t i = 0; i < d->field_count; i++)
-        if (d->fields[i].type.type == TYPE_ANY)
-            d->fields[i].type = declared_plain(TYPE_TEXT);
+    for (size_t i = 0; g.columns && i < d->field_count; i++)
+        conclude(&g, &g.columns[i], &d->fields[i]);
     return ok && (d->field_count > 0 ||
                   error_set(err, "%s has no header; give the columns of %s with --schema", d->path,
                             d->name));
