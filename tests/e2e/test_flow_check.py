@@ -71,7 +71,7 @@ def test_a_limit_may_take_any_of_the_tied_rows_and_no_other(shop):
     flags = ("--via", "postgres", *rule(shop, "postgres", "abs(any)", "($1 - id * 0.001)"))
     shop.write("q.sql", "SELECT id FROM t ORDER BY abs(paid) LIMIT 2;")
     done = flows.flow(shop, "check", "q.sql", *INPUT, *flags)
-    assert "the LIMIT of the result result cuts among rows that sort alike" in done.stderr
+    assert "a LIMIT cuts among rows that sort alike" in done.stderr
     rule(shop, "postgres", "abs(any)", "($1 % 5)")
     assert "extra:    4" in failure(shop, *flags)
 

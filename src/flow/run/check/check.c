@@ -148,8 +148,7 @@ static void report_reference(struct checker *c, const char *how)
         if (o->ties.pool && o->ties.pool->row_count > 0)
             flow_remark(
                 c->flow, o->step->at,
-                "the LIMIT of %s cuts among rows that %s, so any of those is taken for right",
-                dataset_title(c->flow, o->dataset),
+                "in %s, a LIMIT cuts among rows that %s, so any of those will do", check_title(c->flow, o),
                 o->ties.is_sorted ? "sort alike" : "have no order");
     }
     if (rows == 0)

@@ -85,6 +85,8 @@ struct outputs check_list_outputs(struct flow *f);
 /* NULL if there is none. A result is found by how many come before it. */
 struct output *check_find_output(const struct outputs *all, const struct dataset *d,
                                  size_t results);
+/* As in "the table orders", "the result at report.sql:3:1". */
+const char *check_title(struct flow *f, const struct output *o);
 /* A dataset with those fields and no rows. */
 struct dataset *check_no_rows(struct flow *f, const struct dataset *shape);
 /* A row_taker that adds to `rows`. */

@@ -28,6 +28,14 @@ struct outputs check_list_outputs(struct flow *f)
     return all;
 }
 
+const char *check_title(struct flow *f, const struct output *o)
+{
+    const char *place = flow_place(f, o->step->at);
+    return o->dataset->kind == DATASET_CONSOLE && *place
+               ? binder_format(f->binder, "the result at %s", place)
+               : dataset_title(f, o->dataset);
+}
+
 struct dataset *check_no_rows(struct flow *f, const struct dataset *shape)
 {
     struct dataset *rows = dataset_new(f, DATASET_ROWS, shape->name);

@@ -114,7 +114,7 @@ bool check_agrees(struct check_trial *t)
     size_t results = 0;
     for (size_t i = 0; i < c->expected.count; i++) {
         const struct output *o = &c->expected.list[i];
-        check_say(&t->why, "DIFFERS: %s ", dataset_title(c->flow, o->dataset));
+        check_say(&t->why, "DIFFERS: %s ", check_title(c->flow, o));
         if (!o->is_dropped && !has_output(t, i, results)) {
             if (c->has_inner_limit)
                 buf_format(&t->why, "\n    a LIMIT within the flow may take other rows where its "
