@@ -141,7 +141,8 @@ static bool take_cells(void *context, const struct slice *cells, size_t count, s
     for (size_t i = 0; i < d->field_count; i++) {
         struct slice cell = cells[r->places[i]];
         /* Programs that put every value in quotes have no other way to say NULL. */
-        bool is_null = !cell.data || (d->fields[i].type.type != TYPE_TEXT && csv_trimmed(cell).size == 0);
+        bool is_null =
+            !cell.data || (d->fields[i].type.type != TYPE_TEXT && csv_trimmed(cell).size == 0);
         r->row[i] = is_null ? VALUE_NULL : value_over(TYPE_TEXT, cell);
         if (!field_fit(&r->row[i], d->fields[i].type, &r->scratch, err))
             return error_wrap(err, "column %s", d->fields[i].name);

@@ -133,15 +133,15 @@ static enum type common_type(enum type x, enum type y)
 
 /* What has been seen of a column. */
 struct evidence {
-    size_t place;            /* among the cells */
-    size_t values, figures;  /* and how many of them look like numbers or dates */
-    const char *made_text;   /* the first value that fits no other type */
+    size_t place;           /* among the cells */
+    size_t values, figures; /* and how many of them look like numbers or dates */
+    const char *made_text;  /* the first value that fits no other type */
 };
 
 struct guesser {
     struct flow *flow;
     struct dataset *dataset;
-    size_t width;   /* of the header; 0 before it */
+    size_t width; /* of the header; 0 before it */
     struct evidence *columns;
     struct arena scratch;
 };
@@ -191,7 +191,8 @@ static bool looks_like_figure(struct slice cell)
     return cell.size == 0 && digits > 0;
 }
 
-static void weigh(struct guesser *g, struct evidence *e, struct declared_type *type, struct slice cell)
+static void weigh(struct guesser *g, struct evidence *e, struct declared_type *type,
+                  struct slice cell)
 {
     e->values++;
     e->figures += looks_like_figure(cell);
@@ -207,11 +208,13 @@ static void conclude(const struct guesser *g, const struct evidence *e, struct d
 {
     if (field->type.type == TYPE_ANY)
         field->type = declared_plain(TYPE_TEXT);
-    if (e->made_text && e->figures * 2 > e->values && e->made_text[strspn(e->made_text, "0123456789")])
-        flow_remark(g->flow, 0,
-                    "the column %s of %s is taken for text, because of '%.60s'; numbers are read as "
-                    "in -1234.5, and dates as in 2024-01-31",
-                    field->name, g->dataset->path, e->made_text);
+    if (e->made_text && e->figures * 2 > e->values &&
+        e->made_text[strspn(e->made_text, "0123456789")])
+        flow_remark(
+            g->flow, 0,
+            "the column %s of %s is taken for text, because of '%.60s'; numbers are read as "
+            "in -1234.5, and dates as in 2024-01-31",
+            field->name, g->dataset->path, e->made_text);
 }
 
 static bool take_sample(void *context, const struct slice *cells, size_t count, struct error *err)

@@ -95,7 +95,7 @@ static bool describe(struct flow_db *base, struct flow *f, const char *schema, c
         "SELECT a.attname, CASE t.typtype WHEN 'd' THEN format_type(t.typbasetype, t.typtypmod) "
         "ELSE format_type(a.atttypid, a.atttypmod) END, c.relkind = 'v', "
         "c.relhasrules OR c.relrowsecurity OR (c.relhassubclass AND c.relkind = 'r') OR "
-"EXISTS (SELECT FROM pg_trigger WHERE tgrelid = c.oid AND NOT tgisinternal) OR EXISTS "
+        "EXISTS (SELECT FROM pg_trigger WHERE tgrelid = c.oid AND NOT tgisinternal) OR EXISTS "
         "(SELECT FROM pg_constraint WHERE confrelid = c.oid AND confdeltype IN ('c', 'n', 'd')) "
         "FROM pg_class c JOIN pg_attribute a ON a.attrelid = c.oid "
         "JOIN pg_type t ON t.oid = a.atttypid WHERE c.oid = to_regclass($1) "

@@ -243,11 +243,12 @@ static bool make_ready(struct runner *r, const struct flow_step *s, const struct
     if (s->mode == WRITE_CREATE)
         return error_set(err, "%s exists already", title);
     if (s->mode == WRITE_REPLACE && s->plan && trait(&table->traits, "watched") && was_read(f, s))
-        return error_set(err,
-                         "%s would be changed by deleting all its rows and inserting them anew, "
-                         "which its triggers, rules or foreign keys would act on; make this change with "
-                         "the database's own client",
-                         title);
+        return error_set(
+            err,
+            "%s would be changed by deleting all its rows and inserting them anew, "
+            "which its triggers, rules or foreign keys would act on; make this change with "
+            "the database's own client",
+            title);
     return s->mode == WRITE_APPEND ||
            flow_db_run(r->tables, binder_format(f->binder, "DELETE FROM %s", name), err);
 }

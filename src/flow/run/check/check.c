@@ -146,10 +146,10 @@ static void report_reference(struct checker *c, const char *how)
         outputs += !o->is_dropped;
         rows += o->is_dropped ? 0 : o->rows->row_count;
         if (o->ties.pool && o->ties.pool->row_count > 0)
-            flow_remark(
-                c->flow, o->step->at,
-                "in %s, a LIMIT cuts among rows that %s, so any of those will do", check_title(c->flow, o),
-                o->ties.is_sorted ? "sort alike" : "have no order");
+            flow_remark(c->flow, o->step->at,
+                        "in %s, a LIMIT cuts among rows that %s, so any of those will do",
+                        check_title(c->flow, o),
+                        o->ties.is_sorted ? "sort alike" : "have no order");
     }
     if (rows == 0)
         flow_remark(c->flow, 0, "the flow writes no rows on this input, so the check shows little");
