@@ -3,6 +3,9 @@
 The expected rows follow from Kettle's source. In them, | ends a row and nothing stands for null.
 """
 
+import csv
+import re
+
 import pytest
 from kettle import (
     calculation,
@@ -363,6 +366,41 @@ def test_steps(local, case):
     assert shown(local, text) == rows
 
 
+# Each is a calculation with its fields, and its result as text.
+CALCULATIONS = """
+    ADD3 i j i=11  SUBTRACT t u=-90000500  MULTIPLY s j=  SQUARE x=6.25  SQUARE_ROOT i=3
+    PERCENT_1 j i=-42  PERCENT_2 b i=2.18085  PERCENT_3 x i=-2.675  COMBINATION_1 i j i=-14
+    COMBINATION_2 i j=8  ROUND_1 x=-2.0  ROUND_STD_1 x=-3.0  ROUND_2 b two=2.35  ROUND_2 x zero=-2.0
+    ROUND_STD_2 b two=2.35  ROUND_CUSTOM_1 x six=-2.0  ROUND_CUSTOM_2 b two six=2.34  CEIL x=-2.0
+    FLOOR b=2.0  ABS j=3  REMAINDER x two=-0.5  ADD_DAYS t x=2024-12-28T23  ADD_HOURS t i=2024-12-31T06
+    ADD_MINUTES t j=2024-12-30T22  ADD_SECONDS t j=2024-12-30T22  REMOVE_TIME_FROM_DATE t=2024-12-30T00
+    YEAR_OF_DATE t=2024  YEAR_OF_DATE_ISO8601 t=2025  WEEK_OF_YEAR_ISO8601 t=1  QUARTER_OF_DATE t=4
+    MONTH_OF_DATE u=1  DAY_OF_YEAR t=365  DAY_OF_MONTH t=30  HOUR_OF_DAY t=23  MINUTE_OF_HOUR u=0
+    SECOND_OF_MINUTE u=0  DATE_DIFF t u=-1  DATE_DIFF_HR u t=25  DATE_DIFF_MN u t=1500
+    DATE_DIFF_SEC t u=-90000  DATE_DIFF_MSEC u t=90000500  UPPER_CASE s=IT'S7  LOWER_CASE i=7
+    REMOVE_DIGITS s=It's  ESCAPE_SQL s=It''s7  USE_CDATA s=<![CDATA[It's7]]>
+"""
+
+
+def test_calculations(local):
+    source = grid(
+        "i:Integer j:Integer x:Number b:BigNumber s t:Date u:Date",
+        (7, -3, -2.5, 2.345, "It's7", "2024/12/30 23:00:00.000", "2025/01/01 00:00:00.500"),
+    )
+    cases = [x.split("=") for x in re.split(r"\s{2,}", CALCULATIONS.strip())]
+    constants = [
+        calculation(name, "CONSTANT", value, kind="Integer", remove=True)
+        for name, value in {"zero": 0, "two": 2, "six": 6}.items()
+    ]
+    made = [
+        calculation(call, *call.split(), kind="String", conversion_mask="yyyy-MM-dd'T'HH" * ("T2" in result or "T0" in result))
+        for call, result in cases
+    ]
+    text = transformation(source, calculator(*constants, *made), select(*dict(cases)))
+    names, results = csv.reader(run(local, text).stdout.splitlines())
+    assert dict(zip(names, results)) == dict(cases)
+
+
 def to_files(local, *steps, hops, targets, **parts):
     """Gives what reaches each target, of the field id, as in "135"."""
     outputs = [
@@ -550,3 +588,18 @@ def test_mistakes_are_refused_by_place(local, message):
     local.write("t.ktr", MISTAKES[message])
     refusal = local.etl("flow", "explain", "t.ktr", expect=(1, 2)).stderr
     assert message in refusal and refusal.startswith("etlctl: t.ktr:")
+
+
+def test_a_table_is_loaded_in_postgresql(local, database):
+    database.sql("CREATE TABLE t (id serial, name varchar(9), n numeric(5)); INSERT INTO t VALUES (9)")
+    source = grid("name n:Integer", ("a", 7), ("b", None))
+    local.write("load.ktr", transformation(source, step("out", "TableOutput", table="t", truncate=True)))
+    local.etl("flow", "run", "load.ktr", "--db", database.url)
+    text = transformation(
+        step("in", "TableInput", sql="SELECT id, n FROM t ORDER BY name", limit=1),
+        calculator(
+            calculation("two", "CONSTANT", 2, kind="Integer", remove=True),
+            calculation("half", "DIVIDE", "n", "two"),
+        ),
+    )
+    assert shown(local, text, "--db", database.url) == "id,n,half|1,7,3"
