@@ -29,11 +29,22 @@ static bool numbers_rows(const struct plan *plan)
            plan->summary_count > 0 && !plan->summaries[0].aggregate;
 }
 
+/* FROM a, b WHERE ... is one join. Apart, the whole product would be stored. */
+static bool awaits_condition(const struct block *b)
+{
+    for (size_t i = 1; i < b->from_count && b->where.count == 0 && !b->grouping; i++)
+        if (b->from[i].kind == JOIN_INNER && b->from[i].on.count == 0)
+            return true;
+    return false;
+}
+
 static bool nesting_cuts(const struct sql_writer *w, const struct block *b, const struct plan *plan)
 {
     if (w->scope || w->nesting == NESTING_FULL || only_chooses(plan))
         return false;
-    if (w->nesting == NESTING_STAGED)
+    if ((plan->kind == PLAN_JOIN || plan->kind == PLAN_FILTER) && awaits_condition(b))
+return false;
+if (w->nesting == NESTING_STAGED)
         return b->grouping && (plan->kind == PLAN_SORT || plan->kind == PLAN_OVER);
     return sqlw_is_plain(b) ? !b->from[0].source->text : b->from_count > 0 || b->computes;
 }

@@ -155,7 +155,7 @@ struct sql_writer {
     struct block *scope;             /* the innermost block that is being closed */
     size_t spent;                    /* bytes of text */
     const struct part *searched;     /* the part that `names_collation` is about */
-    bool names_collation, in_view, uses_zone;
+    bool names_collation, picked_by_bytes, in_view, uses_zone;
 };
 
 /* text.c */
@@ -245,6 +245,8 @@ struct fragment sqlw_connect(struct sql_writer *w, enum expr_kind kind, struct e
 /* Adds what makes the engine compare a value as the flow does. */
 struct fragment sqlw_collate(struct sql_writer *w, struct fragment x, enum type type,
                              bool is_ordered, size_t at);
+/* Likewise for an argument of min, max, least or greatest. */
+struct fragment sqlw_collate_choice(struct sql_writer *w, struct fragment x, enum type type, size_t at);
 /* Whether PostgreSQL's own settings hold there, as they did for the text that was read. */
 bool sqlw_is_native(const struct sql_writer *w, size_t at);
 /* Adds each part of an AND. */
