@@ -185,6 +185,7 @@ libetl_a_SOURCES += \
 	src/flow/sql_in/traits.h \
 	src/flow/sql_out/block.c \
 	src/flow/sql_out/call.c \
+	src/flow/sql_out/call.h \
 	src/flow/sql_out/condition.c \
 	src/flow/sql_out/constant.c \
 	src/flow/sql_out/expression.c \
@@ -199,6 +200,8 @@ libetl_a_SOURCES += \
 	src/flow/sql_out/select.c \
 	src/flow/sql_out/settle.c \
 	src/flow/sql_out/sql_out.h \
+	src/flow/sql_out/sqlite_calls.c \
+	src/flow/sql_out/sqlite_times.c \
 	src/flow/sql_out/steps.c \
 	src/flow/sql_out/subquery.c \
 	src/flow/sql_out/summary.c \

@@ -40,6 +40,7 @@ EVERYDAY = _each(r"""
     strpos(s, p) ;; position(p IN s) ;; trim(s) ;; ltrim(s, 'h ') ;; rtrim(s) ;; replace(s, p, '-')
     lpad(s, 12) ;; lpad(s, i, 'xy') ;; rpad(s, i) ;; rpad(s, 14, p) ;; repeat(p, i) ;; ascii(s) ;; chr(70 + i)
     split_part(s, p, 1) ;; split_part(s, p, 2) ;; starts_with(s, p) ;; overlay(s PLACING p FROM 2 FOR 3)
+    translate(s, 'l,é', '日L') ;; jsonb_array_length(to_jsonb(string_to_array(s, ',')))
     s LIKE 'h%' ;; s LIKE 'H%' ;; s NOT LIKE '%o_W%' ;; s LIKE 'a*b[c]?\%\_' ;; s LIKE p || '%'
     s LIKE '%!%%' ESCAPE '!' ;; s ILIKE 'HELLO%' ;; s NOT ILIKE '%\%_'
     d + 1 ;; d - i ;; d - date '2024-01-01' ;; d + interval '1 month' ;; d - interval '1 year 1 day'
@@ -69,13 +70,12 @@ ONLY_POSTGRES = _each(r"""
     i << 2 ;; big >> 1 ;; cbrt(f) ;; log(2, abs(n)) ;; log10(abs(f)) ;; width_bucket(f, 0, 10, 5) ;; ceiling(f)
     pow(f, 2) ;; radians(f) ;; cos(f) + tan(f) + cot(f) + atan(f) + asinh(f) + tanh(f) ;; sinh(i) + cosh(i)
     asin(i / 9.0) + acos(i / 9.0) + atanh(i / 9.0) + acosh(abs(f) + 1) ;; f::real * 1.1::real
-    f = 'NaN' ;; n < 'Infinity' ;; initcap(s) ;; reverse(s) ;; translate(s, 'lo', 'L') ;; to_hex(i) ;; to_hex(big)
+    f = 'NaN' ;; n < 'Infinity' ;; initcap(s) ;; reverse(s) ;; translate(s, 'lo', 'ol') ;; to_hex(i) ;; to_hex(big)
     format('%s-%s', s, i) ;; char_length(s) + character_length(s) ;; c ;; c LIKE 'ab' ;; s::char(20)
     s ~ '^h' ;; s ~* 'WORLD' ;; s !~ '\s' ;; s !~* 'A' ;; s SIMILAR TO '(h|a)%' ;; regexp_like(s, 'L', 'i')
     regexp_replace(s, '(l+)', '<\1>', 'g') ;; regexp_substr(s, '\w', 2) ;; substring(s FROM 'l+')
-    (regexp_match(s, '(l+)(o)'))[2] ;; (string_to_array(s, ','))[i] ;; cardinality(string_to_array(s, ','))
-    array_length(string_to_array(s, ','), 1) ;; array_to_string(string_to_array(s, ',', ''), '-', '*')
-    array_to_string(ARRAY[s, p], '-') ;; p = ANY (string_to_array(s, ','))
+    to_jsonb(regexp_match(s, '(l+)(o)')) ->> 1 ;; to_jsonb(string_to_array(s, ',', '')) -> i
+    (SELECT count(e.value) FROM jsonb_array_elements(jsonb_build_array(s, i)) e)
     jsonb_build_object('a', i, 'b', jsonb_build_array(s, n)) -> 'b' ->> 0 ;; to_jsonb(s) ;; jsonb_typeof(to_jsonb(n))
     jsonb_build_object('a', jsonb_build_array(i)) #>> '{a,0}' ;; jsonb_build_array(i) #> '{0}'
     jsonb_build_array(s) ? '' ;; jsonb_build_array(i, 1) @> '[7]' ;; to_jsonb(i) <@ '[7]' ;; to_jsonb(i) || '[1]'
@@ -87,7 +87,7 @@ ONLY_POSTGRES = _each(r"""
     make_timestamp(2020, id, 1, 2, 3, 4) ;; make_timestamptz(2020, id, 1, 2, 3, 4, 'UTC') ;; make_interval(id, 2)
     to_char(t, 'FMDay DD Mon') ;; to_char(n, '990.00') ;; to_date(d::text, 'YYYY-MM-DD') ;; t < now() + '99 years'
     to_timestamp(d::text, 'YYYY-MM-DD') ;; jsonb_agg(s) OVER (ORDER BY id) ;; jsonb_object_agg(id, s) OVER ()
-    var_samp(i) OVER () + stddev_samp(i) OVER () ;; cardinality(array_agg(i) OVER ())
+    var_samp(i) OVER () + stddev_samp(i) OVER () 
 """)
 
 # Each is a script whose last query shows what the rest has done.

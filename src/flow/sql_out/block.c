@@ -90,7 +90,7 @@ static void add_elements(struct sql_writer *w, struct block *b, const struct pla
     struct binder *binder = w->binder;
     const struct binding *element = &plan->bindings[0];
     enum type type = element->column->type;
-    const char *name = type == TYPE_JSON ? "elements" : "text elements";
+    const char *name = type == TYPE_JSON && w->dialect == SQL_POSTGRES ? "elements" : "text elements";
     const char *template = w->dialect == SQL_HOSTED
                                ? sqlw_format(w, HOSTED_ELEMENTS "($1, %d)", (int)type)
                                : dictionary_operator(w->flow->dictionary, w->engine, name);
@@ -99,7 +99,7 @@ static void add_elements(struct sql_writer *w, struct block *b, const struct pla
     source->alias_columns = w->dialect == SQL_POSTGRES ? " (value)" : NULL;
     source->columns[0].name = "value";
     if (w->dialect == SQL_SQLITE && type == TYPE_JSON)
-        refuse(binder, plan->at, "SQLite cannot give the elements of an array as JSON; cast them");
+        refuse(binder, plan->at, "the elements of a JSON array cannot be translated to SQLite; choose PostgreSQL");
     if (w->dialect != SQL_POSTGRES || type == TYPE_JSON || type == TYPE_TEXT) {
         sqlw_mean(w, element->column, source->columns);
         return;

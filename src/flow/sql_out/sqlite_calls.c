@@ -1,6 +1,7 @@
 /* Brings the arguments of some calls into a form for SQLite that no template could make. */
 #include "flow/dictionary.h"
 #include "flow/sql_out/call.h"
+#include "sql/values/characters.h"
 
 #include <ctype.h>
 
@@ -66,11 +67,33 @@ static struct lookup adapt_pattern(struct sql_writer *w, const struct expr *x, s
     return made ? sqlw_lookup(w, x->type == TYPE_DATE ? "iso date" : "iso timestamp", EXPRS(made)) : l;
 }
 
+/* One replace() for each character, unless one would undo another. */
+static struct lookup adapt_translation(struct sql_writer *w, struct lookup l)
+{
+    enum { MOST_REPLACED = 16 }; /* SQLite's parser has a small stack */
+    struct binder *b = w->binder;
+    struct slice from = value_bytes(l.args[1]->constant), to = value_bytes(l.args[2]->constant);
+    struct expr *text = l.args[0];
+    for (size_t count = 0; from.size > 0; count++) {
+        struct slice old = characters_next(&from), new = to.size > 0 ? characters_next(&to) : to;
+        if (count == MOST_REPLACED || (new.size > 0 && slice_find(from, new)))
+            return l;
+        struct expr *was = expr_constant(b, value_over(TYPE_TEXT, old), text->at);
+        struct expr *is = expr_constant(b, value_over(TYPE_TEXT, new), text->at);
+        if (from.size == 0)
+            return sqlw_lookup(w, "replace", EXPRS(text, was, is));
+        text = expr_function(b, "replace", EXPRS(text, was, is), text->at);
+    }
+    return l;
+}
+
 struct lookup sqlw_adapt(struct sql_writer *w, struct expr *x)
 {
     struct lookup l = sqlw_lookup(w, x->function->name, x->args, x->count);
     if (l.count == 2 && sqlw_is_given(l.args[1], TYPE_TEXT))
         l = adapt_pattern(w, x, l);
+if (sqlw_calls(x, "translate") && sqlw_is_given(l.args[1], TYPE_TEXT) && sqlw_is_given(l.args[2], TYPE_TEXT))
+l = adapt_translation(w, l);
     if (sqlw_calls(x, "extract") || sqlw_calls(x, "date_part") || sqlw_calls(x, "date_trunc"))
         l.args[0] = sqlw_is_given(l.args[0], TYPE_TEXT) ? in_lower_case(w, l.args[0]) : l.args[0];
     if (sqlw_calls(x, "||") || sqlw_calls(x, "concat") || sqlw_calls(x, "concat_ws"))

@@ -131,8 +131,8 @@ static const char *name_of_call(struct binder *b, const PgQuery__RangeFunction *
 struct plan *bind_unnest(struct binder *b, node *n, struct plan *left)
 {
     const char *name = IS(n, RANGE_FUNCTION) ? name_of_call(b, n->range_function) : NULL;
-    if (!name || !is_unnesting(name))
-        return NULL;
+    bool is_each = name && b->host && b->host->is_sqlite && strcmp(name, "json_each") == 0;
+if (!name || (!is_each && !is_unnesting(name))) return NULL;
     const PgQuery__FuncCall *call = call_of(n->range_function);
     const PgQuery__Alias *alias = n->range_function->alias;
     size_t at = b->at;
@@ -140,8 +140,9 @@ struct plan *bind_unnest(struct binder *b, node *n, struct plan *left)
                                            : refuse(b, at, "%s takes one array", name);
     if (b->is_typed && strcmp(name, "unnest") == 0)
         decline(b, at, "unnest is not supported, since arrays are not; use jsonb_array_elements");
-    if (b->is_typed)
-        array = typed_coerce(b, array, declared_plain(TYPE_JSON));
+    struct expr *own = is_each ? apply_rule(b, name, &array, 1, at) : NULL;
+array = own ? own : array;
+if (b->is_typed) array = typed_coerce(b, array, declared_plain(TYPE_JSON));
     else if (array->kind == EXPR_CONSTANT)
         array = convert(b, array, TYPE_JSON);
     struct table *t = table_new(
@@ -149,7 +150,7 @@ struct plan *bind_unnest(struct binder *b, node *n, struct plan *left)
     t->name = alias ? source_name(b->source, alias->aliasname, at).text : name;
     struct entry *e = APPEND(b, t->entries, t->count);
     e->name = strcmp(name, "unnest") == 0 ? t->name : "value";
-    e->as_text = strstr(name, "_text") != NULL;
+    e->as_text = is_each || strstr(name, "_text") != NULL;
     e->column = plan_bind(b, t->plan, e->name, array);
     if (!b->is_typed)
         e->column->type = TYPE_ANY;

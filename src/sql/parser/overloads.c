@@ -247,7 +247,7 @@ struct declared_type typed_call(struct binder *b, const struct function *f, stru
         return concatenate(b, args, at);
     if (is_among(" greatest least ", name))
         return pick(b, name, args, count);
-    if (b->host && is_among(with_arrays, name))
+    if (b->host && !b->allows_arrays && is_among(with_arrays, name))
         decline(b, at, "%s is not supported, since arrays are not; use jsonb", name);
     else if (is_among(" either subscript ", name))
         refuse(b, at, "function %s does not exist", name);
