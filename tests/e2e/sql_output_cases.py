@@ -71,7 +71,8 @@ ONLY_POSTGRES = _each(r"""
     pow(f, 2) ;; radians(f) ;; cos(f) + tan(f) + cot(f) + atan(f) + asinh(f) + tanh(f) ;; sinh(i) + cosh(i)
     asin(i / 9.0) + acos(i / 9.0) + atanh(i / 9.0) + acosh(abs(f) + 1) ;; f::real * 1.1::real
     f = 'NaN' ;; n < 'Infinity' ;; initcap(s) ;; reverse(s) ;; translate(s, 'lo', 'ol') ;; to_hex(i) ;; to_hex(big)
-    format('%s-%s', s, i) ;; char_length(s) + character_length(s) ;; c ;; c LIKE 'ab' ;; s::char(20)
+    format('%s-%s', s, i) ;; char_length(s) + character_length(s) ;; c ;; c LIKE 'ab'
+    (SELECT max(x) FROM (VALUES ('a'::char(3)), ('b'::char(3))) l (x)) ;; 'a'::char(3) ;; s::char(20)
     s ~ '^h' ;; s ~* 'WORLD' ;; s !~ '\s' ;; s !~* 'A' ;; s SIMILAR TO '(h|a)%' ;; regexp_like(s, 'L', 'i')
     regexp_replace(s, '(l+)', '<\1>', 'g') ;; regexp_substr(s, '\w', 2) ;; substring(s FROM 'l+')
     to_jsonb(regexp_match(s, '(l+)(o)')) ->> 1 ;; to_jsonb(string_to_array(s, ',', '')) -> i

@@ -43,8 +43,8 @@ static bool nesting_cuts(const struct sql_writer *w, const struct block *b, cons
     if (w->scope || w->nesting == NESTING_FULL || only_chooses(plan))
         return false;
     if ((plan->kind == PLAN_JOIN || plan->kind == PLAN_FILTER) && awaits_condition(b))
-return false;
-if (w->nesting == NESTING_STAGED)
+        return false;
+    if (w->nesting == NESTING_STAGED)
         return b->grouping && (plan->kind == PLAN_SORT || plan->kind == PLAN_OVER);
     return sqlw_is_plain(b) ? !b->from[0].source->text : b->from_count > 0 || b->computes;
 }
@@ -90,7 +90,8 @@ static void add_elements(struct sql_writer *w, struct block *b, const struct pla
     struct binder *binder = w->binder;
     const struct binding *element = &plan->bindings[0];
     enum type type = element->column->type;
-    const char *name = type == TYPE_JSON && w->dialect == SQL_POSTGRES ? "elements" : "text elements";
+    const char *name =
+        type == TYPE_JSON && w->dialect == SQL_POSTGRES ? "elements" : "text elements";
     const char *template = w->dialect == SQL_HOSTED
                                ? sqlw_format(w, HOSTED_ELEMENTS "($1, %d)", (int)type)
                                : dictionary_operator(w->flow->dictionary, w->engine, name);
@@ -99,7 +100,8 @@ static void add_elements(struct sql_writer *w, struct block *b, const struct pla
     source->alias_columns = w->dialect == SQL_POSTGRES ? " (value)" : NULL;
     source->columns[0].name = "value";
     if (w->dialect == SQL_SQLITE && type == TYPE_JSON)
-        refuse(binder, plan->at, "the elements of a JSON array cannot be translated to SQLite; choose PostgreSQL");
+        refuse(binder, plan->at,
+               "the elements of a JSON array cannot be translated to SQLite; choose PostgreSQL");
     if (w->dialect != SQL_POSTGRES || type == TYPE_JSON || type == TYPE_TEXT) {
         sqlw_mean(w, element->column, source->columns);
         return;

@@ -6,7 +6,7 @@
 #include <ctype.h>
 
 struct lookup sqlw_lookup(struct sql_writer *w, const char *name, struct expr *const *args,
-                               size_t count)
+                          size_t count)
 {
     struct expr **copy = binder_new(w->binder, count + 1, sizeof(struct expr *));
     for (size_t i = 0; i < count; i++)
@@ -78,7 +78,9 @@ static void check_case(struct sql_writer *w, const struct expr *x)
     static const char *const names[] = {"lower", "upper", "initcap", "~~*", "!~~*", "~*", "!~*"};
     for (size_t i = 0; w->picked_by_bytes && i < COUNT_OF(names); i++)
         if (sqlw_calls(x, names[i]))
-            flow_remark(w->flow, x->at, "in text that min, max, least or greatest has picked by its bytes, PostgreSQL knows the case of ASCII letters only");
+            flow_remark(w->flow, x->at,
+                        "in text that min, max, least or greatest has picked by its bytes, "
+                        "PostgreSQL knows the case of ASCII letters only");
 }
 
 struct fragment sqlw_call(struct sql_writer *w, struct expr *x)
@@ -89,7 +91,9 @@ struct fragment sqlw_call(struct sql_writer *w, struct expr *x)
     bool is_adapted = w->dialect == SQL_SQLITE && x->kind == EXPR_CALL;
     if (is_adapted && sqlw_shift(w, x, &text))
         return text;
-    struct lookup l = is_adapted ? sqlw_adapt(w, x) : x->kind == EXPR_CAST ? lookup_of_cast(w, x) : sqlw_lookup(w, x->function->name, x->args, x->count);
+    struct lookup l = is_adapted             ? sqlw_adapt(w, x)
+                      : x->kind == EXPR_CAST ? lookup_of_cast(w, x)
+                                             : sqlw_lookup(w, x->function->name, x->args, x->count);
     if (is_adapted && sqlw_concatenate(w, x, l, &text))
         return text;
     const char *template =
@@ -98,7 +102,7 @@ struct fragment sqlw_call(struct sql_writer *w, struct expr *x)
     for (size_t i = 0; i < l.count; i++)
         args[i] = write_argument(w, x, l, i);
     check_case(w, x);
- text = sqlw_expand(w, template, args, l.count, x->at);
+    text = sqlw_expand(w, template, args, l.count, x->at);
     text.varies |= sqlw_calls(x, "random");
     return text;
 }

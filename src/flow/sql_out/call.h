@@ -19,7 +19,8 @@ static inline bool sqlw_is_given(const struct expr *x, enum type type)
 /* call.c */
 
 /* The list of arguments is copied. */
-struct lookup sqlw_lookup(struct sql_writer *w, const char *name, struct expr *const *args, size_t count);
+struct lookup sqlw_lookup(struct sql_writer *w, const char *name, struct expr *const *args,
+                          size_t count);
 
 /* sqlite_calls.c */
 
@@ -32,8 +33,8 @@ bool sqlw_concatenate(struct sql_writer *w, struct expr *x, struct lookup l, str
 
 /* Writes a time plus or minus an interval, if that is what `x` is and SQLite can do it. */
 bool sqlw_shift(struct sql_writer *w, struct expr *x, struct fragment *text);
-/* These two take a constant format of to_char(), and give NULL if SQLite cannot follow it. The first
- * gives that of strftime(); the second puts text in that format into ISO's. */
+/* These two take a constant format of to_char(), and give NULL if SQLite cannot follow it. The
+ * first gives that of strftime(); the second puts text in that format into ISO's. */
 struct expr *sqlw_strftime_format(struct sql_writer *w, const struct expr *format);
 struct expr *sqlw_as_iso(struct sql_writer *w, struct expr *text, const struct expr *format);
 

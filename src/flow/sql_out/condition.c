@@ -44,7 +44,8 @@ struct fragment sqlw_collate(struct sql_writer *w, struct fragment x, enum type 
     return x;
 }
 
-struct fragment sqlw_collate_choice(struct sql_writer *w, struct fragment x, enum type type, size_t at)
+struct fragment sqlw_collate_choice(struct sql_writer *w, struct fragment x, enum type type,
+                                    size_t at)
 {
     struct fragment collated = sqlw_collate(w, x, type, true, at);
     w->picked_by_bytes |= collated.text != x.text;

@@ -66,8 +66,7 @@ static struct fragment number(const char *text)
 
 static struct fragment cast(struct sql_writer *w, const char *text, struct declared_type type)
 {
-    type.precision = -1;
-    type.is_padded = false;
+    type.precision = type.is_padded ? type.precision : -1;
     return sqlw_atom(
         sqlw_format(w, "CAST(%s AS %s)", text, sql_column_type(w->flow, w->dialect, type)));
 }
@@ -149,8 +148,11 @@ struct fragment sqlw_constant(struct sql_writer *w, struct value v, struct decla
         return number(sqlw_format(w, "%s", w->host->constant(w->host->context, v)));
     if (v.type == TYPE_BOOLEAN)
         return sqlw_atom(v.integer ? "TRUE" : "FALSE");
-    if (v.type == TYPE_TEXT)
-        return sqlw_string(w, value_bytes(v), at);
+    if (v.type == TYPE_TEXT) {
+        struct fragment text = sqlw_string(w, value_bytes(v), at);
+        bool pads = type.is_padded && !is_typed && w->dialect == SQL_POSTGRES;
+        return pads ? cast(w, text.text, type) : text;
+    }
     return w->dialect == SQL_POSTGRES ? postgres_constant(w, v, type, is_typed, at)
                                       : sqlite_constant(w, v, is_typed, at);
 }

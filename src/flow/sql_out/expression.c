@@ -27,7 +27,8 @@ struct fragment sqlw_beside(struct sql_writer *w, struct expr *x, struct expr *c
     bool is_typed = false;
     for (size_t i = 0; i < count && !is_typed; i++)
         is_typed = others[i]->kind != EXPR_CONSTANT && others[i]->type == x->type &&
-                   expr_declared(others[i]).width >= type.width;
+                   expr_declared(others[i]).width >= type.width &&
+                   (!type.is_padded || expr_declared(others[i]).is_padded);
     return sqlw_constant(w, x->constant, type, is_typed, x->at);
 }
 

@@ -14,23 +14,26 @@ static void define_constants(struct sql_writer *w, struct block *b, const struct
     for (size_t i = 0; i < s->column_count; i++) {
         struct expr *x = expr_constant(w->binder, row ? row[i] : VALUE_NULL, s->at);
         struct declared_type type = s->columns[i]->declared;
-        type.precision = -1;
-        type.is_padded = false;
+        type.precision = type.is_padded ? type.precision : -1;
         sqlw_define(w, s->columns[i], expr_cast(w->binder, x, type, s->at));
     }
     b->computes = true;
 }
 
-/* The first row gives each column its type. If `is_numbered`, a last column has a row's place. */
+/* Unless a table gives the columns their types, the first row does. If `is_numbered`, a last column
+ * has a row's place. */
 static const char *write_values(struct sql_writer *w, const struct flow_step *s, size_t count,
-                                bool is_numbered)
+                                bool is_numbered, bool is_inserted)
 {
     const struct dataset *d = s->dataset;
     const char **rows = sqlw_texts(w, count), **items = sqlw_texts(w, d->field_count + 1);
     for (size_t row = 0; row < count; row++) {
         const struct value *values = d->values + row % d->row_count * d->field_count;
         for (size_t i = 0; i < d->field_count; i++)
-            items[i] = sqlw_constant(w, values[i], d->fields[i].type, row > 0, s->at).text;
+            items[i] =
+                sqlw_constant(w, values[i], d->fields[i].type,
+                              is_inserted || (row > 0 && !d->fields[i].type.is_padded), s->at)
+                    .text;
         items[d->field_count] = is_numbered ? sqlw_format(w, "%zu", row + 1) : NULL;
         rows[row] = sqlw_format(w, "(%s)", sqlw_commas(w, items, d->field_count + is_numbered));
     }
@@ -49,10 +52,10 @@ static int scale_of_field(const struct dataset *d, size_t field)
 static struct source *add_values(struct sql_writer *w, struct block *b, const struct flow_step *s,
                                  size_t count, bool is_numbered)
 {
-    const char *text = write_values(w, s, count, is_numbered);
+    const char *text = write_values(w, s, count, is_numbered, false);
     struct source *values =
         sqlw_add_source(w, b, sqlw_enclose(w, text), s->name, s->column_count + is_numbered);
-    values->values = text;
+    values->values = write_values(w, s, count, is_numbered, true);
     for (size_t i = 0; i < values->column_count; i++)
         values->columns[i].name = sqlw_format(w, "column%zu", i + 1);
     for (size_t i = 0; i < s->column_count; i++) {

@@ -49,7 +49,8 @@ static const char *simpler_name(struct sql_writer *w, struct lookup l)
 
 static bool has_rule(struct sql_writer *w, struct lookup l)
 {
-    return dictionary_find(w->flow->dictionary, w->engine, RULE_WRITE, l.name, l.args, l.count) != NULL;
+    return dictionary_find(w->flow->dictionary, w->engine, RULE_WRITE, l.name, l.args, l.count) !=
+           NULL;
 }
 
 /* For calls whose second argument is a constant pattern or format. */
@@ -57,20 +58,24 @@ static struct lookup adapt_pattern(struct sql_writer *w, const struct expr *x, s
 {
     struct expr *made = NULL;
     if (sqlw_calls(x, "~~") || sqlw_calls(x, "!~~"))
-        return sqlw_lookup(w, *l.name == '!' ? "not glob" : "glob", EXPRS(l.args[0], glob_pattern(w, l.args[1])));
+        return sqlw_lookup(w, *l.name == '!' ? "not glob" : "glob",
+                           EXPRS(l.args[0], glob_pattern(w, l.args[1])));
     if (sqlw_calls(x, "to_char") && l.args[0]->type > TYPE_TEXT)
         made = sqlw_strftime_format(w, l.args[1]);
     if (made)
         return sqlw_lookup(w, "strftime", EXPRS(l.args[0], made));
     if ((sqlw_calls(x, "to_date") || sqlw_calls(x, "to_timestamp")) && !has_rule(w, l))
         made = sqlw_as_iso(w, l.args[0], l.args[1]);
-    return made ? sqlw_lookup(w, x->type == TYPE_DATE ? "iso date" : "iso timestamp", EXPRS(made)) : l;
+    return made ? sqlw_lookup(w, x->type == TYPE_DATE ? "iso date" : "iso timestamp", EXPRS(made))
+                : l;
 }
 
 /* One replace() for each character, unless one would undo another. */
 static struct lookup adapt_translation(struct sql_writer *w, struct lookup l)
 {
-    enum { MOST_REPLACED = 16 }; /* SQLite's parser has a small stack */
+    enum {
+        MOST_REPLACED = 16
+    }; /* SQLite's parser has a small stack */
     struct binder *b = w->binder;
     struct slice from = value_bytes(l.args[1]->constant), to = value_bytes(l.args[2]->constant);
     struct expr *text = l.args[0];
@@ -92,8 +97,9 @@ struct lookup sqlw_adapt(struct sql_writer *w, struct expr *x)
     struct lookup l = sqlw_lookup(w, x->function->name, x->args, x->count);
     if (l.count == 2 && sqlw_is_given(l.args[1], TYPE_TEXT))
         l = adapt_pattern(w, x, l);
-if (sqlw_calls(x, "translate") && sqlw_is_given(l.args[1], TYPE_TEXT) && sqlw_is_given(l.args[2], TYPE_TEXT))
-l = adapt_translation(w, l);
+    if (sqlw_calls(x, "translate") && sqlw_is_given(l.args[1], TYPE_TEXT) &&
+        sqlw_is_given(l.args[2], TYPE_TEXT))
+        l = adapt_translation(w, l);
     if (sqlw_calls(x, "extract") || sqlw_calls(x, "date_part") || sqlw_calls(x, "date_trunc"))
         l.args[0] = sqlw_is_given(l.args[0], TYPE_TEXT) ? in_lower_case(w, l.args[0]) : l.args[0];
     if (sqlw_calls(x, "||") || sqlw_calls(x, "concat") || sqlw_calls(x, "concat_ws"))
@@ -113,9 +119,12 @@ bool sqlw_concatenate(struct sql_writer *w, struct expr *x, struct lookup l, str
     struct fragment separator = has_separator ? sqlw_expr(w, l.args[0]) : sqlw_atom("");
     *text = separator;
     for (size_t i = has_separator; i < l.count; i++) {
-        const char *template = dictionary_template(w->flow, w->engine, RULE_WRITE, name, EXPRS(l.args[i], l.args[0]), x->at);
-        struct fragment item = sqlw_expand(w, template, FRAGMENTS(sqlw_expr(w, l.args[i]), separator), x->at);
-        *text = i == has_separator ? item : sqlw_expand(w, "$1 || $2", FRAGMENTS(*text, item), x->at);
+        const char *template = dictionary_template(w->flow, w->engine, RULE_WRITE, name,
+                                                   EXPRS(l.args[i], l.args[0]), x->at);
+        struct fragment item =
+            sqlw_expand(w, template, FRAGMENTS(sqlw_expr(w, l.args[i]), separator), x->at);
+        *text =
+            i == has_separator ? item : sqlw_expand(w, "$1 || $2", FRAGMENTS(*text, item), x->at);
     }
     if (has_separator)
         *text = sqlw_operator(w, "concat_ws", FRAGMENTS(*text, separator));

@@ -83,8 +83,8 @@ static const struct time_field {
     const char *word, *strftime;
     const char *before, *otherwise; /* in ISO's text */
 } fields[] = {
-    {"YYYY", "%Y", "", "0001"}, {"MM", "%m", "-", "01"}, {"DD", "%d", "-", "01"},
-    {"HH24", "%H", " ", "00"},  {"MI", "%M", ":", "00"}, {"SS", "%S", ":", "00"},
+    {"YYYY", "%Y", "", "0001"}, {"MM", "%m", "-", "01"},    {"DD", "%d", "-", "01"},
+    {"HH24", "%H", " ", "00"},  {"MI", "%M", ":", "00"},    {"SS", "%S", ":", "00"},
     {"DDD", "%j", NULL, NULL},  {"SSSS", NULL, NULL, NULL},
 };
 
@@ -138,7 +138,8 @@ struct expr *sqlw_as_iso(struct sql_writer *w, struct expr *text, const struct e
         if (i > 0)
             buf_format(&sql, " || '%s%s'", fields[i].before, places[i] ? "" : fields[i].otherwise);
         if (places[i])
-            buf_format(&sql, "%ssubstr($1, %zu, %zu)", i > 0 ? " || " : "", places[i], strlen(fields[i].otherwise));
+            buf_format(&sql, "%ssubstr($1, %zu, %zu)", i > 0 ? " || " : "", places[i],
+                       strlen(fields[i].otherwise));
     }
     return expr_template(w->binder, sqlw_keep(w, &sql), &text, 1, NULL, format->at);
 }

@@ -84,8 +84,8 @@ static struct fragment write_argument(struct sql_writer *w, const struct summary
         return sqlw_constant(w, x->constant, expr_declared(x), true, x->at);
     struct fragment text = is(s, "sum") && !s->distinct ? sqlw_unrounded(w, x) : sqlw_expr(w, x);
     if (is(s, "min") || is(s, "max"))
-return sqlw_collate_choice(w, text, x->type, s->at);
-/* With DISTINCT, PostgreSQL wants the keys of the order among the arguments, to the letter. */
+        return sqlw_collate_choice(w, text, x->type, s->at);
+    /* With DISTINCT, PostgreSQL wants the keys of the order among the arguments, to the letter. */
     bool is_ordered = false;
     for (size_t k = 0; s->distinct && k < s->order_count; k++)
         is_ordered |= expr_equal(s->order[k].expr, x, false);

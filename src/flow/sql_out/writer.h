@@ -61,7 +61,7 @@ struct source {
     const char *wish;          /* for its alias, unquoted */
     const char *alias;         /* quoted; set when its block is closed */
     bool is_named;             /* `text` goes by `wish` without an alias */
-    const char *values;        /* if that is what `text` is: without its parentheses */
+    const char *values;        /* if `text` is VALUES: the same for INSERT */
     const char *alias_columns; /* what follows the alias, or NULL */
     struct meaning *columns;
     size_t column_count;
@@ -246,7 +246,8 @@ struct fragment sqlw_connect(struct sql_writer *w, enum expr_kind kind, struct e
 struct fragment sqlw_collate(struct sql_writer *w, struct fragment x, enum type type,
                              bool is_ordered, size_t at);
 /* Likewise for an argument of min, max, least or greatest. */
-struct fragment sqlw_collate_choice(struct sql_writer *w, struct fragment x, enum type type, size_t at);
+struct fragment sqlw_collate_choice(struct sql_writer *w, struct fragment x, enum type type,
+                                    size_t at);
 /* Whether PostgreSQL's own settings hold there, as they did for the text that was read. */
 bool sqlw_is_native(const struct sql_writer *w, size_t at);
 /* Adds each part of an AND. */

@@ -61,15 +61,25 @@ static bool surely_exists(const struct sql_writer *w, const struct flow_step *s)
     return is_sql && (s->plan || s->mode == WRITE_REPLACE);
 }
 
-/* SQLite's CREATE TABLE AS would forget the types. */
+static bool is_listed(const struct sql_writer *w, const struct plan *plan)
+{
+    while (plan->kind == PLAN_PROJECT)
+        plan = plan->left;
+    const struct flow_step *s =
+        plan->kind == PLAN_SCAN ? flow_find(w->flow, plan->scan.table) : NULL;
+    return s && s->kind == FLOW_READ && s->dataset->kind == DATASET_ROWS;
+}
+
+/* Whether to write CREATE TABLE AS. SQLite's forgets the types, and PostgreSQL's may forget their
+ * modifiers. */
 static bool query_defines(const struct sql_writer *w, const struct flow_step *s)
 {
     bool defines = w->dialect == SQL_POSTGRES && s->mode == WRITE_CREATE && s->plan &&
-                   s->dataset->field_count > 0;
+                   s->dataset->field_count > 0 && !is_listed(w, s->plan);
     for (size_t i = 0; defines && i < s->dataset->field_count; i++) {
         const struct dataset_field *field = &s->dataset->fields[i];
-        defines =
-            field->traits.count == 0 && declared_equal(field->type, s->plan->columns[i]->declared);
+        defines = field->traits.count == 0 && field->type.precision < 0 &&
+                  declared_equal(field->type, s->plan->columns[i]->declared);
     }
     return defines;
 }

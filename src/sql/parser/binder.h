@@ -132,7 +132,7 @@ struct binder {
     size_t added_count;
 
     bool is_typed;
-    bool allows_arrays; /* the call at hand is the argument of to_jsonb() */
+    bool allows_arrays;      /* the call at hand is the argument of to_jsonb() */
     const struct host *host; /* NULL in a template */
     const struct filling *filling;
     struct map templates; /* that have been parsed, by their text */

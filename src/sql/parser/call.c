@@ -242,7 +242,8 @@ static struct expr *bind_function(struct binder *b, const PgQuery__FuncCall *cal
         return decline(b, at, "%s gives a table; call it in FROM", name);
     struct expr *x = expr_new(b, EXPR_CALL, TYPE_ANY, at);
     bool allowed_arrays = b->allows_arrays;
-    b->allows_arrays = strcmp(name, "to_jsonb") == 0 && call->n_args == 1 && IS(call->args[0], FUNC_CALL);
+    b->allows_arrays =
+        strcmp(name, "to_jsonb") == 0 && call->n_args == 1 && IS(call->args[0], FUNC_CALL);
     for (size_t i = 0; i < call->n_args; i++)
         expr_add(b, x, bind_expr(b, call->args[i]));
     b->allows_arrays = allowed_arrays;

@@ -132,7 +132,8 @@ struct plan *bind_unnest(struct binder *b, node *n, struct plan *left)
 {
     const char *name = IS(n, RANGE_FUNCTION) ? name_of_call(b, n->range_function) : NULL;
     bool is_each = name && b->host && b->host->is_sqlite && strcmp(name, "json_each") == 0;
-if (!name || (!is_each && !is_unnesting(name))) return NULL;
+    if (!name || (!is_each && !is_unnesting(name)))
+        return NULL;
     const PgQuery__FuncCall *call = call_of(n->range_function);
     const PgQuery__Alias *alias = n->range_function->alias;
     size_t at = b->at;
@@ -141,8 +142,9 @@ if (!name || (!is_each && !is_unnesting(name))) return NULL;
     if (b->is_typed && strcmp(name, "unnest") == 0)
         decline(b, at, "unnest is not supported, since arrays are not; use jsonb_array_elements");
     struct expr *own = is_each ? apply_rule(b, name, &array, 1, at) : NULL;
-array = own ? own : array;
-if (b->is_typed) array = typed_coerce(b, array, declared_plain(TYPE_JSON));
+    array = own ? own : array;
+    if (b->is_typed)
+        array = typed_coerce(b, array, declared_plain(TYPE_JSON));
     else if (array->kind == EXPR_CONSTANT)
         array = convert(b, array, TYPE_JSON);
     struct table *t = table_new(
