@@ -14,6 +14,11 @@ tests_fuzz_sql_SOURCES = tests/fuzz/sql.c
 tests_fuzz_topology_SOURCES = tests/fuzz/topology.c
 tests_fuzz_values_SOURCES = tests/fuzz/values.c
 tests_fuzz_xlm_SOURCES = tests/fuzz/xlm.c
+FLOW_FUZZ_LIBS = $(LDADD) $(EXPAT_LIBS)
+tests_fuzz_kettle_LDADD = $(FLOW_FUZZ_LIBS)
+tests_fuzz_pig_LDADD = $(FLOW_FUZZ_LIBS)
+tests_fuzz_scripts_LDADD = $(FLOW_FUZZ_LIBS)
+tests_fuzz_xlm_LDADD = $(FLOW_FUZZ_LIBS)
 
 fuzzers: $(FUZZERS)
 
