@@ -200,7 +200,7 @@ def test_the_dictionary_adds_a_calculation(shop):
     [
         ("SELECT reverse(name) FROM items;", "reverse(text) cannot be translated to Kettle"),
         ("SELECT id FROM items WHERE name LIKE name;", "must be a constant"),
-        ("SELECT left(name, -1) FROM items;", "with these arguments"),
+        ("SELECT substr(name, 1, 0) FROM items;", "with these arguments"),
         ("SELECT interval '1 day' AS gap;", "no type for values of interval"),
         ("SELECT replace(name, '${HOME}', 'x') FROM items;", "for a variable"),
         ("SELECT E'\\001' AS c;", "control character"),

@@ -241,6 +241,7 @@ static int convert_row(struct file_reader *r, const struct line_cells *c)
             continue;
         if (!r->ignores_errors) {
             error_wrap(r->err, "in the field %s", r->dataset->fields[k].name);
+            error_advise(r->err, "check the field's type, format and trimming, and the header");
             return -1;
         }
         if (r->skips_errors)
