@@ -65,10 +65,11 @@ static struct expr *take_side(struct binder *b, struct merged *m, struct name na
 
 static struct expr *merge(struct binder *b, enum join_kind kind, struct expr *x, struct expr *y)
 {
+    const struct expr *written = x;
     if (b->is_typed)
         typed_unify(b, (struct expr * *[]){&x, &y}, 2, "USING");
     if (kind != JOIN_FULL)
-        return kind == JOIN_RIGHT ? y : x;
+        return kind == JOIN_RIGHT || (kind == JOIN_INNER && x != written) ? y : x;
     if (x->kind == EXPR_PARAMETER || (uniform_of(b, x) && uniform_of(b, x) == uniform_of(b, y)))
         return expr_parameter(b, uniform_of(b, x), x->at);
     struct expr *either = expr_new(b, EXPR_COALESCE, TYPE_ANY, x->at);
