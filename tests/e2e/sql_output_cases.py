@@ -55,7 +55,7 @@ EVERYDAY = _each(r"""
     to_char(t, 'YYYY-MM-DD HH24:MI:SS') ;; to_char(d, 'DD/MM/YYYY') ;; d < current_date + 40000
     to_date(to_char(d, 'DD.MM.YYYY'), 'DD.MM.YYYY') ;; to_date(to_char(d, 'YYYYMM'), 'yyyymm')
     to_timestamp(to_char(t, 'MM/DD/YYYY HH24:MI'), 'MM/DD/YYYY HH24:MI')::timestamp
-    random() < 2 ;; floor(random())::int
+    random() < 2 ;; floor(random())::int ;; (random() * 0.4)::int
     sum(n) OVER (ORDER BY id) ;; lag(s, 2, 'none') OVER (ORDER BY i DESC) ;; rank() OVER (ORDER BY b)
 """)
 

@@ -74,6 +74,15 @@ def test_what_is_written_is_read_back_with_its_meaning(local, database, to):
     assert differences(queries, on_postgres(database, text), on_postgres(database, again)) == []
 
 
+def test_a_long_chain_of_steps_does_not_multiply_its_expressions(local, database):
+    steps = ", ".join(f"t{n + 1} AS (SELECT x + x - x + 1 AS x FROM t{n})" for n in range(150))
+    query = f"WITH t0 AS (SELECT * FROM (VALUES (1), (2)) l (x)), {steps} SELECT sum(x) FROM t150"
+    text = convert(local, query, "postgres")
+    assert len(text) < 3 * len(query)
+    assert database.sql(text) == "303"
+    assert on_sqlite(convert(local, query, "sqlite")) == [[(303,)]]
+
+
 def test_hostile_names_and_strings_stay_text(local, database):
     long = "é" * 31
     table = '"t""; DROP TABLE x; --"'

@@ -4,6 +4,9 @@
 
 enum {
     MOST_LAYERS = 16,
+    /* Engines put the expressions of a WITH query back wherever its columns are used. Along a chain
+     * of such queries their size would multiply, so every so many is materialized. */
+    MOST_REPEATS = 4,
     /* SQLite joins 64 tables at most, and a compound SELECT has 500 parts at most. */
     MOST_SOURCES = 60,
     MOST_ARMS = 400,
@@ -161,6 +164,7 @@ static struct block *build_unary(struct sql_writer *w, const struct plan *plan)
         plan = sqlw_order_by_windows(w, plan);
     struct block *b = sqlw_build(w, plan->left);
     struct survey survey = sqlw_survey(w, plan);
+    b->is_fenced = survey.repeats_work && !w->scope && ++w->repeats % MOST_REPEATS == 0;
     if (!takes(w, b, plan, survey))
         b = sqlw_wrap(w, b, plan->left,
                       plan->kind == PLAN_PROJECT || plan->kind == PLAN_LIMIT ||

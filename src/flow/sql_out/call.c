@@ -20,6 +20,8 @@ static struct lookup lookup_of_cast(struct sql_writer *w, struct expr *x)
     struct binder *b = w->binder;
     struct expr *arg = x->args[0];
     const char *name = sqlw_format(w, "cast_%s", dictionary_type_word(x->cast));
+    if (w->dialect == SQL_SQLITE && x->type == TYPE_INTEGER && sqlw_is_drawn(w, arg))
+        return sqlw_lookup(w, "whole number", EXPRS(expr_function(b, "round", &arg, 1, x->at)));
     bool is_whole = sqlw_calls(arg, "floor") || sqlw_calls(arg, "ceil") ||
                     (sqlw_calls(arg, "trunc") && arg->count == 1) || sqlw_scale(w, arg) == 0;
     if (w->dialect == SQL_SQLITE && x->type == TYPE_INTEGER && arg->type != TYPE_INTEGER &&

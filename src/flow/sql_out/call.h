@@ -24,6 +24,10 @@ struct lookup sqlw_lookup(struct sql_writer *w, const char *name, struct expr *c
 
 /* sqlite_calls.c */
 
+/* Whether it is a float that comes from random(), and so is never just halfway between two others.
+ */
+bool sqlw_is_drawn(const struct sql_writer *w, const struct expr *x);
+
 /* What to look up for a call. */
 struct lookup sqlw_adapt(struct sql_writer *w, struct expr *x);
 /* Writes concat and concat_ws, unless the dictionary has a rule for the whole call. */

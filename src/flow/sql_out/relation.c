@@ -107,7 +107,7 @@ static void add_with(struct sql_writer *w, struct relation *r, const struct bloc
     const struct source *whole = sqlw_whole_source(w, b, outputs.columns, outputs.count);
     bool is_values = whole && whole->values;
     /* SQLite would put random() wherever its column is used. */
-    bool is_fenced = b->varies && w->dialect != SQL_POSTGRES;
+    bool is_fenced = b->is_fenced || (b->varies && w->dialect != SQL_POSTGRES);
     const char *names =
         is_values ? sqlw_format(w, " (%s)", sqlw_commas(w, r->names, r->count)) : "";
     const char *rows = is_values ? whole->text : sqlw_enclose(w, query);

@@ -70,6 +70,18 @@ static struct lookup adapt_pattern(struct sql_writer *w, const struct expr *x, s
                 : l;
 }
 
+bool sqlw_is_drawn(const struct sql_writer *w, const struct expr *x)
+{
+    if (x->kind == EXPR_COLUMN)
+        x = sqlw_meaning(w, x->column)->expr;
+    if (!x || x->kind != EXPR_CALL || x->type != TYPE_FLOAT)
+        return false;
+    if (x->count != 2 || !strchr("+-*/", x->function->name[0]))
+        return sqlw_calls(x, "random");
+    /* Only one side is followed, or columns that are used twice would make this exponential. */
+    return sqlw_is_drawn(w, x->args[x->args[0]->kind == EXPR_CONSTANT]);
+}
+
 /* One replace() for each character, unless one would undo another. */
 static struct lookup adapt_translation(struct sql_writer *w, struct lookup l)
 {
@@ -105,7 +117,8 @@ struct lookup sqlw_adapt(struct sql_writer *w, struct expr *x)
     if (sqlw_calls(x, "||") || sqlw_calls(x, "concat") || sqlw_calls(x, "concat_ws"))
         for (size_t i = 0; i < l.count && x->type == TYPE_TEXT; i++)
             l.args[i] = as_text(w, l.args[i]);
-    l.name = simpler_name(w, l);
+    l.name =
+        sqlw_calls(x, "round") && sqlw_is_drawn(w, l.args[0]) ? "random round" : simpler_name(w, l);
     return l;
 }
 

@@ -117,6 +117,7 @@ struct block *sqlw_start(struct sql_writer *w, const struct plan *plan)
     struct flow *f = w->flow;
     map_free(&w->taken_here);
     map_free(&w->meanings);
+    w->repeats = 0;
     for (struct step_state *s = w->states; s <= w->states + f->step_count; s++)
         *s = (struct step_state){.lasting = s->lasting, .copy = s->copy, .varies = s->varies};
     count_uses(w, plan);

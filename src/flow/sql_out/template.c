@@ -33,8 +33,9 @@ static const struct {
     {"OR", ROLE_OPERATOR, LEVEL_OR},
     {"AND", ROLE_OPERATOR, LEVEL_AND},
     {"NOT", ROLE_OPERATOR, LEVEL_NOT},
-    {"= <> != < <= > >= IS IN LIKE ILIKE GLOB SIMILAR TO ESCAPE BETWEEN", ROLE_OPERATOR,
-     LEVEL_COMPARISON},
+    {"= <> != < <= > >= IS ISNULL NOTNULL IN LIKE ILIKE GLOB REGEXP MATCH SIMILAR TO ESCAPE "
+     "BETWEEN",
+     ROLE_OPERATOR, LEVEL_COMPARISON},
     {"||", ROLE_OPERATOR, LEVEL_CONCATENATION},
     {"+ -", ROLE_OPERATOR, LEVEL_SUM},
     {"* / %", ROLE_OPERATOR, LEVEL_PRODUCT},
@@ -142,7 +143,7 @@ static void add_argument(struct sql_writer *w, struct expansion *e, size_t i, bo
     unsigned bit = i < 9 ? 1U << i : 0;
     if (e->args[i].varies && e->used & bit)
         refuse(w->binder, e->at,
-               "random() would be drawn more than once here; compute it in a step before");
+               "random() would be drawn more than once here; store it in a table first");
     e->used |= bit;
     e->result.varies |= e->args[i].varies;
     buf_add(&e->out, slice_of(sqlw_at_least(w, e->args[i], is_enclosed ? LEVEL_ATOM : LEVEL_OR)));

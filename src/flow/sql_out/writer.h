@@ -98,6 +98,7 @@ struct block {
     const char *name; /* of the step that it is, or NULL */
     size_t layers;    /* of expressions within expressions */
     bool computes, sorts, has_windows, numbers_rows, varies;
+    bool is_fenced; /* as a WITH query, it is materialized */
     bool is_sealed; /* it takes no operator but a choice of its columns */
 
     /* While it is being closed. */
@@ -153,8 +154,9 @@ struct sql_writer {
     const char *comment;             /* for the next statement, or NULL */
     const struct flow_step *keeping; /* of which the statement makes a temporary table, or NULL */
     struct block *scope;             /* the innermost block that is being closed */
-    size_t spent;                    /* bytes of text */
-    const struct part *searched;     /* the part that `names_collation` is about */
+    size_t repeats; /* how often the statement has wrapped a block so as not to repeat its work */
+    size_t spent;   /* bytes of text */
+    const struct part *searched; /* the part that `names_collation` is about */
     bool names_collation, picked_by_bytes, in_view, uses_zone;
 };
 
