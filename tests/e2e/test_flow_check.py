@@ -50,7 +50,8 @@ def test_every_translation_has_its_line(shop):
 
 
 @pytest.mark.parametrize(
-    ("engine", "template"), [("postgres", "lower($1)"), ("sqlite", "lower($1)"), ("pig", "LOWER($1)")]
+    ("engine", "template"),
+    [("postgres", "lower($1)"), ("sqlite", "lower($1)"), ("pig", "LOWER($1)")],
 )
 def test_a_wrong_rule_is_found(shop, engine, template):
     shop.write("q.sql", "CREATE TABLE u AS SELECT upper(name) AS name FROM t WHERE id = 2;")

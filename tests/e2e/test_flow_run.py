@@ -64,7 +64,10 @@ def test_both_databases_print_what_psql_prints(local, database):
     [
         ("SELECT 1;\nSELECT 1 / (id - 1) FROM t;", "q.sql:2:10: division by zero"),
         ("SELECT (SELECT id FROM t);", "more than one row"),
-        ("CREATE TABLE u (k numeric UNIQUE); INSERT INTO u SELECT round(1.0, id::int) FROM t;", "UNIQUE"),
+        (
+            "CREATE TABLE u (k numeric UNIQUE); INSERT INTO u SELECT round(1.0, id::int) FROM t;",
+            "UNIQUE",
+        ),
         ("CREATE TABLE u (k int NOT NULL); INSERT INTO u SELECT nullif(id, 1) FROM t;", "u: NOT"),
         ("CREATE TABLE u (k varchar(2)); INSERT INTO u SELECT id || 'ab' FROM t;", "too long"),
     ],

@@ -80,7 +80,8 @@ static struct dataset *describe(void *context, struct flow *f, const char *schem
         return flow_failed(f) ? NULL : d;
     d = dataset_new(f, DATASET_TABLE, name);
     d->schema = schema ? binder_format(f->binder, "%s", schema) : NULL;
-    for (struct flow_input *input = all->list + all->count; input-- > all->list;) {
+    for (size_t k = all->count; k-- > 0;) {
+        struct flow_input *input = &all->list[k];
         const char *path = file_for_table(input, f, d);
         if (!path)
             continue;
