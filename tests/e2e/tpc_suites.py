@@ -8,8 +8,8 @@ from pathlib import Path
 from harness import ROOT
 
 
-def rows_of(text):
-    """Sorted, without the header, and with numbers to nine digits."""
+def cells_of(row):
+    """With numbers to nine digits."""
 
     def cell(value):
         try:
@@ -17,8 +17,12 @@ def rows_of(text):
         except ValueError:
             return value
 
-    rows = list(csv.reader(io.StringIO(text)))[1:]
-    return sorted([cell(value) for value in row] or [""] for row in rows)
+    return [cell(value) for value in row] or [""]
+
+
+def rows_of(text):
+    """Sorted, and without the header."""
+    return sorted(cells_of(row) for row in list(csv.reader(io.StringIO(text)))[1:])
 
 
 class Suite:

@@ -47,7 +47,8 @@ static bool hoist(void *context, struct expr *x)
         hoist(context, x->args[i]);
     if (x->kind != EXPR_SCALAR || flow_failed(f) || !stands_alone(x->subquery))
         return true;
-    const char *name = binder_format(f->binder, "%s_scalar", x->subquery->columns[0]->name);
+    const char *name = x->subquery->columns[0]->name;
+    name = *name == '?' ? "scalar" : binder_format(f->binder, "%s_scalar", name);
     struct flow_step *s = flow_write(f, name, x->subquery, dataset_new(f, DATASET_CONSOLE, name),
                                      WRITE_CREATE, x->at);
     trait_set(f, &s->traits, "scalar", "yes");
@@ -95,6 +96,24 @@ static bool note_lacks(void *context, const struct plan *plan)
     return true;
 }
 
+/* A summary is named after its function. The name that its author gives it later is better. */
+static bool name_summaries(void *names, const struct plan *plan)
+{
+    for (size_t i = 0; plan->kind == PLAN_PROJECT && i < plan->binding_count; i++) {
+        const struct binding *b = &plan->bindings[i];
+        const char **above = map_find(names, ADDRESS_KEY(b->column));
+        const char *name = above ? *above : b->column->name;
+        if (b->expr->kind == EXPR_COLUMN && *name != '?')
+            *(const char **)map_add(names, ADDRESS_KEY(b->expr->column), sizeof name) = name;
+    }
+    for (size_t i = 0; i < plan->summary_count; i++) {
+        const char **name = map_find(names, ADDRESS_KEY(plan->summaries[i].column));
+        if (name)
+            plan->summaries[i].column->name = *name;
+    }
+    return true;
+}
+
 void pig_prepare(struct flow *f)
 {
     flow_forward(f);
@@ -110,4 +129,9 @@ void pig_prepare(struct flow *f)
         if (lacks == done)
             break;
     }
+    struct map names = {0};
+    for (size_t i = 0; i < f->step_count && !flow_failed(f); i++)
+        if (f->steps[i]->plan)
+            plan_walk(f->steps[i]->plan, name_summaries, &names);
+    map_free(&names);
 }

@@ -1,0 +1,76 @@
+"""SQL as Pig Latin on Apache Pig, against PostgreSQL. `make check-pig` runs this."""
+
+import csv
+import io
+import re
+import subprocess
+
+import flows
+import pytest
+from harness import ROOT
+from pig_queries import QUERIES, SCHEMA, TABLES
+from tpc_suites import Suite, cells_of
+
+
+@pytest.fixture(scope="module")
+def pig():
+    """Runs a script, in a JVM that stays for the next."""
+    command = [ROOT / "scripts/pig", "run"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as jvm:
+
+        def run(script):
+            print(script, file=jvm.stdin, flush=True)
+            verdict = jvm.stdout.readline()
+            log = script.with_name(f"{script.name}.log").read_text()
+            assert verdict.startswith("ok "), re.findall("^ERROR.*|^Caused by.*", log, re.MULTILINE)
+
+        yield run
+
+
+def both_answers(project, pig, database, query):
+    """The rows that Pig gives and those that PostgreSQL does, each in their order."""
+    project.write("query.sql", query)
+    script = project.dir / flows.convert(project, "query.sql", "pig", "--db", database.url)
+    # What DUMP shows does not tell where a field ends.
+    store = r"STORE \1 INTO 'answer';"
+    script.write_text(re.sub(r"^DUMP (\w+);$", store, script.read_text(), flags=re.MULTILINE))
+    pig(script)
+    truths = {"true": "t", "false": "f"}
+    lines = flows.stored(project, "answer")
+    given = [[truths.get(value, value) for value in line.split("\t")] for line in lines]
+    text = database.sql(f"\\pset format csv\n\\pset null <null>\n{query}")
+    wanted = [[value.replace("<null>", "") for value in row] for row in csv.reader(io.StringIO(text))]
+    return ([cells_of(row) for row in rows] for rows in (given, wanted))
+
+
+@pytest.fixture(scope="module")
+def odd_rows(postgres_server):
+    database = postgres_server.create_database()
+    copies = (f"COPY {name} FROM STDIN CSV HEADER;\n{rows}\\.\n" for name, rows in TABLES.items())
+    database.sql(SCHEMA + "".join(copies))
+    return database
+
+
+@pytest.fixture(scope="module")
+def suite(postgres_server, request):
+    return Suite(postgres_server, request.param, {"h": "0.002", "ds": "0.01"}[request.param])
+
+
+@pytest.mark.parametrize("name", QUERIES)
+def test_odd_rows(local, pig, odd_rows, name):
+    for table, rows in TABLES.items():
+        local.write(f"{table}.csv", rows)
+    given, wanted = both_answers(local, pig, odd_rows, QUERIES[name])
+    assert given == wanted
+
+
+@pytest.mark.parametrize(
+    ("suite", "number"),
+    [("h", n) for n in range(1, 23)] + [("ds", n) for n in range(1, 100)],
+    indirect=["suite"],
+)
+def test_tpc(local, pig, suite, number):
+    for table in suite.folder.glob("*.csv"):
+        (local.dir / table.name).symlink_to(table)
+    given, wanted = both_answers(local, pig, suite.database, suite.query(number))
+    assert sorted(given) == sorted(wanted)
