@@ -2,7 +2,10 @@
 
 import csv
 import io
+import os
 import re
+import select
+import signal
 import subprocess
 
 import flows
@@ -11,20 +14,43 @@ from harness import ROOT
 from pig_queries import QUERIES, SCHEMA, TABLES
 from tpc_suites import Suite, cells_of
 
+PATIENCE = 40  # seconds for a script
+
+
+class Pig:
+    """Runs scripts in a JVM that stays for the next, unless one hangs."""
+
+    jvm = None
+
+    def run(self, script):
+        self.jvm = self.jvm or subprocess.Popen(
+            [ROOT / "scripts/pig", "run"],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            text=True,
+            start_new_session=True,
+        )
+        print(script, file=self.jvm.stdin, flush=True)
+        if not select.select([self.jvm.stdout], [], [], PATIENCE)[0]:
+            self.stop()
+            pytest.fail("Pig did not finish")
+        verdict = self.jvm.stdout.readline()
+        log = script.with_name(f"{script.name}.log").read_text()
+        assert verdict.startswith("ok "), re.findall("^ERROR.*|^Caused by.*", log, re.MULTILINE)
+
+    def stop(self):
+        if self.jvm:
+            os.killpg(self.jvm.pid, signal.SIGTERM)
+            self.jvm.communicate()
+            self.jvm = None
+
 
 @pytest.fixture(scope="module")
 def pig():
-    """Runs a script, in a JVM that stays for the next."""
-    command = [ROOT / "scripts/pig", "run"]
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as jvm:
-
-        def run(script):
-            print(script, file=jvm.stdin, flush=True)
-            verdict = jvm.stdout.readline()
-            log = script.with_name(f"{script.name}.log").read_text()
-            assert verdict.startswith("ok "), re.findall("^ERROR.*|^Caused by.*", log, re.MULTILINE)
-
-        yield run
+    subprocess.run([ROOT / "scripts/pig", "jars"], check=True, stdout=subprocess.DEVNULL)
+    running = Pig()
+    yield running
+    running.stop()
 
 
 def both_answers(project, pig, database, query):
@@ -34,7 +60,7 @@ def both_answers(project, pig, database, query):
     # What DUMP shows does not tell where a field ends.
     store = r"STORE \1 INTO 'answer';"
     script.write_text(re.sub(r"^DUMP (\w+);$", store, script.read_text(), flags=re.MULTILINE))
-    pig(script)
+    pig.run(script)
     truths = {"true": "t", "false": "f"}
     lines = flows.stored(project, "answer")
     given = [[truths.get(value, value) for value in line.split("\t")] for line in lines]

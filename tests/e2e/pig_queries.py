@@ -77,6 +77,8 @@ QUERIES = {
     "not in": "SELECT id, n NOT IN (SELECT k FROM u), n IN (SELECT k FROM nothing) FROM t ORDER BY 1;",
     "sets": """
         SELECT n FROM t UNION ALL SELECT n FROM t EXCEPT ALL SELECT k FROM u ORDER BY 1;""",
+    "no field needed": """
+        SELECT 0 FROM u UNION ALL SELECT a.k FROM u a, u b WHERE a.k > 7 ORDER BY 1;""",
     "ranks": """
         SELECT id, rank() OVER (ORDER BY n), dense_rank() OVER (ORDER BY n),
                row_number() OVER (ORDER BY price DESC, id) FROM t ORDER BY id;""",

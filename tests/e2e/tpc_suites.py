@@ -13,7 +13,7 @@ def cells_of(row):
 
     def cell(value):
         try:
-            return f"{float(value):.9g}"
+            return f"{float(value) + 0:.9g}"
         except ValueError:
             return value
 

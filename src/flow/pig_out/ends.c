@@ -156,9 +156,10 @@ static struct pig_rows arrange(struct pig_writer *w, const struct flow_step *s,
     struct pig_rows rows = s->plan ? pig_plan(w, s->plan, NULL)
                                    : pig_listed(w, d, pig_alias(w, NULL, s->name, "none"));
     bool has_header = trait_is(&d->traits, "header", "yes");
+    bool is_sql = d->kind == DATASET_CONSOLE ? !is_from_pig(s) : trait(&d->traits, "sql") != NULL;
     for (size_t i = 0; i < rows.count; i++) {
         struct declared_type type = d->fields[i].type;
-        if (s->plan && (type.type == TYPE_DATE || (type.type == TYPE_TIMESTAMP && !is_from_pig(s))))
+        if (s->plan && (type.type == TYPE_DATE || (type.type == TYPE_TIMESTAMP && is_sql)))
             rows.terms[i] = pig_cast(w, expr_column(w->binder, s->plan->columns[i], s->at),
                                      rows.terms[i], declared_plain(TYPE_TEXT));
         rows.terms[i].name = d->fields[i].name;

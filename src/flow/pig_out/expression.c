@@ -185,7 +185,8 @@ static struct pig_term translate(struct pig_writer *w, const struct pig_rows *ro
         return column(w, rows, x);
     case EXPR_CALL:
         if (is_call(x, "not") && is_call(x->args[0], "is not null"))
-            return pig_call(w, rows, expr_function(w->binder, "is null", x->args[0]->args, 1, x->at));
+            return pig_call(w, rows,
+                            expr_function(w->binder, "is null", x->args[0]->args, 1, x->at));
         return is_call(x, "is true") ? truth(w, rows, x->args[0]) : pig_call(w, rows, x);
     case EXPR_CAST:
         return pig_cast(w, x->args[0], pig_expression(w, rows, x->args[0]), x->cast);

@@ -185,8 +185,6 @@ static struct pig_rows group(struct pig_writer *w, struct grouping *g, bool even
     struct pig_rows rows = {.stem = g->input.stem, .field_count = 1};
     rows = pig_with_columns(w, rows, plan->columns, plan->column_count);
     rows.fields = binder_new(w->binder, 1, sizeof *rows.fields);
-    if (even_if_empty && strcmp(pig_one_row(w).alias, g->input.alias) == 0)
-        even_if_empty = false;
     rows.fields[0] = g->input.alias;
     rows.alias = pig_alias(w, NULL, rows.stem, "grouped");
     size_t key_count = 0;
@@ -194,7 +192,7 @@ static struct pig_rows group(struct pig_writer *w, struct grouping *g, bool even
     if (key_count > 0)
         pig_say(w, "group", TEXTS(rows.alias, g->input.alias, keys, hints));
     else if (even_if_empty)
-        pig_say(w, "group all or none", TEXTS(rows.alias, g->input.alias, w->one_row.alias));
+        pig_say(w, "group all or none", TEXTS(rows.alias, g->input.alias, pig_one_row(w).alias));
     else
         pig_say(w, "group all", TEXTS(rows.alias, g->input.alias, hints));
 

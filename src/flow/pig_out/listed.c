@@ -15,29 +15,26 @@ static const char *file_with_a_line(const struct flow *f)
     return NULL;
 }
 
+/* Each is loaded anew: Pig loops for ever on a shared relation of which a COGROUP needs no field.
+ */
 struct pig_rows pig_one_row(struct pig_writer *w)
 {
-    if (!w->one_row.alias) {
-        const char *path = file_with_a_line(w->flow);
-        if (!path)
-            flow_remark(w->flow, w->step->at,
-                        "Pig makes a row only from another, so the script loads one line of "
-                        "/etc/hosts and ignores it; any file that is not empty will do");
-        struct pig_rows *rows = &w->one_row;
-        const char *lines = pig_alias(w, NULL, "any", "lines");
-        rows->stem = rows->alias = pig_alias(w, NULL, "one", "row");
-        *APPEND(w->binder, rows->fields, rows->field_count) = "any_line";
-        pig_say(
-            w, "one row",
-            TEXTS(rows->alias, lines, pig_string(w, slice_of(path ? path : "file:///etc/hosts"))));
-    }
-    return pig_with_columns(w, w->one_row, NULL, 0);
+    const char *path = file_with_a_line(w->flow);
+    if (!path)
+        flow_remark(w->flow, w->step->at,
+                    "Pig makes a row only from another, so the script loads one line of "
+                    "/etc/hosts and ignores it; any file that is not empty will do");
+    const char *lines = pig_alias(w, NULL, "any", "lines");
+    struct pig_rows rows = {.alias = pig_alias(w, NULL, "one", "row"), .stem = w->step->name};
+    *APPEND(w->binder, rows.fields, rows.field_count) = "any_line";
+    pig_say(w, "one row",
+            TEXTS(rows.alias, lines, pig_string(w, slice_of(path ? path : "file:///etc/hosts"))));
+    return pig_with_columns(w, rows, NULL, 0);
 }
 
-/* A relation of so many rows, from bags of ten. */
-static const char *so_many(struct pig_writer *w, int64_t count, const char *stem)
+/* A relation of so many rows, from one of a single row. */
+static const char *so_many(struct pig_writer *w, const char *alias, int64_t count, const char *stem)
 {
-    const char *alias = pig_one_row(w).alias;
     if (count == 1)
         return alias;
     for (int64_t left = count - 1; left > 0; left /= 10) {
@@ -97,7 +94,7 @@ struct pig_rows pig_listed(struct pig_writer *w, const struct dataset *d, const 
         refuse(w->binder, w->step->at, "these are too many rows for Pig; ask for fewer");
     bool has_bag = count > 0 && d->row_count > 1 && d->field_count > 0;
     rows.stem = alias;
-    rows.alias = so_many(w, has_bag ? d->repeats : MAX(count, 0), alias);
+    rows.alias = so_many(w, rows.alias, has_bag ? d->repeats : MAX(count, 0), alias);
     for (size_t i = 0; i < d->field_count; i++) {
         pig_type(w, d->fields[i].type, w->step->at);
         rows.terms[i] =

@@ -19,9 +19,7 @@ static struct pig_rows scan(struct pig_writer *w, const struct plan *plan, const
 static struct pig_rows one_row(struct pig_writer *w, const struct plan *plan, const char *alias)
 {
     (void)plan, (void)alias;
-    struct pig_rows rows = pig_one_row(w);
-    rows.stem = w->step->name;
-    return rows;
+    return pig_one_row(w);
 }
 
 static struct pig_rows flushed(struct pig_writer *w, const struct plan *plan)

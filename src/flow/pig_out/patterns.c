@@ -137,7 +137,13 @@ static const char *from_time_format(struct buf *out, const char *text)
         {"HH12", "hh"},   {"HH", "hh"}, {"MI", "mm"}, {"SS", "ss"},   {"MS", "SSS"}, {"IW", "ww"},
     };
     for (size_t last = COUNT_OF(pairs); *text;) {
-        size_t i = 0;
+        size_t i = 0, quoted = *text == '"' ? strcspn(text + 1, "\"'\\") : 0;
+        if (quoted > 0 && text[quoted + 1] == '"' && text[quoted + 2] != '"') {
+            buf_format(out, "'%.*s'", (int)quoted, text + 1);
+            text += quoted + 2;
+            last = COUNT_OF(pairs);
+            continue;
+        }
         while (i < COUNT_OF(pairs) && strncasecmp(text, pairs[i][0], strlen(pairs[i][0])) != 0)
             i++;
         /* Java counts the letters in a row, so two of a kind would be one. */
@@ -166,6 +172,7 @@ static const struct {
     {"~*", 1, .convert = from_search},
     {"!~*", 1, .convert = from_search},
     {"regexp_like", 1, .convert = from_search},
+    {"regexp_substr", 1, .convert = from_regex},
     {"regexp_replace", 1, .convert = from_regex},
     {"regexp_replace", 2, .convert = from_replacement},
     {"replace", 1, .convert = from_plain},

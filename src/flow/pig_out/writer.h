@@ -59,7 +59,6 @@ struct pig_writer {
     struct map aliases;           /* that are taken, or kept for steps */
     struct map steps;             /* the struct pig_rows of each, by its address */
     struct map used;              /* the columns of steps that are scanned, by their address */
-    struct pig_rows one_row;      /* no alias until it is needed */
     bool has_moments, has_zone;   /* the script has a datetime; it sets their zone itself */
 };
 
