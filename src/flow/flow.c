@@ -2,6 +2,7 @@
 #include "flow/flow.h"
 
 #include "flow/dictionary.h"
+#include "flow/pig_in/pig_in.h"
 
 #include <ctype.h>
 #include <stdarg.h>
@@ -19,6 +20,7 @@ struct flow *flow_new(const struct dictionary *dictionary, struct error *err)
         return NULL;
     struct flow *f = binder_new(b, 1, sizeof *f);
     *f = (struct flow){.binder = b, .dictionary = dictionary};
+    pig_declare_functions(b);
     dictionary_declare(dictionary, b);
     return f;
 }

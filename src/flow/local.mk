@@ -90,8 +90,33 @@ libetl_a_SOURCES += \
 	src/flow/language.h \
 	src/flow/phrase.c \
 	src/flow/phrase.h \
+	src/flow/pig_in/bags.c \
+	src/flow/pig_in/builtins.c \
+	src/flow/pig_in/calls.c \
+	src/flow/pig_in/cast.c \
+	src/flow/pig_in/commands.c \
+	src/flow/pig_in/evaluate.c \
+	src/flow/pig_in/fields.c \
+	src/flow/pig_in/flatten.c \
+	src/flow/pig_in/foreach.c \
+	src/flow/pig_in/functions.c \
+	src/flow/pig_in/group.c \
+	src/flow/pig_in/item.c \
+	src/flow/pig_in/join.c \
+	src/flow/pig_in/macros.c \
+	src/flow/pig_in/operators.c \
+	src/flow/pig_in/parse_expression.c \
+	src/flow/pig_in/parse_operator.c \
+	src/flow/pig_in/parse_statement.c \
+	src/flow/pig_in/patterns.c \
 	src/flow/pig_in/pig_in.h \
+	src/flow/pig_in/preprocess.c \
 	src/flow/pig_in/read.c \
+	src/flow/pig_in/reader.h \
+	src/flow/pig_in/relation.c \
+	src/flow/pig_in/storage.c \
+	src/flow/pig_in/syntax.h \
+	src/flow/pig_in/tokens.c \
 	src/flow/pig_out/call.c \
 	src/flow/pig_out/ends.c \
 	src/flow/pig_out/expression.c \

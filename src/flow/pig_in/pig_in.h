@@ -5,5 +5,7 @@
 #include "flow/flow.h"
 
 void pig_read(struct flow *f, const struct part *part);
+/* Tells a binder of the logical functions that only Pig needs. */
+void pig_declare_functions(struct binder *b);
 
 #endif
