@@ -132,6 +132,7 @@ libetl_a_SOURCES += \
 	src/flow/pig_out/settle.c \
 	src/flow/pig_out/terms.c \
 	src/flow/pig_out/text.c \
+	src/flow/pig_out/tokenize.c \
 	src/flow/pig_out/writer.h \
 	src/flow/rewrite/conditions.c \
 	src/flow/rewrite/correlation.h \

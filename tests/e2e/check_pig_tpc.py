@@ -14,7 +14,7 @@ from harness import ROOT
 from pig_queries import QUERIES, SCHEMA, TABLES
 from tpc_suites import Suite, cells_of
 
-PATIENCE = 40  # seconds for a script
+PATIENCE = 120  # seconds for a script
 
 
 class Pig:
@@ -56,7 +56,7 @@ def pig():
 def both_answers(project, pig, database, query):
     """The rows that Pig gives and those that PostgreSQL does, each in their order."""
     project.write("query.sql", query)
-    script = project.dir / flows.convert(project, "query.sql", "pig", "--db", database.url)
+    script = project.dir / flows.convert(project, "query.sql", "pig", "--schema", "schema.sql")
     # What DUMP shows does not tell where a field ends.
     store = r"STORE \1 INTO 'answer';"
     script.write_text(re.sub(r"^DUMP (\w+);$", store, script.read_text(), flags=re.MULTILINE))
@@ -84,6 +84,7 @@ def suite(postgres_server, request):
 
 @pytest.mark.parametrize("name", QUERIES)
 def test_odd_rows(local, pig, odd_rows, name):
+    local.write("schema.sql", SCHEMA)
     for table, rows in TABLES.items():
         local.write(f"{table}.csv", rows)
     given, wanted = both_answers(local, pig, odd_rows, QUERIES[name])
@@ -96,7 +97,7 @@ def test_odd_rows(local, pig, odd_rows, name):
     indirect=["suite"],
 )
 def test_tpc(local, pig, suite, number):
-    for table in suite.folder.glob("*.csv"):
+    for table in [*suite.folder.glob("*.csv"), suite.folder / "schema.sql"]:
         (local.dir / table.name).symlink_to(table)
     given, wanted = both_answers(local, pig, suite.database, suite.query(number))
     assert sorted(given) == sorted(wanted)

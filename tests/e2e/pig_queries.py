@@ -31,6 +31,7 @@ QUERIES = {
     ),
     "choices": each_row(
         "CASE WHEN n > 0 THEN 'up' ELSE 'not' END, CASE WHEN ok THEN n END",
+        "NOT (n IN (7, 8)), CASE WHEN n NOT IN (7, 8) THEN 1 ELSE 0 END",
         "CASE WHEN NOT ok THEN 1 WHEN n IN (7, 8) OR x < 0 THEN NULL ELSE 3 END",
         "CASE n WHEN 7 THEN price WHEN 0 THEN 0 END, coalesce(n, id), coalesce(s, code, 'none')",
         "nullif(n, 7), nullif(id, n), greatest(n, id, 2), least(price, 1)",

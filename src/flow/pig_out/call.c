@@ -84,8 +84,8 @@ static int scale_of(struct pig_writer *w, const struct expr *x, const struct pig
 static struct expr *bare_divisor(const struct expr *call, size_t index)
 {
     struct expr *x = call->args[index];
-    if (index != 1 || !strchr("/%", call->function->name[0]) || x->kind != EXPR_CALL ||
-        strcmp(x->function->name, "nullif") != 0 || x->args[1]->kind != EXPR_CONSTANT)
+    if (index != 1 || !strchr("/%", call->function->name[0]) || !pig_is_call(x, "nullif") ||
+        x->args[1]->kind != EXPR_CONSTANT)
         return x;
     struct value zero = x->args[1]->constant;
     return !value_is_null(zero) && zero.size == 0 && zero.integer == 0 ? x->args[0] : x;

@@ -2,7 +2,7 @@
  * CASE give null where a condition does. */
 #include "flow/pig_out/writer.h"
 
-static bool is_call(const struct expr *x, const char *name)
+bool pig_is_call(const struct expr *x, const char *name)
 {
     return x->kind == EXPR_CALL && strcmp(x->function->name, name) == 0;
 }
@@ -28,7 +28,7 @@ static bool is_membership(const struct expr *x)
     bool fits = (x->kind == EXPR_OR || x->kind == EXPR_AND) && x->count > 1;
     for (size_t i = 0; fits && i < x->count; i++) {
         const struct expr *test = x->args[i];
-        fits = is_call(test, x->kind == EXPR_OR ? "=" : "<>") &&
+        fits = pig_is_call(test, x->kind == EXPR_OR ? "=" : "<>") &&
                test->args[1]->kind == EXPR_CONSTANT && !is_null(test->args[1]) &&
                expr_equal(test->args[0], x->args[0]->args[0], false);
     }
@@ -60,7 +60,7 @@ static struct pig_term membership(struct pig_writer *w, const struct pig_rows *r
     for (size_t i = 0; i < x->count; i++)
         members[i] = pig_expression(w, rows, x->args[i]->args[1]);
     struct pig_term term =
-        pig_expand(w, x->kind == EXPR_OR ? "$1 IN ($2)" : "NOT ($1 IN ($2))",
+        pig_expand(w, x->kind == EXPR_OR ? "$1 IN ($2)" : "NOT $1 IN ($2)",
                    TERMS(subject, joined(w, members, x->count, ", ", LEVEL_SUM)));
     term.never_null = subject.never_null;
     return term;
@@ -83,7 +83,7 @@ static bool compares_leaves(const struct expr *x)
 {
     static const char *const names[] = {"=", "<>", "<", "<=", ">", ">=", "~~", "!~~"};
     for (size_t i = 0; i < COUNT_OF(names); i++)
-        if (is_call(x, names[i]))
+        if (pig_is_call(x, names[i]))
             return x->args[0]->type != TYPE_BOOLEAN || x->args[0]->kind == EXPR_COLUMN;
     return false;
 }
@@ -129,7 +129,7 @@ static struct pig_term branch(struct pig_writer *w, const struct pig_rows *rows,
 /* Whether all that is left of a CASE is c ? a : b as Pig means it. */
 static bool is_pigs_own(struct expr *const *args, size_t count)
 {
-    return count == 5 && is_null(args[4]) && is_call(args[2], "not") &&
+    return count == 5 && is_null(args[4]) && pig_is_call(args[2], "not") &&
            expr_equal(args[0], args[2]->args[0], false);
 }
 
@@ -184,10 +184,10 @@ static struct pig_term translate(struct pig_writer *w, const struct pig_rows *ro
     case EXPR_COLUMN:
         return column(w, rows, x);
     case EXPR_CALL:
-        if (is_call(x, "not") && is_call(x->args[0], "is not null"))
+        if (pig_is_call(x, "not") && pig_is_call(x->args[0], "is not null"))
             return pig_call(w, rows,
                             expr_function(w->binder, "is null", x->args[0]->args, 1, x->at));
-        return is_call(x, "is true") ? truth(w, rows, x->args[0]) : pig_call(w, rows, x);
+        return pig_is_call(x, "is true") ? truth(w, rows, x->args[0]) : pig_call(w, rows, x);
     case EXPR_CAST:
         return pig_cast(w, x->args[0], pig_expression(w, rows, x->args[0]), x->cast);
     case EXPR_AND:

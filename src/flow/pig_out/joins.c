@@ -18,7 +18,7 @@ static void say_join(struct pig_writer *w, const struct plan *plan, const struct
     for (size_t i = 0; i < count; i++) {
         const struct expr *test =
             plan->condition->kind == EXPR_AND ? plan->condition->args[i] : plan->condition;
-        if (test->kind != EXPR_CALL || strcmp(test->function->name, "=") != 0) {
+        if (!pig_is_call(test, "=")) {
             refuse(w->binder, test->at, "Pig joins only by equal keys");
             return;
         }

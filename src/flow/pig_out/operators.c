@@ -35,9 +35,8 @@ static bool asks_for_rows(const struct plan *filter)
 {
     const struct plan *total = filter->left;
     const struct expr *x = filter->condition;
-    if (total->kind != PLAN_AGGREGATE || total->binding_count > 0 || x->kind != EXPR_CALL ||
-        strcmp(x->function->name, ">") != 0 || x->args[1]->constant.type != TYPE_INTEGER ||
-        x->args[1]->constant.integer != 0)
+    if (total->kind != PLAN_AGGREGATE || total->binding_count > 0 || !pig_is_call(x, ">") ||
+        x->args[1]->constant.type != TYPE_INTEGER || x->args[1]->constant.integer != 0)
         return false;
     for (const struct summary *s = total->summaries; s < total->summaries + total->summary_count;
          s++)
@@ -64,7 +63,11 @@ static struct pig_rows filter(struct pig_writer *w, const struct plan *plan, con
 {
     if (asks_for_rows(plan))
         return pig_total(w, plan->left, false);
-    struct pig_rows rows = flushed(w, plan->left);
+    struct pig_rows rows;
+    if (!pig_tokens(w, plan, &rows))
+        rows = flushed(w, plan->left);
+    else if (plan->condition->kind != EXPR_AND)
+        return rows;
     const char *condition = condition_text(w, &rows, plan->condition);
     alias = pig_alias(w, alias, rows.stem, "kept");
     pig_say(w, "filter", TEXTS(alias, rows.alias, condition));

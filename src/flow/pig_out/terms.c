@@ -71,7 +71,9 @@ static enum pig_level level_needed(const char *start, const char *before, const 
 static void add_argument(struct pig_writer *w, struct buf *out, struct pig_term arg,
                          enum pig_level level)
 {
-    bool is_negated = level == LEVEL_NONE && arg.level < LEVEL_ATOM;
+    /* Pig cannot parse an IN that is alone in parentheses. */
+    bool may_be_in = arg.level == LEVEL_COMPARISON && strcasestr(arg.text, " IN (");
+    bool is_negated = level == LEVEL_NONE && arg.level < LEVEL_ATOM && !may_be_in;
     buf_format(out, is_negated ? "(%s)" : "%s", pig_operand(w, arg, level));
 }
 

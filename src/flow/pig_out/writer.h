@@ -116,6 +116,7 @@ int pig_wider_scale(int x, int y);
 
 /* expression.c, call.c and patterns.c */
 
+bool pig_is_call(const struct expr *x, const char *name);
 struct pig_term pig_expression(struct pig_writer *w, const struct pig_rows *rows,
                                const struct expr *x);
 struct pig_term pig_call(struct pig_writer *w, const struct pig_rows *rows, const struct expr *x);
@@ -153,6 +154,11 @@ const char *pig_order(struct pig_writer *w, struct pig_rows *rows, const struct 
                       size_t count);
 /* USING and PARALLEL, if the step had them and `plan` is the operator that they were for. */
 const char *pig_hints(struct pig_writer *w, const struct plan *plan);
+
+/* tokenize.c */
+
+/* Whether a filter and the PLAN_UNNEST below it are TOKENIZE. If so, sets the rows of that. */
+bool pig_tokens(struct pig_writer *w, const struct plan *filter, struct pig_rows *rows);
 
 /* ends.c and listed.c */
 
