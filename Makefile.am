@@ -70,12 +70,13 @@ compile_flags.txt: Makefile layout.h
 		$(AM_CFLAGS) >$@
 CLEANFILES += compile_flags.txt
 
-# A hundred ad-hoc queries come and go under load, on both engines.
+# Kettle's format masks, beside Java's own.
 check-masks:
 	$(srcdir)/scripts/test tests/e2e/check_masks.py
 
 .PHONY: check-masks
 
+# A hundred ad-hoc queries come and go under load, on both engines.
 check-churn:
 	$(srcdir)/scripts/test tests/e2e/check_churn.py
 
