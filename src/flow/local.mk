@@ -212,6 +212,7 @@ libetl_a_SOURCES += \
 	src/flow/sql_out/block.c \
 	src/flow/sql_out/call.c \
 	src/flow/sql_out/call.h \
+	src/flow/sql_out/change.c \
 	src/flow/sql_out/condition.c \
 	src/flow/sql_out/constant.c \
 	src/flow/sql_out/expression.c \

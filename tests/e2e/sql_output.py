@@ -9,6 +9,8 @@ _SETTINGS = r"""
 \pset fieldsep '\037'
 \pset recordsep '\036'
 SET client_min_messages = error;
+CREATE SCHEMA passing;
+SET search_path = passing, public;
 """
 
 
@@ -28,15 +30,15 @@ def _split(rows):
 
 
 def on_postgres(database, text):
-    """A list of rows for each query of script(). Whatever the text changes is undone."""
-    printed = database.sql(f"{_SETTINGS}BEGIN;\n{text}\nROLLBACK;")
+    """A list of rows for each query of script(). What the text makes is dropped again."""
+    printed = database.sql(f"{_SETTINGS}{text}\nDROP SCHEMA passing CASCADE;")
     printed = printed.replace(f"\n{MARK}", f"\x1e{MARK}").replace(f"{MARK}\n", f"{MARK}\x1e")
     rows = (line.split("\x1f") for line in printed.split("\x1e"))
     return _split([None if value == "\x1d" else value for value in row] for row in rows)
 
 
 def on_sqlite(text, connection=None):
-    connection = connection or sqlite3.connect(":memory:")
+    connection = connection or sqlite3.connect(":memory:", isolation_level=None)
     rows, statement = [], ""
     for piece in text.split(";"):
         statement += f"{piece};"

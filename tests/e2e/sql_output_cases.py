@@ -110,6 +110,12 @@ SCRIPTS = [
     """CREATE TEMP TABLE drawn AS SELECT id, random() AS r FROM v;
        CREATE TABLE one AS SELECT * FROM drawn; CREATE TABLE two AS SELECT * FROM drawn;
        SELECT count(*) FROM one JOIN two USING (id, r)""",
+    """CREATE TABLE ranks AS SELECT id, id * 2 AS n, i FROM v;
+       UPDATE ranks SET n = (SELECT sum(o.n) FROM ranks o WHERE o.id <= ranks.id), i = n WHERE id > 1;
+       WITH t AS (SELECT max(n) AS n FROM ranks) DELETE FROM ranks WHERE n IN (SELECT n FROM t);
+       UPDATE ranks SET i = v.big FROM v WHERE v.id = ranks.id + 2; UPDATE ranks SET id = -id;
+       DELETE FROM ranks USING ranks o WHERE o.id = ranks.id + 4; DELETE FROM ranks WHERE false;
+       SELECT * FROM ranks ORDER BY id""",
     "SELECT count(*) FROM (SELECT random() AS r FROM v) x WHERE r <> r",
     "SELECT x.id FROM (SELECT id, -id AS s FROM v ORDER BY v.s, id LIMIT 4) x ORDER BY s LIMIT 2",
     "SELECT -id AS id FROM v ORDER BY v.id",

@@ -126,6 +126,23 @@ def test_a_query_stays_one_natural_select(local):
     assert result.stderr == ""
 
 
+@pytest.mark.parametrize("to", ["postgres", "sqlite"])
+@pytest.mark.parametrize("nesting", NESTINGS)
+def test_update_and_delete_stay_what_they_are(local, to, nesting):
+    text = "UPDATE sales SET id = id + 1, shop = 'x' WHERE id > 3; DELETE FROM sales WHERE id = 2;"
+    result = translate(local, text, to, "--nesting", nesting)
+    assert result.stdout.removeprefix("-- dialect: sqlite").split() == text.split()
+    assert result.stderr == ""
+
+
+def test_a_table_is_refilled_in_one_transaction(local, database):
+    text = "TRUNCATE sales; INSERT INTO sales (id) SELECT 1 / n FROM (VALUES (1), (0)) l (n)"
+    database.sql(f"{SALES} INSERT INTO sales (id) VALUES (7)")
+    with pytest.raises(AssertionError, match="division by zero"):
+        database.sql(translate(local, text, "postgres").stdout)
+    assert database.sql("SELECT id FROM sales") == "7"
+
+
 def test_each_nesting_has_more_temporary_tables_and_drops_them(local):
     query = """WITH t AS (SELECT shop, count(*) AS n FROM sales WHERE id > 0 GROUP BY shop)
         SELECT shop FROM t WHERE n = (SELECT max(n) FROM t) ORDER BY shop"""

@@ -35,10 +35,6 @@ static bool open_change(struct script *s, struct change *c, const PgQuery__Range
 static void close_change(struct script *s, struct change *c, struct plan *rows)
 {
     scope_close(s->b, &c->with, NULL);
-    if (c->relation->kind == RELATION_TABLE && !s->b->failed)
-        flow_remark(s->flow, s->at,
-                    "UPDATE and DELETE become a write of the whole table, so its triggers and "
-                    "foreign keys would see every row deleted");
     relation_write(s, c->relation, rows, WRITE_REPLACE);
 }
 

@@ -34,15 +34,26 @@ static bool inherit_age(void *context, struct flow_step *input)
     return true;
 }
 
-/* An INSERT does not see its own rows, but it does see the DELETE before it. */
-static bool changes_in_time(const struct flow *f, size_t read, size_t last)
+/* A statement does not see what it writes, save in a subquery of SQLite's UPDATE. But an INSERT
+ * sees the DELETE before it. */
+static bool disturbs_itself(const struct sql_writer *w, const struct flow_step *s,
+                            const struct flow_step *read, struct demand d)
 {
-    for (size_t i = read + 1; i <= last; i++) {
+    struct table_change c;
+    if (!sqlw_find_change(w->flow, s, &c))
+        return s->mode == WRITE_REPLACE;
+    return w->dialect == SQL_SQLITE && c.sets_by_subquery && (c.read != read || d.readers > 1);
+}
+
+static bool changes_in_time(const struct sql_writer *w, size_t read, struct demand d)
+{
+    const struct flow *f = w->flow;
+    for (size_t i = read + 1; i <= d.last; i++) {
         const struct flow_step *s = f->steps[i];
-        bool changes =
-            s->kind == FLOW_DROP ||
-            (s->kind == FLOW_WRITE && (s->mode == WRITE_REPLACE || (s->plan && i < last)));
-        if (changes && dataset_same(s->dataset, f->steps[read]->dataset))
+        bool changes = s->kind == FLOW_DROP ||
+                       (s->kind == FLOW_WRITE && (s->mode == WRITE_REPLACE || s->plan));
+        if (changes && dataset_same(s->dataset, f->steps[read]->dataset) &&
+            (i < d.last || disturbs_itself(w, s, f->steps[read], d)))
             return true;
     }
     return false;
@@ -60,7 +71,7 @@ static void find_demands(struct scheduler *s)
     for (s->current = 0; s->current < f->step_count; s->current++) {
         struct demand *d = &s->demands[s->current];
         d->is_outdated =
-            f->steps[s->current]->kind == FLOW_READ && changes_in_time(f, s->current, d->last);
+            f->steps[s->current]->kind == FLOW_READ && changes_in_time(s->writer, s->current, *d);
         flow_visit_inputs(f, f->steps[s->current], inherit_age, s);
     }
 }

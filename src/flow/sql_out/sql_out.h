@@ -61,6 +61,12 @@ struct sql_host {
 const char *sql_select(struct flow *f, enum sql_dialect dialect, const struct sql_host *host,
                        const struct plan *plan);
 
+/* The UPDATE or DELETE that does what a write does, which then changes the table itself, whatever
+ * the host has for its read. NULL if there is none, or if the flow is refused. Not for SQL_HOSTED.
+ */
+const char *sql_change(struct flow *f, enum sql_dialect dialect, const struct sql_host *host,
+                       const struct flow_step *write);
+
 /* A name, in quotes if it needs them. */
 const char *sql_name(struct flow *f, enum sql_dialect dialect, const char *name);
 /* With its schema, if it has one. */

@@ -112,7 +112,7 @@ static void build_step(struct sql_writer *w, const struct flow_step *s, struct s
         state->block = b;
 }
 
-struct block *sqlw_start(struct sql_writer *w, const struct plan *plan)
+void sqlw_prepare(struct sql_writer *w, const struct plan *plan)
 {
     struct flow *f = w->flow;
     map_free(&w->taken_here);
@@ -135,6 +135,11 @@ struct block *sqlw_start(struct sql_writer *w, const struct plan *plan)
     for (size_t i = 0; i < f->step_count && !flow_failed(f); i++)
         if (w->states[i].uses > 0 && !w->states[i].shared)
             build_step(w, f->steps[i], &w->states[i]);
+}
+
+struct block *sqlw_start(struct sql_writer *w, const struct plan *plan)
+{
+    sqlw_prepare(w, plan);
     return sqlw_build(w, plan);
 }
 

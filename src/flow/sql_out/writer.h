@@ -338,7 +338,8 @@ size_t sqlw_position(const struct sql_writer *w, const struct flow_step *s);
 /* That of a table or a view, whose columns are called `names`. */
 struct relation *sqlw_table(struct sql_writer *w, const struct flow_step *s, const char *text,
                             const char *wish, const char **names);
-/* Begins a statement with the block of a plan. */
+/* Begins a statement with what a plan scans. The second also gives the block of that plan. */
+void sqlw_prepare(struct sql_writer *w, const struct plan *plan);
 struct block *sqlw_start(struct sql_writer *w, const struct plan *plan);
 /* Ends it: gives the query with its WITH queries before it. */
 const char *sqlw_finish(struct sql_writer *w, const char *query);
@@ -348,6 +349,20 @@ void sqlw_statement(struct sql_writer *w, const char *text);
 /* table.c */
 
 const char *sqlw_definition(struct sql_writer *w, const struct dataset *d, size_t at);
+
+/* change.c */
+
+/* A write that only sets fields of its table's rows, or only leaves some rows out. */
+struct table_change {
+    const struct flow_step *read;
+    const struct plan *scan;
+    const struct plan *project; /* or NULL */
+    struct expr *keeps;         /* or NULL */
+    bool sets, sets_by_subquery;
+};
+bool sqlw_find_change(const struct flow *f, const struct flow_step *s, struct table_change *c);
+const char *sqlw_change(struct sql_writer *w, const struct flow_step *s,
+                        const struct table_change *c);
 
 /* writes.c */
 

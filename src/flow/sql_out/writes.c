@@ -146,11 +146,28 @@ static void show(struct sql_writer *w, const struct flow_step *s)
         sqlw_statement(w, write_query(w, sqlw_start(w, s->plan), s->plan, names));
 }
 
+/* In one transaction, lest a failure leave the table empty. */
+static void refill(struct sql_writer *w, const struct flow_step *s, const char *insert)
+{
+    const struct flow_step *last = sqlw_last_touch(w, s);
+    if (last && last->kind == FLOW_READ)
+        flow_remark(
+            w->flow, s->at,
+            "%s is emptied and filled anew, so its triggers and foreign keys see every row deleted",
+            dataset_title(w->flow, s->dataset));
+    state(w, "refill", FRAGMENTS(table_of(w, s->dataset), sqlw_atom(insert)));
+}
+
 /* Temporary tables that the rows need come first, and are thus made before the table is emptied. */
 void sqlw_write(struct sql_writer *w, const struct flow_step *s)
 {
     if (s->dataset->kind == DATASET_CONSOLE) {
         show(w, s);
+        return;
+    }
+    struct table_change change;
+    if (sqlw_find_change(w->flow, s, &change)) {
+        sqlw_statement(w, sqlw_change(w, s, &change));
         return;
     }
     if (query_defines(w, s)) {
@@ -165,9 +182,11 @@ void sqlw_write(struct sql_writer *w, const struct flow_step *s)
         sqlw_note_file(w, s);
         sqlw_create(w, s, s->mode != WRITE_CREATE);
     }
-    if (s->mode == WRITE_REPLACE)
+    if (s->mode == WRITE_REPLACE && insert)
+        refill(w, s, insert);
+    else if (s->mode == WRITE_REPLACE)
         state(w, "clear", FRAGMENTS(table_of(w, s->dataset)));
-    if (insert)
+    else if (insert)
         sqlw_statement(w, insert);
 }
 
