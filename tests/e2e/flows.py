@@ -58,7 +58,7 @@ def convert(project, files, language, *flags):
 
 
 def check(project, files, *flags, via=None):
-    """Asserts that the translations agree; those in `via` must also not refuse. Gives the report."""
+    """Asserts that the translations agree; those in `via` may not refuse. Gives the report."""
     return flow(project, "check", files, *flags, *(("--via", via) if via else ())).stdout
 
 

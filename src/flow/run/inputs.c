@@ -88,7 +88,7 @@ static struct dataset *describe(void *context, struct flow *f, const char *schem
         if (!input->fields && !input->problem)
             infer(all, input, f, d, path);
         d->path = path;
-        for (size_t i = 0; i < input->field_count; i++)
+        for (size_t i = 0; input->fields && i < input->field_count; i++)
             dataset_add_field(f, d, input->fields[i].name, input->fields[i].type);
         return d;
     }

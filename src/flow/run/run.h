@@ -52,7 +52,7 @@ const char *runner_store(struct runner *r, struct row_source rows, struct error 
 struct step_state {
     const char *relation; /* that has its rows; NULL if it is written into statements */
     size_t uses, depth;   /* of queries that are written into each other, up to this one */
-    bool is_sorted;
+    bool is_sorted, is_order_seen;
     bool *is_used; /* for each column */
 };
 

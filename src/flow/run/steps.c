@@ -84,9 +84,30 @@ const char *runner_store_as(struct runner *r, const struct flow_step *s, struct 
 
 /* What each step is needed for */
 
+/* What gives a plan's rows their order, if they have one. */
+static const struct plan *base_of(const struct plan *plan)
+{
+    while (plan->kind == PLAN_PROJECT || plan->kind == PLAN_LIMIT)
+        plan = plan->left;
+    return plan;
+}
+
+static struct step_state *scanned_state(struct runner *r, const struct plan *scan)
+{
+    return runner_state(r, flow_find(r->flow, scan->scan.table));
+}
+
+static void note_order(struct runner *r, const struct plan *plan)
+{
+    if (base_of(plan)->kind == PLAN_SCAN)
+        scanned_state(r, base_of(plan))->is_order_seen = true;
+}
+
 static bool note_scan(void *context, const struct plan *plan)
 {
     struct runner *r = context;
+    if (plan->kind == PLAN_LIMIT)
+        note_order(r, plan);
     const struct flow_step *s =
         plan->kind == PLAN_SCAN ? flow_find(r->flow, plan->scan.table) : NULL;
     if (s) {
@@ -96,6 +117,16 @@ static bool note_scan(void *context, const struct plan *plan)
             state->is_used[flow_column(s, plan->scan.fields[i].path)] = true;
     }
     return true;
+}
+
+/* Later steps come first. */
+static void note_needs(struct runner *r, const struct flow_step *s)
+{
+    if (!s->plan)
+        return;
+    plan_walk(s->plan, note_scan, r);
+    if (s->kind != FLOW_QUERY || runner_state(r, s)->is_order_seen)
+        note_order(r, s->plan);
 }
 
 static bool is_steady(void *context, struct expr *x)
@@ -123,25 +154,18 @@ static bool sound(void *context, struct flow_step *input)
     return true;
 }
 
-/* The order of a query would be lost in a table. */
-static bool is_sorted(struct runner *r, const struct plan *plan)
-{
-    while (plan->kind == PLAN_PROJECT || plan->kind == PLAN_LIMIT)
-        plan = plan->left;
-    return plan->kind == PLAN_SORT ||
-           (plan->kind == PLAN_SCAN &&
-            runner_state(r, flow_find(r->flow, plan->scan.table))->is_sorted);
-}
-
 static bool is_worth_storing(struct runner *r, const struct flow_step *s)
 {
     struct step_state *state = runner_state(r, s);
     struct sounding below = {r, 0};
     flow_visit_inputs(r->flow, s, sound, &below);
-    state->is_sorted = is_sorted(r, s->plan);
+    const struct plan *base = base_of(s->plan);
+    state->is_sorted = base->kind == PLAN_SORT ||
+                       (base->kind == PLAN_SCAN && scanned_state(r, base)->is_sorted);
+    bool keeps_order = state->is_sorted && state->is_order_seen; /* which a table would lose */
     bool is_small = state->uses == 1 && below.depth < DEEPEST_INLINED;
     if (state->uses == 0 ||
-        ((is_small || state->is_sorted) && plan_walk(s->plan, is_steady_plan, NULL)))
+        ((is_small || keeps_order) && plan_walk(s->plan, is_steady_plan, NULL)))
         state->depth = below.depth + 1;
     return state->depth == 0;
 }
@@ -247,9 +271,8 @@ bool runner_go(struct runner *r)
     if (!flow_refuse_black_boxes(f, "be run"))
         return false;
     flow_lower(f, r->work->dialect == SQL_HOSTED ? LACKS_BAG_OPERATIONS : 0);
-    for (size_t i = 0; i < f->step_count && !flow_failed(f); i++)
-        if (f->steps[i]->plan)
-            plan_walk(f->steps[i]->plan, note_scan, r);
+    for (size_t i = f->step_count; i-- > 0 && !flow_failed(f);)
+        note_needs(r, f->steps[i]);
     for (size_t i = 0; i < f->step_count && !flow_failed(f); i++) {
         struct error err;
         r->work->failed_at = 0;
