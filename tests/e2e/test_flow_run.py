@@ -4,6 +4,7 @@ import contextlib
 import gzip
 import os
 import pty
+import re
 import sqlite3
 import subprocess
 
@@ -296,6 +297,42 @@ def test_postgres_runs_it_in_one_transaction(local, database):
     local.write("t.csv", 'day,note\n2024-01-02,"a\n\\.\nb"\n')
     sql = "SELECT left(key, 4), note FROM sales JOIN t USING (day)"
     assert flows.query(local, sql, *flags, "--input", "t=t.csv") == [("a0ee", "a\n\\.\nb")]
+
+
+def test_columns_have_the_types_that_the_database_declares(local, database):
+    types = {
+        "SMALLINT": ("smallint", "bigint"),
+        "DECIMAL(9, 2)": ("numeric(9,2)", "numeric(9,2)"),
+        "DOUBLE PRECISION": ("double precision", "double precision"),
+        "BOOL": ("boolean", "boolean"),
+        "CHAR(4)": ("char(4)", "text"),
+        "VARCHAR(9)": ("varchar(9)", "text"),
+        "DATE": ("date", "date"),
+        "TIME": ("time", "time"),
+        "TIMESTAMP": ("timestamp", "timestamp"),
+        "TIMESTAMP WITH TIME ZONE": ("timestamptz", "timestamptz"),
+    }
+    table = f"CREATE TABLE t ({', '.join(f'c{i} {name}' for i, name in enumerate(types))})"
+    database.sql(table)
+    with contextlib.closing(sqlite3.connect(local.dir / "shop.db")) as db:
+        db.execute(table)
+    local.write("q.sql", "SELECT * FROM t;")
+    for side, url in enumerate((database.url, "shop.db")):
+        text = flows.flow(local, "convert", "q.sql", "--to", "xlm", "--db", url).stdout
+        found = re.findall(r'name="c\d" type="([^"]*)"', text)
+        assert found[: len(types)] == [pair[side] for pair in types.values()], text
+
+
+def test_long_chains_stay_within_what_sqlite_parses(local):
+    local.write("t.csv", "id\n2\n1\n")
+    views = "".join(
+        f"CREATE TEMP VIEW v{i + 1} AS SELECT id FROM v{i} a JOIN v{i} b USING (id)"
+        " ORDER BY id LIMIT 9;"
+        for i in range(30)
+    )
+    choice = "CASE WHEN id = 0 THEN 0 ELSE " * 40 + "id" + " END" * 40
+    sql = f"{views} SELECT {choice} FROM v30 ORDER BY 1"
+    assert flows.query(local, sql, "--input", "v0=t.csv") == [("1",), ("2",)]
 
 
 def test_an_update_does_not_set_off_cascades(local, database):

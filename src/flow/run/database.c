@@ -1,6 +1,7 @@
 /* What is the same for all databases. */
 #include "flow/run/database.h"
 
+#include <ctype.h>
 #include <strings.h>
 #include <unistd.h>
 
@@ -26,6 +27,38 @@ struct flow_db *flow_db_open(const char *url, bool writes, struct error *err)
     error_set(err, "--db takes postgresql://USER@HOST/DATABASE, libpq's KEY=VALUE settings, or "
                    "sqlite:PATH");
     return NULL;
+}
+
+bool flow_db_type(const char *spelling, struct declared_type *type)
+{
+    static const char *const aliases[][2] = {
+        {"character", "char"},
+        {"charactervarying", "varchar"},
+        {"doubleprecision", "double precision"},
+        {"timewithouttimezone", "time"},
+        {"timestampwithouttimezone", "timestamp"},
+        {"timestampwithtimezone", "timestamptz"},
+        {"datetime", "timestamp"},
+        {"decimal", "numeric"},
+        {"bool", "boolean"},
+    };
+    /* The modifiers may be in the middle, as in "timestamp(3) with time zone". */
+    struct buf words = {0}, modifiers = {0}, whole = {0}, *part = &words;
+    for (const char *c = spelling; *c; c++) {
+        part = *c == '(' ? &modifiers : part;
+        if (*c != ' ')
+            buf_add_byte(part, (char)tolower((unsigned char)*c));
+        part = *c == ')' ? &words : part;
+    }
+    const char *name = buf_string(&words);
+    for (size_t i = 0; i < COUNT_OF(aliases); i++)
+        name = strcmp(name, aliases[i][0]) == 0 ? aliases[i][1] : name;
+    buf_format(&whole, "%s%s", name, buf_string(&modifiers));
+    bool is_known = declared_parse(buf_string(&whole), type);
+    buf_free(&words);
+    buf_free(&modifiers);
+    buf_free(&whole);
+    return is_known;
 }
 
 void flow_db_close(struct flow_db *db)

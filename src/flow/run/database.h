@@ -63,6 +63,9 @@ const char *flow_db_select(struct flow_db *db, struct flow *f, const char *table
 /* Those names, with commas between them. */
 const char *flow_db_columns(struct flow_db *db, struct flow *f, const struct dataset *shape);
 
+/* For the drivers: a type as a database's catalog spells it, in any case. */
+bool flow_db_type(const char *spelling, struct declared_type *type);
+
 /* For database.c. */
 struct flow_db *flow_db_open_sqlite(const char *path, bool writes, struct error *err);
 struct flow_db *flow_db_open_postgres(const char *url, struct error *err);

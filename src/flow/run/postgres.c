@@ -109,7 +109,7 @@ static bool describe(struct flow_db *base, struct flow *f, const char *schema, c
         const char *type = pg_value(pg, 1).data;
         struct dataset_field *field =
             dataset_add_field(f, d, pg_value(pg, 0).data, declared_plain(TYPE_TEXT));
-        if (strchr(type, '[') || !declared_parse(type, &field->type)) {
+        if (!flow_db_type(type, &field->type)) {
             field->type = declared_plain(TYPE_TEXT);
             trait_set(f, &field->traits, "database type", type);
         }

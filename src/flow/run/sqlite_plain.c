@@ -59,12 +59,11 @@ static struct declared_type type_named(const char *name)
         const char *part;
         enum type type;
     } parts[] = {
-        {"datetime", TYPE_TIMESTAMP}, {"int", TYPE_INTEGER}, {"char", TYPE_TEXT},
-        {"clob", TYPE_TEXT},          {"text", TYPE_TEXT},   {"real", TYPE_FLOAT},
-        {"floa", TYPE_FLOAT},         {"doub", TYPE_FLOAT},
+        {"int", TYPE_INTEGER}, {"char", TYPE_TEXT},  {"clob", TYPE_TEXT},  {"text", TYPE_TEXT},
+        {"real", TYPE_FLOAT},  {"floa", TYPE_FLOAT}, {"doub", TYPE_FLOAT},
     };
     struct declared_type type;
-    if (declared_parse(name, &type))
+    if (flow_db_type(name, &type))
         return type.type == TYPE_NUMERIC ? type : declared_plain(type.type);
     for (size_t i = 0; i < COUNT_OF(parts); i++)
         if (strcasestr(name, parts[i].part))

@@ -160,12 +160,11 @@ static bool is_worth_storing(struct runner *r, const struct flow_step *s)
     struct sounding below = {r, 0};
     flow_visit_inputs(r->flow, s, sound, &below);
     const struct plan *base = base_of(s->plan);
-    state->is_sorted = base->kind == PLAN_SORT ||
-                       (base->kind == PLAN_SCAN && scanned_state(r, base)->is_sorted);
+    state->is_sorted =
+        base->kind == PLAN_SORT || (base->kind == PLAN_SCAN && scanned_state(r, base)->is_sorted);
     bool keeps_order = state->is_sorted && state->is_order_seen; /* which a table would lose */
     bool is_small = state->uses == 1 && below.depth < DEEPEST_INLINED;
-    if (state->uses == 0 ||
-        ((is_small || keeps_order) && plan_walk(s->plan, is_steady_plan, NULL)))
+    if (state->uses == 0 || ((is_small || keeps_order) && plan_walk(s->plan, is_steady_plan, NULL)))
         state->depth = below.depth + 1;
     return state->depth == 0;
 }

@@ -32,6 +32,20 @@ struct fragment sqlw_beside(struct sql_writer *w, struct expr *x, struct expr *c
     return sqlw_constant(w, x->constant, type, is_typed, x->at);
 }
 
+/* A CASE in an ELSE becomes further branches, since SQLite's parser allows little depth. */
+static struct expr *join_cases(struct sql_writer *w, const struct expr *x)
+{
+    struct expr *flat = expr_new(w->binder, EXPR_CASE, x->type, x->at);
+    for (const struct expr *part = x; part;) {
+        struct expr *last = part->args[part->count - 1];
+        bool goes_on = last->kind == EXPR_CASE;
+        for (size_t i = 0; i < part->count - goes_on; i++)
+            expr_add(w->binder, flat, part->args[i]);
+        part = goes_on ? last : NULL;
+    }
+    return flat;
+}
+
 static struct fragment write_case(struct sql_writer *w, struct expr *x)
 {
     struct expr **results = binder_new(w->binder, x->count, sizeof(struct expr *));
@@ -87,7 +101,7 @@ static struct fragment write_kind(struct sql_writer *w, struct expr *x)
     case EXPR_OR:
         return sqlw_connect(w, x->kind, x->args, x->count);
     case EXPR_CASE:
-        return x->count == 1 ? sqlw_expr(w, x->args[0]) : write_case(w, x);
+        return x->count == 1 ? sqlw_expr(w, x->args[0]) : write_case(w, join_cases(w, x));
     case EXPR_COALESCE:
         return x->count == 1 ? sqlw_expr(w, x->args[0]) : write_coalesce(w, x);
     case EXPR_SCALAR:
