@@ -67,6 +67,7 @@ LEFT JOIN LATERAL (SELECT name FROM emp WHERE dept = d.id ORDER BY id DESC LIMIT
 ORDER BY 1;
 SELECT id FROM dept WHERE EXISTS (SELECT FROM emp WHERE dept = dept.id) ORDER BY 1;
 SELECT 1 one FROM emp GROUP BY ROLLUP (dept);
+SELECT to_hex(-dept), to_hex(-id) FROM emp ORDER BY id;
 SELECT DISTINCT ON (level) level, name FROM emp ORDER BY level, id DESC;
 SELECT level AS id, count(*) FROM emp GROUP BY id, 1 ORDER BY id, 2 LIMIT 3 OFFSET 1;
 SELECT n, k FROM generate_series(10, 1, -4) n, (VALUES (1), (2.5)) v (k) ORDER BY 1, 2;
@@ -171,6 +172,12 @@ def test_a_table_that_is_made_and_filled_is_one_write(staff):
     shown = flows.flow(staff, "explain", "q.sql").stdout
     assert len(re.findall(r"^\S", shown, re.MULTILINE)) == 4
     assert flows.rows(staff, "q.sql") == [(str(sum(range(12000))),)]
+
+
+def test_a_long_chain_of_unions_is_read(local):
+    chain = " UNION ALL ".join(f"SELECT {i} n" for i in range(200))
+    local.write("q.sql", f"SELECT sum(n) FROM ({chain}) numbers")
+    assert flows.flow(local, "explain", "q.sql").stdout.count("union all") == 199
 
 
 def test_a_view_of_an_earlier_file_is_read_as_of_its_use(local):

@@ -57,12 +57,18 @@ static bool host_type(void *context, const char *name, struct declared_type *typ
            dictionary_read_type(s->flow->dictionary, s->dialect, name, type);
 }
 
+static void host_remark(void *context, size_t at, const char *text)
+{
+    flow_remark(((struct script *)context)->flow, at, "%s", text);
+}
+
 void dialect_serve(struct script *s)
 {
     s->host.rule = host_rule;
     s->host.cast_rule = host_cast_rule;
     s->host.is_aggregate = host_is_aggregate;
     s->host.type = host_type;
+    s->host.remark = host_remark;
 }
 
 #endif

@@ -46,8 +46,9 @@ struct merged {
     bool is_listed, is_merged;
 };
 
-/* A query whose rows the host keeps. */
+/* A query of WITH, whose rows the host may keep. */
 struct shared {
+    struct name name;
     const void *rows; /* NULL if it does not */
     const struct table *table;
 };
@@ -103,6 +104,7 @@ struct host {
     const char *(*cast_rule)(void *context, struct expr *x, struct declared_type to, size_t at);
     /* Likewise for a type. */
     bool (*type)(void *context, const char *name, struct declared_type *type);
+    void (*remark)(void *context, size_t at, const char *text);
     bool is_sqlite;
     const PgQuery__IntoClause *into; /* that the host sees to */
 };

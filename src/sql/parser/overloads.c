@@ -254,6 +254,10 @@ struct declared_type typed_call(struct binder *b, const struct function *f, stru
     else if (is_among(" min max ", name) && b->host && !b->host->is_sqlite &&
              (args[0]->type == TYPE_BOOLEAN || args[0]->type == TYPE_JSON))
         return refuse_arguments(b, name, args, count, at);
+    /* Its body knows no widths. */
+    if (strcmp(name, "to_hex") == 0 && args[0]->type == TYPE_INTEGER &&
+        expr_declared(args[0]).width < 8)
+        args[0] = expr_template(b, "$1 & 4294967295", args, 1, NULL, at);
     if (is_among(sees_padding, name) && !ignores_padding(name, args, count))
         args[0] = typed_padded(b, args[0]);
     for (size_t i = 0; i < COUNT_OF(overloads); i++)

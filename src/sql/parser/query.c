@@ -42,7 +42,8 @@ static void share(struct binder *b, struct shared *shared, const struct table *t
         return;
     for (size_t i = 0; i < t->count; i++)
         t->entries[i].column->name = binder_format(b, "%s", t->entries[i].name);
-    *shared = (struct shared){b->host->share(b->host->context, t->name, t->plan, at), t};
+    shared->rows = b->host->share(b->host->context, t->name, t->plan, at);
+    shared->table = t;
 }
 
 static struct table *bind_with_item(struct binder *b, const struct with *with, size_t i)
@@ -62,7 +63,7 @@ static struct table *bind_with_item(struct binder *b, const struct with *with, s
         t = bind_subquery(b, query->ctequery, with->scope);
     b->with = around;
     b->at = at;
-    t->name = name_of_with(b, with->clause, i).text;
+    t->name = with->shared[i].name.text;
     rename_columns(b, t, query->aliascolnames, query->n_aliascolnames);
     return t;
 }
@@ -88,7 +89,7 @@ static void decline_recursion(struct binder *b, const struct with *with, struct 
 {
     bool sees_all = with->clause && b->host && (with->clause->recursive || b->host->is_sqlite);
     for (size_t i = with->count; sees_all && i < with->clause->n_ctes; i++)
-        if (name_matches(name, name_of_with(b, with->clause, i).text, false))
+        if (name_matches(name, with->shared[i].name.text, false))
             decline(b, at, "the query \"%s\" is recursive, which is not supported", name.text);
 }
 
@@ -99,7 +100,7 @@ struct table *bind_with_query(struct binder *b, struct name name, size_t at)
         decline_recursion(b, with, name, at);
         for (int exactly = 1; exactly >= 0; exactly--)
             for (size_t i = 0; i < with->count; i++)
-                if (name_matches(name, name_of_with(b, with->clause, i).text, exactly))
+                if (name_matches(name, with->shared[i].name.text, exactly))
                     return use_with_item(b, with, i, at);
     }
     return NULL;
@@ -115,10 +116,10 @@ static void open_with(struct binder *b, struct with *with, const PgQuery__WithCl
         refuse(b, b->at, "WITH has more than %d queries; split it", MOST_QUERIES);
     if (clause->recursive && !b->host)
         decline(b, source_place(b->source, clause->location), "WITH RECURSIVE is not supported");
-    for (size_t i = 0; i < with->count && !b->failed; i++) {
-        struct name name = name_of_with(b, clause, i);
-        for (size_t j = 0; j < i; j++)
-            if (name_matches(name, name_of_with(b, clause, j).text, true))
+    for (size_t i = 0; i < with->count; i++) {
+        struct name name = with->shared[i].name = name_of_with(b, clause, i);
+        for (size_t j = 0; j < i && !b->failed; j++)
+            if (name_matches(name, with->shared[j].name.text, true))
                 refuse(b, place_of(b, clause->ctes[i]),
                        "WITH has two queries called \"%s\"; rename one", name.text);
     }

@@ -152,7 +152,7 @@ static bool read_tokens(struct source *s, struct sql_error *err)
 }
 
 /* No less than the depth of the tree for the tokens up to a closing bracket, where it stops. */
-static size_t depth_of(const struct token **next, size_t brackets)
+static size_t depth_of(const struct source *s, const struct token **next, size_t brackets)
 {
     size_t chained = 0, run = 0, inner = 0, deepest = 0;
     while ((*next)->kind && !AMONG(*next, ')', ']') &&
@@ -164,10 +164,12 @@ static size_t depth_of(const struct token **next, size_t brackets)
             chained += 1 + run / 16;
         else if (t->kind == TOKEN(BETWEEN))
             chained++;
-        else if (!t->name.text)
+        else if (!t->name.text && t->kind != TOKEN(IDENT))
             run++;
+        if (s->is_strict && AMONG(t, TOKEN(UNION), TOKEN(INTERSECT), TOKEN(EXCEPT)))
+            run = inner = 0;
         if (AMONG(t, '(', '[')) {
-            size_t within = depth_of(next, brackets + 1);
+            size_t within = depth_of(s, next, brackets + 1);
             inner = MAX(inner, within);
             *next += (*next)->kind != 0;
         }
@@ -241,7 +243,7 @@ static const PgQuery__ParseResult *parse_text(struct source *s, struct sql_error
     if (err->error.text[0] || !read_tokens(s, err))
         return NULL;
     const struct token *reached = s->tokens;
-    if (depth_of(&reached, 0) > DEEPEST_SYNTAX) {
+    if (depth_of(s, &reached, 0) > DEEPEST_SYNTAX) {
         err->at = reached->start;
         error_set(&err->error, "the SQL is nested too deeply; simplify it");
         return NULL;

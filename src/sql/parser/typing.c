@@ -154,6 +154,9 @@ struct declared_type typed_unify(struct binder *b, struct expr **const *slots, s
     is_uniform &= !has_literal || !b->host || type.is_padded;
     if (!is_uniform)
         type = unmodified(type);
+    if (type.is_padded && !is_uniform && b->host)
+        b->host->remark(b->host->context, (*slots[0])->at,
+                        "char(n) loses its padding where it is mixed with other text");
     for (size_t i = 0; i < count; i++)
         *slots[i] = is_uniform ? typed_cast(b, *slots[i], type, (*slots[i])->at)
                                : typed_coerce(b, *slots[i], type);
