@@ -157,6 +157,7 @@ libetl_a_SOURCES += \
 	src/flow/rewrite/terms.c \
 	src/flow/rewrite/terms.h \
 	src/flow/rewrite/windows.c \
+	src/flow/run/amend.c \
 	src/flow/run/check/check.c \
 	src/flow/run/check/check.h \
 	src/flow/run/check/checker.h \

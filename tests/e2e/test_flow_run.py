@@ -343,9 +343,28 @@ def test_an_update_does_not_set_off_cascades(local, database):
         INSERT INTO parent VALUES (1, 0); INSERT INTO child VALUES (1);
         """
     )
-    local.write("q.sql", "UPDATE parent SET n = n + 1;")
-    assert "foreign keys" in flows.refusal(local, "run", "q.sql", "--db", database.url)
-    assert database.count("child") == 1
+    local.write("t.csv", "id\n1\n")
+    local.write("q.sql", "UPDATE parent SET n = n + 1 WHERE id IN (SELECT id FROM t);")
+    flows.flow(local, "run", "q.sql", "--db", database.url, "--input", "t=t.csv")
+    assert database.sql("SELECT n FROM parent JOIN child USING (id)") == "1"
+
+
+def test_an_update_leaves_other_rows_of_a_sqlite_file_alone(local):
+    local.write("q.sql", "UPDATE t SET n = n + 1 WHERE n = 2; DELETE FROM t WHERE n = 7;")
+    with contextlib.closing(sqlite3.connect(local.dir / "shop.db")) as db:
+        db.executescript(
+            """
+            CREATE TABLE t (n int, at datetime);
+            INSERT INTO t VALUES (7, NULL), (2, NULL), (2, NULL), (3, NULL),
+              (1, '2024-01-01T10:00');
+            """
+        )
+        flows.flow(local, "run", "q.sql", "--db", "shop.db")
+        assert db.execute("SELECT n FROM t ORDER BY n").fetchall() == [(1,), (3,), (3,), (3,)]
+        kept = db.execute("SELECT rowid, at FROM t WHERE n = 1").fetchall()
+        assert kept == [(5, "2024-01-01T10:00")]
+        db.execute("CREATE TRIGGER purge AFTER DELETE ON t BEGIN SELECT 1; END")
+    assert "its triggers" in flows.refusal(local, "run", "q.sql", "--db", "shop.db")
 
 
 def test_no_password_is_shown(local, database):

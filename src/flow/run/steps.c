@@ -178,13 +178,19 @@ static const char *relation_of(void *context, const struct flow_step *s)
     return state ? state->relation : NULL;
 }
 
-static bool select_rows(struct runner *r, const struct plan *plan, const struct dataset *shape,
-                        struct row_source *rows, struct error *err)
+static struct sql_host host_of(struct runner *r)
 {
     struct sql_host host = r->work->host;
     host.context = r->work;
     host.relation = relation_of;
     r->work->user = r;
+    return host;
+}
+
+static bool select_rows(struct runner *r, const struct plan *plan, const struct dataset *shape,
+                        struct row_source *rows, struct error *err)
+{
+    struct sql_host host = host_of(r);
     const char *sql = sql_select(r->flow, r->work->dialect, &host, plan);
     *rows = flow_db_rows(r->work, sql, shape);
     return sql && (r->work->dialect != SQL_HOSTED || runner_index(r, plan, err));
@@ -233,6 +239,11 @@ static bool run_write(struct runner *r, size_t position, struct error *err)
 {
     const struct flow_step *s = r->flow->steps[position];
     const struct dataset *d = s->dataset;
+    struct sql_host host = host_of(r);
+    const char *change =
+        r->tables == r->work && !d->path ? sql_change(r->flow, SQL_POSTGRES, &host, s) : NULL;
+    if (change)
+        return flow_db_run(r->work, change, err);
     struct row_source rows = source_listed(d);
     if ((s->plan && !select_rows(r, s->plan, d, &rows, err)) ||
         !r->watch(r->context, s, &rows, err))

@@ -231,7 +231,7 @@ static bool was_read(const struct flow *f, const struct flow_step *write)
 }
 
 static bool make_ready(struct runner *r, const struct flow_step *s, const struct dataset *table,
-                       const char *name, struct error *err)
+                       const char *name, bool keeps, struct error *err)
 {
     struct flow *f = r->flow;
     const char *title = dataset_title(f, s->dataset);
@@ -245,11 +245,11 @@ static bool make_ready(struct runner *r, const struct flow_step *s, const struct
     if (s->mode == WRITE_REPLACE && s->plan && trait(&table->traits, "watched") && was_read(f, s))
         return error_set(
             err,
-            "%s would be changed by deleting all its rows and inserting them anew, "
+            "%s would be changed by deleting rows and inserting them anew, "
             "which its triggers, rules or foreign keys would act on; make this change with "
             "the database's own client",
             title);
-    return s->mode == WRITE_APPEND ||
+    return keeps ||
            flow_db_run(r->tables, binder_format(f->binder, "DELETE FROM %s", name), err);
 }
 
@@ -267,13 +267,19 @@ bool runner_write_table(struct runner *r, const struct flow_step *s, struct row_
                          dataset_title(f, d));
     const char *name = sql_table_name(f, r->tables->dialect, d);
     struct dataset *table = NULL;
-    if (!describe(r, d, &table, err) || !make_ready(r, s, table, name, err))
+    if (!describe(r, d, &table, err))
+        return false;
+    bool amends = table && s->mode == WRITE_REPLACE && s->plan && was_read(f, s) &&
+                  table->field_count == d->field_count && runner_can_amend(r, name);
+    if (!make_ready(r, s, table, name, amends || s->mode == WRITE_APPEND, err))
         return false;
     if (!s->plan)
         return true;
     struct dataset *paired = pair_fields(r, d, table ? table : d, err);
     if (!paired)
         return false;
+    if (amends)
+        return runner_amend(r, name, source_fitted(&rows, paired), err);
     if (r->tables != r->work)
         return flow_db_fill(r->tables, f, name, source_fitted(&rows, paired), err);
     const char **types = binder_new(f->binder, d->field_count + 1, sizeof *types);
@@ -301,48 +307,5 @@ bool runner_drop_table(struct runner *r, const struct flow_step *s, struct error
                        binder_format(f->binder, "DROP %s %s",
                                      trait(&table->traits, "view") ? "VIEW" : "TABLE",
                                      sql_table_name(f, r->tables->dialect, s->dataset)),
-                       err);
-}
-
-/* Views */
-
-struct view_survey {
-    struct flow *flow;
-    struct map seen;
-};
-
-static bool is_in_database(void *context, struct flow_step *s)
-{
-    struct view_survey *v = context;
-    bool *is_seen = map_add(&v->seen, ADDRESS_KEY(s), sizeof *is_seen), was_seen = *is_seen;
-    *is_seen = true;
-    if (s->kind == FLOW_QUERY)
-        return was_seen || flow_visit_inputs(v->flow, s, is_in_database, v);
-    return s->kind == FLOW_READ && !s->dataset->path;
-}
-
-bool runner_make_view(struct runner *r, const struct flow_step *s, struct error *err)
-{
-    struct flow *f = r->flow;
-    struct flow_db *db = r->tables;
-    struct view_survey survey = {.flow = f};
-    bool can_stay = flow_visit_inputs(f, s, is_in_database, &survey);
-    map_free(&survey.seen);
-    if (!can_stay) {
-        flow_remark(f, s->at, "the view %s uses rows from outside the database, so it is not kept",
-                    s->view);
-        return true;
-    }
-    struct dataset *view = dataset_new(f, DATASET_TABLE, s->view);
-    const char *name = sql_table_name(f, db->dialect, view);
-    const char *select = sql_select(f, db->dialect, NULL, s->plan);
-    bool replaces = db->dialect == SQL_POSTGRES;
-    return select &&
-           (replaces ||
-            flow_db_run(db, binder_format(f->binder, "DROP VIEW IF EXISTS %s", name), err)) &&
-           flow_db_run(db,
-                       binder_format(f->binder, "CREATE %sVIEW %s (%s) AS %s",
-                                     replaces ? "OR REPLACE " : "", name,
-                                     flow_db_columns(db, f, runner_shape(r, s)), select),
                        err);
 }
