@@ -192,6 +192,7 @@ libetl_a_SOURCES += \
 	src/flow/run/steps.c \
 	src/flow/run/stream.c \
 	src/flow/run/tables.c \
+	src/flow/run/views.c \
 	src/flow/signature.c \
 	src/flow/signature.h \
 	src/flow/sql_in/assign.c \

@@ -97,7 +97,8 @@ bool runner_amend(struct runner *r, const char *table, struct row_source rows, s
         .rows = flow_db_rows(r->work, flow_db_select(r->work, f, stored, rows.shape), rows.shape)};
     struct dataset *numbered = dataset_copy(f, rows.shape);
     dataset_add_field(f, numbered, "_rowid_", declared_plain(TYPE_INTEGER));
-    struct row_source old = flow_db_rows(r->tables, flow_db_select(r->tables, f, table, numbered), numbered);
+    struct row_source old =
+        flow_db_rows(r->tables, flow_db_select(r->tables, f, table, numbered), numbered);
     struct row_source lacking = {.pour = pour_lacking, .shape = rows.shape, .from = &a};
     bool ok = source_pour(a.rows, count_new, &a, err) &&
               source_pour(source_fitted(&old, numbered), judge_old, &a, err) &&

@@ -68,7 +68,8 @@ MUST_CHECK bool runner_write_table(struct runner *r, const struct flow_step *s,
 /* Whether a table, by its quoted name, is in a SQLite file and has rowids. If so, the second gives
  * it `rows` in place of its own. */
 bool runner_can_amend(struct runner *r, const char *table);
-MUST_CHECK bool runner_amend(struct runner *r, const char *table, struct row_source rows, struct error *err);
+MUST_CHECK bool runner_amend(struct runner *r, const char *table, struct row_source rows,
+                             struct error *err);
 MUST_CHECK bool runner_drop_table(struct runner *r, const struct flow_step *s, struct error *err);
 MUST_CHECK bool runner_make_view(struct runner *r, const struct flow_step *s, struct error *err);
 /* Gives the temporary table that has what the command printed, or NULL. */

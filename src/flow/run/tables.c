@@ -249,8 +249,7 @@ static bool make_ready(struct runner *r, const struct flow_step *s, const struct
             "which its triggers, rules or foreign keys would act on; make this change with "
             "the database's own client",
             title);
-    return keeps ||
-           flow_db_run(r->tables, binder_format(f->binder, "DELETE FROM %s", name), err);
+    return keeps || flow_db_run(r->tables, binder_format(f->binder, "DELETE FROM %s", name), err);
 }
 
 bool runner_write_table(struct runner *r, const struct flow_step *s, struct row_source rows,

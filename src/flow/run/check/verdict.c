@@ -97,6 +97,10 @@ static bool has_nothing_else(struct check_trial *t, size_t results)
         for (size_t i = 0; i < c->expected.count; i++)
             is_wanted |= !c->expected.list[i].is_dropped &&
                          dataset_same(t->translation->outputs[i], o->dataset);
+        /* It may make sure that the table of an input exists. */
+        for (size_t i = 0; o->writes == 0 && i < c->input_count; i++)
+            is_wanted |= o->step->mode == WRITE_APPEND &&
+                         dataset_same(t->translation->inputs[i], o->dataset);
         /* A language with no views may store their rows. */
         for (size_t i = 0; i < c->flow->step_count; i++)
             is_wanted |= c->flow->steps[i]->view && o->dataset->kind != DATASET_CONSOLE;
