@@ -73,10 +73,16 @@ static struct pig_term connective(struct pig_writer *w, const struct pig_rows *r
                                   const struct expr *x, translator *translate)
 {
     struct pig_term *terms = binder_new(w->binder, x->count, sizeof *terms);
-    for (size_t i = 0; i < x->count; i++)
-        terms[i] = translate(w, rows, x->args[i]);
-    return x->kind == EXPR_AND ? joined(w, terms, x->count, " AND ", LEVEL_AND)
-                               : joined(w, terms, x->count, " OR ", LEVEL_OR);
+    const char *neutral = x->kind == EXPR_AND ? "true" : "false";
+    size_t count = 0;
+    for (size_t i = 0; i < x->count; i++) {
+        terms[count] = translate(w, rows, x->args[i]);
+        count += strcmp(terms[count].text, neutral) != 0;
+    }
+    if (count <= 1)
+        return terms[0];
+    return x->kind == EXPR_AND ? joined(w, terms, count, " AND ", LEVEL_AND)
+                               : joined(w, terms, count, " OR ", LEVEL_OR);
 }
 
 static bool compares_leaves(const struct expr *x)
@@ -126,11 +132,19 @@ static struct pig_term branch(struct pig_writer *w, const struct pig_rows *rows,
     return (struct pig_term){"null", LEVEL_ATOM, .field = NO_FIELD};
 }
 
-/* Whether all that is left of a CASE is c ? a : b as Pig means it. */
+/* Whether `x` is null just where `test` is. */
+static bool is_null_with(const struct expr *x, const struct expr *test)
+{
+    return expr_equal(x, test, false) ||
+           (compares_leaves(test) && expr_equal(x, test->args[0], false) &&
+            test->args[1]->kind == EXPR_CONSTANT && !is_null(test->args[1]));
+}
+
+/* Whether a CASE is c ? a : b as Pig means it, with a second condition for null. */
 static bool is_pigs_own(struct expr *const *args, size_t count)
 {
-    return count == 5 && is_null(args[4]) && pig_is_call(args[2], "not") &&
-           expr_equal(args[0], args[2]->args[0], false);
+    return count == 5 && is_null(args[3]) && pig_is_call(args[2], "is null") &&
+           is_null_with(args[2]->args[0], args[0]);
 }
 
 /* Of conditions and their results in turn, and last the ELSE. */
@@ -138,8 +152,8 @@ static struct pig_term choice(struct pig_writer *w, const struct pig_rows *rows,
                               struct expr *const *args, size_t count)
 {
     bool is_own = is_pigs_own(args, count);
+    const struct expr *last = args[count - 1];
     count = is_own ? 3 : count;
-    const struct expr *last = args[is_own ? 3 : count - 1];
     struct pig_term all = branch(w, rows, last, args[count - 2]), otherwise = all;
     struct buf whens = {0};
     for (size_t i = 0; i + 1 < count; i += 2) {

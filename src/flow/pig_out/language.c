@@ -78,8 +78,8 @@ static struct pig_rows query(struct pig_writer *w, const struct flow_step *s, co
     bool is_named = rows.alias == alias, has_work = rows.block != NULL;
     for (size_t i = 0; i < rows.count; i++)
         has_work |= rows.terms[i].field == NO_FIELD;
-    if (has_work || s->kind == FLOW_WRITE ||
-        (!is_named && s->plan->kind == PLAN_PROJECT && rows.count > 0))
+    bool picks = !is_named && s->plan->kind == PLAN_PROJECT && rows.count > 0;
+    if (has_work || (s->kind == FLOW_WRITE ? strchr(rows.terms[0].text, ':') != NULL : picks))
         pig_generate(w, &rows, is_named ? NULL : alias);
     rows.stem = alias;
     return rows;

@@ -75,15 +75,6 @@ static struct pig_rows filter(struct pig_writer *w, const struct plan *plan, con
     return rows;
 }
 
-static bool changes_nothing(const struct plan *project)
-{
-    bool is_same = project->binding_count == project->left->column_count;
-    for (size_t i = 0; is_same && i < project->binding_count; i++)
-        is_same = project->bindings[i].expr->kind == EXPR_COLUMN &&
-                  project->bindings[i].expr->column == project->left->columns[i];
-    return is_same;
-}
-
 static bool computes(const struct plan *project)
 {
     for (size_t i = 0; i < project->binding_count; i++)
@@ -105,7 +96,7 @@ static struct pig_rows project_rows(struct pig_writer *w, const struct plan *pla
 
 static struct pig_rows project(struct pig_writer *w, const struct plan *plan, const char *alias)
 {
-    struct pig_rows input = pig_plan(w, plan->left, changes_nothing(plan) ? alias : NULL);
+    struct pig_rows input = pig_plan(w, plan->left, computes(plan) ? NULL : alias);
     /* Aggregates belong in the expressions that use them; other results are computed once. */
     if (plan->left->kind == PLAN_PROJECT && computes(plan))
         pig_flush(w, &input, NULL, 0);

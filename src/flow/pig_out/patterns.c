@@ -100,12 +100,22 @@ static const char *from_regex(struct buf *out, const char *text)
 }
 
 /* MATCHES wants the whole text. */
-static const char *from_search(struct buf *out, const char *text)
+static const char *add_search(struct buf *out, const char *flags, const char *text)
 {
-    buf_format(out, "(?s).*(?:");
+    buf_format(out, "(?%s).*(?:", flags);
     const char *odd = add_regex(out, text);
     buf_format(out, ").*");
     return odd;
+}
+
+static const char *from_search(struct buf *out, const char *text)
+{
+    return add_search(out, "s", text);
+}
+
+static const char *from_search_in_any_case(struct buf *out, const char *text)
+{
+    return add_search(out, "siu", text);
 }
 
 static const char *to_plain(struct buf *out, const char *text)
@@ -169,8 +179,8 @@ static const struct {
     {"!~~*", 1, from_like, true},
     {"~", 1, .convert = from_search},
     {"!~", 1, .convert = from_search},
-    {"~*", 1, .convert = from_search},
-    {"!~*", 1, .convert = from_search},
+    {"~*", 1, .convert = from_search_in_any_case},
+    {"!~*", 1, .convert = from_search_in_any_case},
     {"regexp_like", 1, .convert = from_search},
     {"regexp_substr", 1, .convert = from_regex},
     {"regexp_replace", 1, .convert = from_regex},
