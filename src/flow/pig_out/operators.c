@@ -156,7 +156,10 @@ static struct pig_rows limit(struct pig_writer *w, const struct plan *plan, cons
     struct pig_rows rows = pig_plan(w, plan->left, NULL);
     if (plan->limit == INT64_MAX)
         return rows;
-    if (rows.block)
+    const struct plan *below = plan->left;
+    while (below->kind == PLAN_PROJECT)
+        below = below->left;
+    if (below->kind == PLAN_AGGREGATE)
         pig_flush(w, &rows, NULL, 0);
     for (size_t i = 0; i < rows.count; i++)
         alias = rows.terms[i].field == NO_FIELD ? NULL : alias;
