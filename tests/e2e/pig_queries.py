@@ -57,6 +57,7 @@ QUERIES = {
         "extract(second FROM seen), extract(quarter FROM day), date_trunc('month', seen)",
         "to_char(seen, 'DD/MM/YYYY HH24:MI'), day < seen",
     ),
+    "padding": each_row("lpad(n::text, 3, '0'), rpad(s, 7, '$.'), lpad(s, 6, 'xy')"),
     "nulls last": "SELECT id FROM t ORDER BY n, price DESC, id;",
     "nulls first": "SELECT id FROM t ORDER BY n DESC, ok NULLS FIRST, id LIMIT 3 OFFSET 1;",
     "decimal keys": "SELECT price, count(*) FROM t GROUP BY price ORDER BY 1;",

@@ -74,6 +74,20 @@ both = JOIN big BY id, b BY key USING 'replicated' PARALLEL 2;
     assert done.stderr == ""
 
 
+def test_counting_words(local):
+    local.write("in", "a b, a\n\n(b) a\n")
+    local.write(
+        "count.pig",
+        """lines = LOAD 'in' USING TextLoader() AS (line:chararray);
+        words = FOREACH lines GENERATE FLATTEN(TOKENIZE(line)) AS word;
+        counts = FOREACH (GROUP words BY word) GENERATE group, COUNT(words);
+        DUMP counts;""",
+    )
+    script = flows.convert(local, flows.convert(local, "count.pig", "xlm"), "pig")
+    assert "FLATTEN(TOKENIZE(line))" in (local.dir / script).read_text()
+    assert sorted(flows.rows(local, script)) == [("a", "3"), ("b", "2")]
+
+
 def test_the_dictionary_changes_functions_and_operators(local):
     rules = {"write": {"upper(text)": "my.Shout($1)"}, "operators": {"dump": "DESCRIBE $1;"}}
     local.write("mine.json", json.dumps({"version": 1, "pig": rules}))
@@ -93,9 +107,9 @@ def test_the_dictionary_changes_functions_and_operators(local):
     ids=["pattern", "interval", "format", "own input", "doubling"],
 )
 def test_refusals(local, sql, reason):
-    local.write("query.sql", SCHEMA)
+    local.write("schema.sql", SCHEMA)
     local.write("more.sql", sql)
-    said = flows.refusal(local, "convert", "more.sql", "--schema", "query.sql", "--to", "pig")
+    said = flows.refusal(local, "convert", "more.sql", "--schema", "schema.sql", "--to", "pig")
     assert reason in said
     assert "more.sql:1:" in said
 

@@ -187,6 +187,8 @@ static const struct {
     {"regexp_replace", 2, .convert = from_replacement},
     {"replace", 1, .convert = from_plain},
     {"replace", 2, .convert = to_plain},
+    {"lpad", 2, .convert = to_plain},
+    {"rpad", 2, .convert = to_plain},
     {"to_char", 1, .convert = from_time_format},
     {"to_date", 1, .convert = from_time_format},
     {"to_timestamp", 1, .convert = from_time_format},
