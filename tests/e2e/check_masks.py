@@ -56,21 +56,25 @@ class Oracle {
 """
 STAMP = "yyyy-MM-dd HH:mm:ss.SSS"
 NUMBER_MASKS = [
-    *"# 0 000 #.# #.## #.00 .## 0.00 0. #,##0.00 #,### #,####.### 00,000.0# #;-# 0.0;(0.0)".split(),
-    *"0.00% #‰ $#,##0.00 ¤0.00 '#'0 0.0E0 00.###E00 ##0.##E0 #.##E0 0E0 0.00;0.00-".split(),
-    *(" 000;-000", "0 o''clock", "0.0#########", "######0.0###################"),
+    *("#", "0", "000", "#.#", "#.##", "#.00", ".##", "0.00", "0.", "#,##0.00", "#,###"),
+    *("#,####.###", "00,000.0#", "#;-#", "0.0;(0.0)", "0.00%", "#‰", "$#,##0.00", "¤0.00", "'#'0"),
+    *("0.0E0", "00.###E00", "##0.##E0", "#.##E0", "0E0", "0.00;0.00-", " 000;-000", "0 o''clock"),
+    *("0.0#########", "######0.0###################"),
 ]
 DATE_MASKS = [
-    *"yyyy-MM-dd yyyyMMdd dd/MM/yy d.M.yyyy yyyyMMddHHmmss HH:mm yyyy-DDD dd-MMM-yyyy".split(),
+    *("yyyy-MM-dd", "yyyyMMdd", "dd/MM/yy", "d.M.yyyy", "yyyyMMddHHmmss", "HH:mm", "yyyy-DDD"),
     *("yyyy/MM/dd HH:mm:ss.SSS", "EEE, d MMM yyyy HH:mm:ss Z", "EEEE d MMMM y", "h:mm a"),
     *("yyyy-MM-dd'T'HH:mm:ss.SSSXXX", "K 'o''clock' a", "kk:mm:ss.S", "yyyy G z", "yyyy-MM-dd u"),
+    "dd-MMM-yyyy",
 ]
 
 
 def ask_java(local, action, kind, masks, rows):
     local.write("Oracle.java", ORACLE)
     lines = [
-        f"{action}\t{kind}\t{mask}\t{text}\n" for row in rows for mask, text in zip(masks, row)
+        f"{action}\t{kind}\t{mask}\t{text}\n"
+        for row in rows
+        for mask, text in zip(masks, row, strict=True)
     ]
     answers = subprocess.run(
         ["java", "Oracle.java"],
@@ -111,7 +115,8 @@ def test_numbers(local, kind):
     draw = random.Random(1)
     texts = ["0", "1", "-1", "5", "15", "999", "1000", "123456789012", "-99999"]
     if kind != "Integer":
-        texts += "0.5 1.5 2.5 0.125 0.135 2.675 1.005 0.045 0.05 -0.001 999.995 0.00001".split()
+        texts += ["0.5", "1.5", "2.5", "0.125", "0.135", "2.675", "1.005", "0.045", "0.05"]
+        texts += ["-0.001", "999.995", "0.00001"]
         texts += [f"{draw.uniform(-1, 1) * 10 ** draw.randint(-3, 9):.3f}" for _ in range(200)]
     written = compare(local, "write", kind, NUMBER_MASKS, [[t] * len(NUMBER_MASKS) for t in texts])
     if kind == "BigNumber":

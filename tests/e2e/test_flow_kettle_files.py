@@ -1,4 +1,4 @@
-"""Text files as Kettle's steps read and write them. check_masks.py asks Java about many more masks."""
+"""Text files as Kettle's steps read and write them. check_masks.py has many more masks."""
 
 import gzip
 
@@ -31,7 +31,9 @@ def refusal(local, content, source, sink=None):
             "1|2\n3|4\n",
         ),
         (
-            text_input(field("a", nullif="n/a", repeat="Y"), field("b", ifnull="?", trim_type="both")),
+            text_input(
+                field("a", nullif="n/a", repeat="Y"), field("b", ifnull="?", trim_type="both")
+            ),
             "x; y \nN/A  ;\n",
             "x|y\nx|?\n",
         ),
@@ -62,7 +64,13 @@ def test_layouts_are_read(local, source, content, rows):
 
 @pytest.mark.parametrize(
     ("named", "actual"),
-    [("", "utf-8-sig"), ("", "utf-16"), ("", "cp1252"), ("UTF-16BE", "utf-16-be"), ("IBM850", "cp850")],
+    [
+        ("", "utf-8-sig"),
+        ("", "utf-16"),
+        ("", "cp1252"),
+        ("UTF-16BE", "utf-16-be"),
+        ("IBM850", "cp850"),
+    ],
 )
 def test_encodings_are_read(local, named, actual):
     content = "é;ü\r\n".encode(actual)
@@ -124,7 +132,12 @@ MASKS = [
     ("(12.5)", field("", "BigNumber", format="0.0;(0.0)"), {"format": "#.00;#-"}, "12.50-"),
     ("12.5%", field("", "Number", format="0.0%"), {"format": "#.000"}, ".125"),
     ("12345", field("", "Integer"), {"format": "##0.##E0"}, "12.345E3"),
-    ("1234567", field("", "Integer"), {"format": "¤#,##0", "currency": "€", "group": "'"}, "€1'234'567"),
+    (
+        "1234567",
+        field("", "Integer"),
+        {"format": "¤#,##0", "currency": "€", "group": "'"},
+        "€1'234'567",
+    ),
     ("1.9", field("", "Integer"), {}, "1"),
     ("yes", field("", "Boolean"), {"length": 5}, "true"),
     ("20240229", field("", "Date", format="yyyyMMdd"), {}, "2024/02/29 00:00:00.000"),

@@ -190,7 +190,9 @@ def test_pig_files_become_text_file_steps(local):
 def test_the_dictionary_adds_a_calculation(shop):
     rule = {"initcap(text)": "INIT_CAP(StringOperations($1, trim_type='both'))"}
     shop.write("more.json", json.dumps({"version": 1, "kettle": {"write": rule}}))
-    t = Transformation(convert(shop, "SELECT initcap(name) FROM items;", "--dictionary", "more.json"))
+    t = Transformation(
+        convert(shop, "SELECT initcap(name) FROM items;", "--dictionary", "more.json")
+    )
     assert t.root.findtext("step/calculation/calc_type") == "INIT_CAP"
     assert t.of_type("StringOperations")[0].findtext("fields/field/trim_type") == "both"
 

@@ -38,7 +38,11 @@ def text_output(*fields, file=None, **options):
 
 def write_copy(project, source, sink=None):
     hop = {"from": "in", "to": "out", "enabled": "Y"}
-    body = {"info": {"name": "copy"}, "order": {"hop": hop}, "step": [source, sink or text_output()]}
+    body = {
+        "info": {"name": "copy"},
+        "order": {"hop": hop},
+        "step": [source, sink or text_output()],
+    }
     project.write("copy.ktr", elements(transformation=body).encode())
 
 

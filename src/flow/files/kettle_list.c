@@ -71,7 +71,7 @@ static bool search_folder(struct file_search *s, const char *folder, int depth)
 static const char *numbered(const struct dataset *d, const char *name, size_t i)
 {
     char key[64];
-    snprintf(key, sizeof key, "%s.%zu", name, i);
+    (void)snprintf(key, sizeof key, "%s.%zu", name, i);
     return trait(&d->traits, key);
 }
 

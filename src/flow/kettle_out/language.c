@@ -29,7 +29,7 @@ static void check_step(struct flow *f, const struct flow_step *s)
         refuse(f->binder, s->at, "Kettle cannot drop %s", dataset_title(f, s->dataset));
     else if (s->dataset && s->dataset->kind == DATASET_FILE && !s->dataset->path)
         refuse(f->binder, s->at, "%s has no path", dataset_title(f, s->dataset));
-    else if (s->kind == FLOW_WRITE)
+    else if (s->dataset && s->kind == FLOW_WRITE)
         check_overlap(f, s);
 }
 

@@ -129,7 +129,7 @@ static void decimal_of_real(struct decimal *d, double x)
 {
     char text[32], exact[64];
     for (int places = 14; places <= 16; places++) {
-        snprintf(text, sizeof text, "%.*e", places, x);
+        (void)snprintf(text, sizeof text, "%.*e", places, x);
         if (strtod(text, NULL) == x)
             break;
     }
@@ -137,7 +137,7 @@ static void decimal_of_real(struct decimal *d, double x)
     buf_add_byte(&d->digits, text[0]);
     buf_add(&d->digits, (struct slice){text + 2, size - 2});
     d->point = (int)strtol(text + size + 1, NULL, 10) + 1;
-    snprintf(exact, sizeof exact, "%.40e", x);
+    (void)snprintf(exact, sizeof exact, "%.40e", x);
     d->excess = strncmp(exact, text, size);
     if (d->excess == 0)
         d->excess = exact[size + strspn(exact + size, "0")] != 'e';

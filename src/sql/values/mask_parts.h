@@ -43,7 +43,7 @@ static inline bool mask_skip(struct slice *text, struct slice word)
 
 static inline bool mask_at_digit(struct slice text)
 {
-    return text.size > 0 && text.data[0] >= '0' && text.data[0] <= '9';
+    return text.size > 0 && text.data && text.data[0] >= '0' && text.data[0] <= '9';
 }
 
 #endif
