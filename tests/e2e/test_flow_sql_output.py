@@ -91,7 +91,8 @@ def test_hostile_names_and_strings_stay_text(local, database):
         INSERT INTO {table} VALUES (E'it''s \\\\ $1\\r\\n  --; :x', 1, 2, 3), ('"', 4, 5, 6);
     """
     queries = [
-        f"""SELECT * FROM (SELECT replace("select", E'\\r', 'R') || E'$$\\n  ''' AS "true", sum("$1 ""\n  b")
+        f"""SELECT * FROM (SELECT replace("select", E'\\r', 'R') || E'$$\\n  ''' AS "true",
+            sum("$1 ""\n  b")
             FILTER (WHERE "select" <> '$2)') AS "from" FROM {table} GROUP BY 1 LIMIT 9) "group"
             WHERE "from" > 0 ORDER BY 2""",
         f"""SELECT DISTINCT * FROM (SELECT p."{long}a", q."{long}a" AS "{long}b", p."Order",

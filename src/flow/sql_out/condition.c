@@ -212,10 +212,10 @@ struct fragment sqlw_connect(struct sql_writer *w, enum expr_kind kind, struct e
     return all;
 }
 
-static bool requires(const struct expr *x, const struct expr *condition)
+static bool entails(const struct expr *x, const struct expr *condition)
 {
     for (size_t i = 0; x->kind == EXPR_AND && i < x->count; i++)
-        if (requires(x->args[i], condition))
+        if (entails(x->args[i], condition))
             return true;
     return expr_equal(x, condition, false);
 }
@@ -229,7 +229,7 @@ static void require_common(struct sql_writer *w, struct conditions *to, const st
     bool is_common =
         sqlw_calls(x, "=") && x->args[0]->kind == EXPR_COLUMN && x->args[1]->kind == EXPR_COLUMN;
     for (size_t i = 1; is_common && i < either->count; i++)
-    is_common = requires(either->args[i], x);
+        is_common = entails(either->args[i], x);
     if (is_common)
         *APPEND(w->binder, to->list, to->count) = x;
 }

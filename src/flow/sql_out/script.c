@@ -132,14 +132,19 @@ static bool is_settled(void *context, struct flow_step *input)
     return state->copy || !state->varies;
 }
 
+static void check_schema(struct sql_writer *w, const struct flow_step *s)
+{
+    const struct dataset *d = s->dataset;
+    if (d && d->schema && w->dialect == SQL_SQLITE && strcmp(d->schema, "public") != 0)
+        flow_remark(w->flow, s->at, "SQLite has no schemas; ATTACH a database as %s first",
+                    d->schema);
+}
+
 static void write_step(struct sql_writer *w, size_t position, struct demand d)
 {
     const struct flow_step *s = w->flow->steps[position];
     binder_mark(w->binder, s->at);
-    if (s->dataset && s->dataset->schema && w->dialect == SQL_SQLITE &&
-        strcmp(s->dataset->schema, "public") != 0)
-        flow_remark(w->flow, s->at, "SQLite has no schemas; ATTACH a database as %s first",
-                    s->dataset->schema);
+    check_schema(w, s);
     if (s->kind == FLOW_READ) {
         write_read(w, s, d);
     } else if (s->kind == FLOW_QUERY) {

@@ -92,11 +92,11 @@ static struct lookup adapt_translation(struct sql_writer *w, struct lookup l)
     struct slice from = value_bytes(l.args[1]->constant), to = value_bytes(l.args[2]->constant);
     struct expr *text = l.args[0];
     for (size_t count = 0; from.size > 0; count++) {
-        struct slice old = characters_next(&from), new = to.size > 0 ? characters_next(&to) : to;
-        if (count == MOST_REPLACED || (new.size > 0 && slice_find(from, new)))
+        struct slice old = characters_next(&from), fresh = to.size > 0 ? characters_next(&to) : to;
+        if (count == MOST_REPLACED || (fresh.size > 0 && slice_find(from, fresh)))
             return l;
         struct expr *was = expr_constant(b, value_over(TYPE_TEXT, old), text->at);
-        struct expr *is = expr_constant(b, value_over(TYPE_TEXT, new), text->at);
+        struct expr *is = expr_constant(b, value_over(TYPE_TEXT, fresh), text->at);
         if (from.size == 0)
             return sqlw_lookup(w, "replace", EXPRS(text, was, is));
         text = expr_function(b, "replace", EXPRS(text, was, is), text->at);

@@ -16,10 +16,9 @@ static struct fragment table_of(struct sql_writer *w, const struct dataset *d)
     return sqlw_atom(sql_table_name(w->flow, w->dialect, d));
 }
 
-static void state(struct sql_writer *w, const char *operator, const struct fragment * args,
-                  size_t count)
+static void state(struct sql_writer *w, const char *form, const struct fragment *args, size_t count)
 {
-    sqlw_statement(w, sqlw_operator(w, operator, args, count).text);
+    sqlw_statement(w, sqlw_operator(w, form, args, count).text);
 }
 
 void sqlw_create(struct sql_writer *w, const struct flow_step *s, bool may_exist)
