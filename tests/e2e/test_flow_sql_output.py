@@ -205,6 +205,22 @@ def test_files_become_tables_and_text_keeps_the_order_of_its_bytes(local, databa
     assert database.count("totals") == 3
 
 
+def test_words_are_counted_on_sqlite_and_read_back(local, database):
+    pig = """
+        lines = LOAD 'lines' AS (line:chararray);
+        words = FOREACH lines GENERATE FLATTEN(TOKENIZE(line)) AS word;
+        alike = GROUP words BY word;
+        counts = FOREACH alike GENERATE group AS word, COUNT_STAR(words) AS n;
+        sorted = ORDER counts BY word;
+        DUMP sorted;
+    """
+    rows = r"""CREATE TABLE lines (line text);
+        INSERT INTO lines VALUES ('b "a" \n,b'), (''), (NULL);"""
+    text = convert(local, pig, "sqlite", name="in.pig")
+    assert on_sqlite(rows + text) == [[(None, 1), ("\\n", 1), ("a", 1), ("b", 2)]]
+    assert database.sql(rows + convert(local, text, "postgres")) == "|1\n\\n|1\na|1\nb|2"
+
+
 def test_a_stream_is_refused_by_name_and_line(local):
     local.write("in.pig", "a = LOAD 'x' AS (s:chararray);\nb = STREAM a THROUGH `cat`;\nDUMP b;")
     error = local.etl("flow", "convert", "in.pig", "--to", "sqlite", expect=(1, 2)).stderr

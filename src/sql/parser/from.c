@@ -128,10 +128,15 @@ static const char *name_of_call(struct binder *b, const PgQuery__RangeFunction *
     return b->failed || !call ? NULL : builtin_name(b, call->funcname, call->n_funcname, at);
 }
 
+static bool is_json_each(const struct binder *b, const char *name)
+{
+    return name && b->host && b->host->is_sqlite && strcmp(name, "json_each") == 0;
+}
+
 struct plan *bind_unnest(struct binder *b, node *n, struct plan *left)
 {
     const char *name = IS(n, RANGE_FUNCTION) ? name_of_call(b, n->range_function) : NULL;
-    bool is_each = name && b->host && b->host->is_sqlite && strcmp(name, "json_each") == 0;
+    bool is_each = is_json_each(b, name);
     if (!name || (!is_each && !is_unnesting(name)))
         return NULL;
     const PgQuery__FuncCall *call = call_of(n->range_function);
@@ -262,7 +267,7 @@ static bool needs_rows_before(struct binder *b, node *n)
                                 n->join_expr->jointype == PG_QUERY__JOIN_TYPE__JOIN_LEFT))
         n = n->join_expr->larg;
     const char *name = IS(n, RANGE_FUNCTION) ? name_of_call(b, n->range_function) : NULL;
-    return is_lateral(b, n) || (name && is_unnesting(name));
+    return is_lateral(b, n) || is_json_each(b, name) || (name && is_unnesting(name));
 }
 
 struct plan *bind_from(struct binder *b, const PgQuery__SelectStmt *select)
