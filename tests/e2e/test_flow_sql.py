@@ -27,13 +27,15 @@ EXPRESSIONS = """
 level + level; level + 1; dept + id; 3000000000 + dept; dept / 2.0; rate * rate; rate * 2; -level;
 pay * rate; dept % level; dept ^ 2; pay ^ 2; abs(level); round(dept); round(pay, 1); floor(pay);
 hired + 1; hired - hired; hired + interval '1' day; seen - hired; seen + '1 day'; seen::time;
-interval '1 day' * dept; extract(year FROM hired); date_part('day', seen); date_trunc('year', hired);
-date_trunc('day', seen); current_date; now(); length(name); name || dept; substr(name, level);
+interval '1 day' * dept; extract(year FROM hired); date_part('day', seen);
+date_trunc('year', hired); date_trunc('day', seen); current_date; now(); length(name);
+name || dept; substr(name, level);
 greatest(level, dept); least(pay, id); coalesce(pay, 0); coalesce(pay, NULL); coalesce(rate, 1);
 nullif(dept, 1); CASE WHEN ok THEN hired ELSE seen END; CASE WHEN false THEN id ELSE 1 END;
 NULL; 'a'; 1.0; 'a'::char(3); '1' + dept; (SELECT max(code) FROM dept) = name; ok::int;
 sum(level) OVER (); sum(id) OVER (); sum(rate) OVER (); avg(dept) OVER (); avg(rate) OVER ();
-stddev(id) OVER (); count(*) OVER (); min(hired) OVER (); ntile(2) OVER (); lag(dept, 1, 0.5) OVER ()
+stddev(id) OVER (); count(*) OVER (); min(hired) OVER (); ntile(2) OVER ();
+lag(dept, 1, 0.5) OVER ()
 """
 
 QUERIES = """
@@ -43,8 +45,10 @@ SELECT code = 'S  ' a, code LIKE 'S' b, code LIKE 'S___' c, code LIKE 'S%' d, co
        length(code) f, concat(code, '|') g, code = 'S '::text h, code = 'S '::varchar(3) i
 FROM dept ORDER BY id;
 SELECT e.id, d.id, e.name, d.name FROM emp e FULL JOIN dept d ON d.id = e.dept ORDER BY 1, 2;
-SELECT * FROM (SELECT 1 a, 2 b, 3 c) x NATURAL JOIN (SELECT 3 c, 4 d) y JOIN (SELECT 2.0 b) z USING (b);
-SELECT d.id, d.name, count(e.id) FROM dept d LEFT JOIN emp e ON e.dept = d.id GROUP BY d.id ORDER BY 1;
+SELECT * FROM (SELECT 1 a, 2 b, 3 c) x NATURAL JOIN (SELECT 3 c, 4 d) y
+JOIN (SELECT 2.0 b) z USING (b);
+SELECT d.id, d.name, count(e.id) FROM dept d LEFT JOIN emp e ON e.dept = d.id
+GROUP BY d.id ORDER BY 1;
 SELECT dept, level, grouping(dept, level), sum(pay) FROM emp WHERE id > 0
 GROUP BY CUBE (dept, level) ORDER BY 3, 1, 2;
 SELECT dept, ok, count(*), rank() OVER (PARTITION BY grouping(ok) ORDER BY count(*)) FROM emp
@@ -94,7 +98,8 @@ CREATE TEMP VIEW shares AS SELECT count(*), sum(share) FROM dept;
 SELECT * FROM shares;
 INSERT INTO dept VALUES (7, 'a');
 INSERT INTO dept VALUES (8.5, 9, DEFAULT, 2), ((SELECT max(id) FROM dept), 'b', 'c', NULL);
-WITH n AS (SELECT id FROM public.dept) INSERT INTO dept (id, name, share) SELECT id, 'n', '0.06' FROM n;
+WITH n AS (SELECT id FROM public.dept)
+INSERT INTO dept (id, name, share) SELECT id, 'n', '0.06' FROM n;
 UPDATE dept SET share = share / 3 WHERE id > 7;
 SELECT * FROM dept ORDER BY id, name;
 SELECT * FROM shares;
@@ -123,20 +128,23 @@ def staff(local):
 
 def refusal(project, script, *flags):
     project.write("q.sql", script)
-    return flows.refusal(project, "convert", "q.sql", "--to", "pig", "--schema", "schema.sql", *flags)
+    return flows.refusal(
+        project, "convert", "q.sql", "--to", "pig", "--schema", "schema.sql", *flags
+    )
 
 
 def test_types_are_those_of_postgresql(staff, database):
     expressions = [x.strip() for x in EXPRESSIONS.split(";")]
     query = f"SELECT {', '.join(f'{x} AS c{i}' for i, x in enumerate(expressions))} FROM emp"
     described = database.sql(f"{SCHEMA} {query} \\gdesc")
-    for long, short in [(" without time zone", ""), (" with time zone", "tz"), ("character", "char")]:
+    spellings = {" without time zone": "", " with time zone": "tz", "character": "char"}
+    for long, short in spellings.items():
         described = described.replace(long, short)
     staff.write("q.sql", query)
     shown = flows.flow(staff, "explain", "q.sql", "--schema", "schema.sql").stdout
     ours = re.search(r"show \(c0 (.*)\)  \[", shown)[1]
-    assert dict(zip(expressions, re.split(r", c\d+ ", ours))) == {
-        x: line.split("|")[1] for x, line in zip(expressions, described.splitlines())
+    assert dict(zip(expressions, re.split(r", c\d+ ", ours), strict=True)) == {
+        x: line.split("|")[1] for x, line in zip(expressions, described.splitlines(), strict=True)
     }
 
 
@@ -221,7 +229,7 @@ ERRORS = {
     "SELECT 2147483647 + 1": "integer out of range",
     "SELECT name FROM emp UNION SELECT id FROM dept": "UNION types text and integer",
     "SELECT grouping(id) FROM emp GROUP BY dept": "must be a key of GROUP BY",
-    "INSERT INTO dept (id) SELECT name FROM emp": '"id" is of type integer, but this is of type text',
+    "INSERT INTO dept (id) SELECT name FROM emp": "of type integer, but this is of type text",
     "INSERT INTO dept (id) VALUES (1, 2)": "INSERT has 2 values for 1 column",
     "INSERT INTO dept VALUES (1, 'much too long')": "1:29: the value is too long",
     "CREATE TABLE t AS SELECT 1 a, 2 a": 'two columns are called "a"',

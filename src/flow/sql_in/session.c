@@ -89,7 +89,7 @@ static void set_variable(struct script *s, const char *rest)
         else if (*c == '\'' && !(is_quoted && c[1] == '\''))
             is_quoted = !is_quoted;
         else if (is_quoted || (*c != ' ' && *c != '\t'))
-            buf_add_byte(&value, *c == '\'' ? *c++ : *c);
+            buf_add_byte(&value, *(*c == '\'' ? c++ : c));
     }
     trait_set(s->flow, &s->splitter.variables, arena_copy(binder_arena(s->b), name),
               buf_string(&value));

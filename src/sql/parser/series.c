@@ -10,7 +10,7 @@ static struct table *count_up(struct binder *b, struct expr *first, int64_t last
     if (step == 0 || __builtin_sub_overflow(last, start, &span) || span == INT64_MIN ||
         span == INT64_MAX || span == -INT64_MAX)
         refuse(b, at, step == 0 ? "the step of a series cannot be 0" : "the series is too long");
-    if (b->failed)
+    if (b->failed || step == 0)
         return table_new(b, plan_new(b, PLAN_ONE_ROW, NULL, at));
     bool is_empty = span != 0 && (span < 0) != (step < 0);
     struct column *seed = column_declare(b, "first", expr_declared(first));
