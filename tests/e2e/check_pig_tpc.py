@@ -65,7 +65,9 @@ def both_answers(project, pig, database, query):
     lines = flows.stored(project, "answer")
     given = [[truths.get(value, value) for value in line.split("\t")] for line in lines]
     text = database.sql(f"\\pset format csv\n\\pset null <null>\n{query}")
-    wanted = [[value.replace("<null>", "") for value in row] for row in csv.reader(io.StringIO(text))]
+    wanted = [
+        [value.replace("<null>", "") for value in row] for row in csv.reader(io.StringIO(text))
+    ]
     return ([cells_of(row) for row in rows] for rows in (given, wanted))
 
 

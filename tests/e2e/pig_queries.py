@@ -27,7 +27,8 @@ def each_row(*expressions):
 QUERIES = {
     "logic": each_row(
         "n > 0, NOT ok, ok OR n IS NULL, ok AND n > 0, (n > 0) IS TRUE, ok IS NOT FALSE",
-        "n IS DISTINCT FROM 7, n IS DISTINCT FROM id, n IN (0, 7), n NOT IN (7, NULL), ok = (n > 0)",
+        "ok = (n > 0), n IS DISTINCT FROM 7",
+        "n IS DISTINCT FROM id, n IN (0, 7), n NOT IN (7, NULL)",
     ),
     "choices": each_row(
         "CASE WHEN n > 0 THEN 'up' ELSE 'not' END, CASE WHEN ok THEN n END",
@@ -66,9 +67,9 @@ QUERIES = {
     "null keys": 'SELECT id, k, "group" FROM t FULL JOIN u ON n = k ORDER BY 1, 2, 3;',
     "self join": "SELECT a.id, b.id FROM t a LEFT JOIN t b ON a.n = b.n AND a.id < b.id ORDER BY 1;",
     "summaries": """
-        SELECT n, ok IS NULL, count(*), count(DISTINCT price), sum(DISTINCT price), avg(id), min(day),
-               max(s), bool_and(ok), count(*) FILTER (WHERE x > 1), sum(id) FILTER (WHERE NOT ok),
-               string_agg(code::text, '+' ORDER BY id DESC)
+        SELECT n, ok IS NULL, count(*), count(DISTINCT price), sum(DISTINCT price), avg(id),
+               min(day), max(s), bool_and(ok), count(*) FILTER (WHERE x > 1),
+               sum(id) FILTER (WHERE NOT ok), string_agg(code::text, '+' ORDER BY id DESC)
         FROM t GROUP BY 1, 2 ORDER BY 1;""",
     "deviation": "SELECT stddev_samp(x), var_pop(n) FROM t;",
     "total of no rows": "SELECT count(*), count(DISTINCT k), sum(amount), avg(k) FROM nothing;",
@@ -76,7 +77,8 @@ QUERIES = {
         SELECT id, (SELECT max(k) FROM nothing), (SELECT count(*) FROM nothing),
                (SELECT count(*) FROM u WHERE k = n)
         FROM t WHERE id < (SELECT avg(k) - 3 FROM u) ORDER BY id;""",
-    "not in": "SELECT id, n NOT IN (SELECT k FROM u), n IN (SELECT k FROM nothing) FROM t ORDER BY 1;",
+    "not in": """
+        SELECT id, n NOT IN (SELECT k FROM u), n IN (SELECT k FROM nothing) FROM t ORDER BY 1;""",
     "sets": """
         SELECT n FROM t UNION ALL SELECT n FROM t EXCEPT ALL SELECT k FROM u ORDER BY 1;""",
     "no field needed": """
@@ -85,7 +87,8 @@ QUERIES = {
         SELECT id, rank() OVER (ORDER BY n), dense_rank() OVER (ORDER BY n),
                row_number() OVER (ORDER BY price DESC, id) FROM t ORDER BY id;""",
     "windows": "SELECT id, sum(id) OVER (PARTITION BY n ORDER BY id) FROM t ORDER BY id;",
-    "one row": "SELECT 1 AS \"order by\", 'a;b -- c' AS \"1st\", NULL::int AS cat, 2.5 AS filter;",
+    "one row": 'SELECT 1 AS "order by", \'a;b -- c\' AS "1st", NULL::int AS cat, 2.5 AS filter;',
     "given rows": """
-        SELECT * FROM (VALUES (1, 'a', date '2020-01-02'), (2, NULL, NULL)) v (a, b, c) ORDER BY a;""",
+        SELECT * FROM (VALUES (1, 'a', date '2020-01-02'), (2, NULL, NULL)) v (a, b, c)
+        ORDER BY a;""",
 }

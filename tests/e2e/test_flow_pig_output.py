@@ -37,7 +37,8 @@ def test_an_aggregation_is_a_group_and_one_foreach(local):
     script = translate(local, "SELECT n, sum(x) / count(*) AS mean FROM t GROUP BY n").stdout
     assert script.endswith(
         "t_grouped = GROUP t BY n;\n"
-        "result = FOREACH t_grouped GENERATE group AS n, SUM(t.x) / (double)COUNT_STAR(t) AS mean;\n"
+        "result = FOREACH t_grouped GENERATE "
+        "group AS n, SUM(t.x) / (double)COUNT_STAR(t) AS mean;\n"
         "DUMP result;\n"
     )
 
@@ -48,7 +49,7 @@ def test_only_a_key_that_may_be_null_needs_a_flag_to_sort(local):
 
 
 def test_text_stays_text(local):
-    script = translate(local, "SELECT E'$x \\'; DUMP t; \\\\\\n' AS \"a;b\", id AS \"all\" FROM t")
+    script = translate(local, 'SELECT E\'$x \\\'; DUMP t; \\\\\\n\' AS "a;b", id AS "all" FROM t')
     assert r"'\$x \'; DUMP t; \\\n' AS a_b, id AS all_;" in script.stdout
 
 

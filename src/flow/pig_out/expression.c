@@ -94,6 +94,14 @@ static bool compares_leaves(const struct expr *x)
     return false;
 }
 
+static bool has_choice(const struct expr *x)
+{
+    for (size_t i = 0; i < x->count; i++)
+        if (has_choice(x->args[i]))
+            return true;
+    return x->kind == EXPR_CASE || pig_is_call(x, "is true");
+}
+
 /* A condition that is false where `x` is null. */
 static struct pig_term truth(struct pig_writer *w, const struct pig_rows *rows,
                              const struct expr *x)
@@ -104,7 +112,8 @@ static struct pig_term truth(struct pig_writer *w, const struct pig_rows *rows,
     struct pig_term term = pig_expression(w, rows, x);
     if (term.never_null)
         return term;
-    bool compares = compares_leaves(test);
+    /* The sides are translated again, which must not happen at each level of a nest. */
+    bool compares = compares_leaves(test) && !has_choice(test);
     if (!compares)
         term = pig_expand(w, "$1 IS NOT NULL AND $1", &term, 1);
     for (size_t i = test->count; compares && i-- > 0;) {
@@ -167,7 +176,7 @@ static struct pig_term choice(struct pig_writer *w, const struct pig_rows *rows,
     }
     if (count > 3)
         all.text = binder_format(w->binder, "(CASE %sELSE %s END)", buf_string(&whens),
-                                 pig_operand(w, pig_expression(w, rows, last), LEVEL_SUM));
+                                 pig_operand(w, is_null(last) ? pig_expression(w, rows, last) : otherwise, LEVEL_SUM));
     buf_free(&whens);
     return all;
 }
