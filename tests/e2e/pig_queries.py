@@ -65,7 +65,8 @@ QUERIES = {
     "keys of any scale": "SELECT amount, count(*), count(k) FROM u GROUP BY 1 ORDER BY 1;",
     "decimal join": "SELECT id, k FROM t JOIN u ON price = amount ORDER BY 1, 2;",
     "null keys": 'SELECT id, k, "group" FROM t FULL JOIN u ON n = k ORDER BY 1, 2, 3;',
-    "self join": "SELECT a.id, b.id FROM t a LEFT JOIN t b ON a.n = b.n AND a.id < b.id ORDER BY 1;",
+    "self join": """
+        SELECT a.id, b.id FROM t a LEFT JOIN t b ON a.n = b.n AND a.id < b.id ORDER BY 1;""",
     "summaries": """
         SELECT n, ok IS NULL, count(*), count(DISTINCT price), sum(DISTINCT price), avg(id),
                min(day), max(s), bool_and(ok), count(*) FILTER (WHERE x > 1),

@@ -144,7 +144,9 @@ static bool read_map(struct nesting_reader *r, struct slice shape)
 {
     shape = take_balanced(&shape);
     buf_add_byte(r->json, '{');
-    char mark = slice_starts_with(r->rest, SLICE_LITERAL("]")) ? take_until(r, "]", NULL) : ',';
+    char mark = ',';
+    if (slice_starts_with(r->rest, SLICE_LITERAL("]")))
+        mark = take_until(r, "]", NULL);
     while (mark == ',') {
         struct slice key, type;
         if (!take_until(r, "#", &key) || key.size == 0)

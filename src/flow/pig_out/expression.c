@@ -175,8 +175,9 @@ static struct pig_term choice(struct pig_writer *w, const struct pig_rows *rows,
         buf_format(&whens, "WHEN %s THEN %s ", test.text, pig_operand(w, result, LEVEL_SUM));
     }
     if (count > 3)
-        all.text = binder_format(w->binder, "(CASE %sELSE %s END)", buf_string(&whens),
-                                 pig_operand(w, is_null(last) ? pig_expression(w, rows, last) : otherwise, LEVEL_SUM));
+        all.text = binder_format(
+            w->binder, "(CASE %sELSE %s END)", buf_string(&whens),
+            pig_operand(w, is_null(last) ? pig_expression(w, rows, last) : otherwise, LEVEL_SUM));
     buf_free(&whens);
     return all;
 }

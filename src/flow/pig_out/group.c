@@ -142,10 +142,10 @@ static struct pig_term summarize(struct pig_writer *w, struct grouping *g, const
         term = pig_rule(w, s->name, s->count > 0 ? s->args : &s->filter, terms, MAX(s->count, 1),
                         s->at);
     }
+    struct pig_term values = has_argument(s) ? needs[0] : term;
     bool picks = is(s, "sum") || is(s, "min") || is(s, "max");
-    term.never_null =
-        is(s, "count") || (has_rows && (picks || is(s, "avg")) && needs[0].never_null);
-    term.scale = picks ? needs[0].scale : is(s, "count") ? 0 : UNKNOWN_SCALE;
+    term.never_null = is(s, "count") || (has_rows && (picks || is(s, "avg")) && values.never_null);
+    term.scale = picks ? values.scale : is(s, "count") ? 0 : UNKNOWN_SCALE;
     return term;
 }
 

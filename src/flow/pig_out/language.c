@@ -37,7 +37,7 @@ static void write_settings(struct pig_writer *w)
 
 static const struct plan *main_operator(const struct plan *plan)
 {
-    while (plan && (plan->kind == PLAN_PROJECT || plan->kind == PLAN_FILTER))
+    while (plan->kind == PLAN_PROJECT || plan->kind == PLAN_FILTER)
         plan = plan->left;
     return plan;
 }

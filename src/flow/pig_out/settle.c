@@ -65,7 +65,8 @@ static bool csv_form(const struct dataset *d, bool reads, struct csv_form *form)
     const char *delimiter = trait(&d->traits, "delimiter");
     if (delimiter && strlen(delimiter) != 1)
         return false;
-    *form = (struct csv_form){delimiter ? *delimiter : ',', !trait_is(&d->traits, "header", "no")};
+    *form =
+        (struct csv_form){*(delimiter ? delimiter : ","), !trait_is(&d->traits, "header", "no")};
     return reads || !trait_is(&d->traits, "trailing", "yes");
 }
 

@@ -65,7 +65,7 @@ const char *pig_string(struct pig_writer *w, struct slice text)
     buf_add_byte(&out, '\'');
     for (size_t i = 0; i < text.size; i++) {
         unsigned char c = (unsigned char)text.data[i];
-        const char *found = memchr(special, c, strlen(special));
+        const char *found = c ? strchr(special, c) : NULL;
         if (found)
             buf_format(&out, "\\%c", escaped[found - special]);
         else if (c < ' ' || c == 0x7f)
