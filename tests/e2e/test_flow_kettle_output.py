@@ -213,7 +213,7 @@ def test_what_kettle_lacks_is_refused(shop, script, words):
 
 
 def test_a_stream_is_refused(shop):
-    script = "r = LOAD 'in';\ns = STREAM r THROUGH `cat`;\nDUMP s;\n"
+    script = "r = LOAD 'in' AS (a);\ns = STREAM r THROUGH `cat` AS (a);\nDUMP s;\n"
     stderr = convert(shop, script, name="flow.pig", expect=(1, 2)).stderr
     assert "flow.pig:2" in stderr
     assert "through a command" in stderr
