@@ -4,6 +4,7 @@ A step's options are keywords. A dict is an element with children, a list repeat
 True and False are Y and N.
 """
 
+from itertools import pairwise
 from xml.sax.saxutils import escape
 
 
@@ -31,12 +32,16 @@ def fields(*entries, **options):
 def declared(text):
     """From words such as id:Integer, name, and day:Date:yyyy-MM-dd."""
     parts = (word.split(":", 2) for word in text.split())
-    return [{"type": "String", **dict(zip(("name", "type", "format"), x))} for x in parts]
+    return [
+        {"type": "String", **dict(zip(("name", "type", "format"), x, strict=False))} for x in parts
+    ]
 
 
 def grid(columns, *rows, name="in", **options):
     lines = [{"item": list(row) if isinstance(row, tuple) else [row]} for row in rows]
-    return step(name, "DataGrid", fields=fields(*declared(columns)), data={"line": lines}, **options)
+    return step(
+        name, "DataGrid", fields=fields(*declared(columns)), data={"line": lines}, **options
+    )
 
 
 def dummy(name):
@@ -66,14 +71,17 @@ def combined(*conditions, **options):
 
 
 def calculation(name, calc_type, *operands, kind="None", **options):
-    named = dict(zip(("field_a", "field_b", "field_c"), operands))
+    named = dict(zip(("field_a", "field_b", "field_c"), operands, strict=False))
     return {"field_name": name, "calc_type": calc_type, **named, "value_type": kind, **options}
 
 
 def group(keys, *aggregates, kind="GroupBy", name="group", **options):
     """An aggregate is as in "SUM n", perhaps with its value as a third word."""
     entries = (
-        {"aggregate": f"a{i}", **dict(zip(("type", "subject", "valuefield"), text.split()))}
+        {
+            "aggregate": f"a{i}",
+            **dict(zip(("type", "subject", "valuefield"), text.split(), strict=False)),
+        }
         for i, text in enumerate(aggregates)
     )
     return step(name, kind, group=fields(*keys.split()), fields=fields(*entries), **options)
@@ -87,6 +95,6 @@ def transformation(*steps, hops=None, **parts):
         {"from": source, "to": target, "enabled": path[0] != "!"}
         for path in paths
         for names in [path.lstrip("!").split(">")]
-        for source, target in zip(names, names[1:])
+        for source, target in pairwise(names)
     ]
     return element("transformation", {**parts, "order": {"hop": order}, "step": list(steps)})

@@ -45,7 +45,11 @@ def calculator(*calculations):
 
 def retype(*changes):
     keys = ("name", "type", "conversion_mask", "decimal_symbol", "grouping_symbol")
-    return step("retype", "SelectValues", fields={"meta": [dict(zip(keys, x)) for x in changes]})
+    return step(
+        "retype",
+        "SelectValues",
+        fields={"meta": [dict(zip(keys, x, strict=False)) for x in changes]},
+    )
 
 
 def on_text(kind, *entries):
@@ -118,7 +122,9 @@ CASES = {
     "masks that SQL lacks": (
         transformation(
             grid("a b c:Integer", ("12.5%", "2024 at 03.07", 42)),
-            retype(("a", "Number", "0.0%"), ("b", "Date", "yyyy 'at' MM.dd"), ("c", "String", "0000")),
+            retype(
+                ("a", "Number", "0.0%"), ("b", "Date", "yyyy 'at' MM.dd"), ("c", "String", "0000")
+            ),
         ),
         "a,b,c|0.125,2024-03-07 00:00:00,0042",
     ),
@@ -139,7 +145,9 @@ CASES = {
     ),
     "calculations on dates and text": (
         transformation(
-            grid("d:Date:yyyy-MM-dd n:Integer s", ("2024-01-31", 1, "a1"), ("2023-12-31", -2, None)),
+            grid(
+                "d:Date:yyyy-MM-dd n:Integer s", ("2024-01-31", 1, "a1"), ("2023-12-31", -2, None)
+            ),
             calculator(
                 calculation("m", "ADD_MONTHS", "d", "n"),
                 calculation("days", "DATE_DIFF", "m", "d"),
@@ -207,7 +215,10 @@ CASES = {
             grid("s", "abcdef"),
             on_text(
                 "StringCut",
-                *({"cut_from": a, "cut_to": b} for a, b in [(1, 3), (4, 99), (0, -2), (-1, -4), (3, 1)]),
+                *(
+                    {"cut_from": a, "cut_to": b}
+                    for a, b in [(1, 3), (4, 99), (0, -2), (-1, -4), (3, 1)]
+                ),
             ),
         ),
         "s,o0,o1,o2,o3,o4|abcdef,bc,ef,ef,cde,",
@@ -241,10 +252,10 @@ CASES = {
                 "FieldSplitter",
                 splitfield="line",
                 delimiter=";",
-                fields=fields(*declared("p q r")),
+                fields=fields(*declared("p q"), {"name": "r", "ifnull": "?"}),
             ),
         ),
-        "p,q,r|x,07,|-,08,",
+        "p,q,r|x,07,?|-,08,?",
     ),
     "a sort is stable, and null is least": (
         transformation(PEOPLE, sort("-n"), select("id")),
@@ -257,7 +268,9 @@ CASES = {
     "groups are runs": (
         transformation(
             RUNS,
-            group("k", "SUM n", "AVERAGE n", "FIRST n", "FIRST_INCL_NULL n", "LAST n", "COUNT_ALL n"),
+            group(
+                "k", "SUM n", "AVERAGE n", "FIRST n", "FIRST_INCL_NULL n", "LAST n", "COUNT_ALL n"
+            ),
         ),
         "k,a0,a1,a2,a3,a4,a5|a,3,1,1,1,2,2|b,4,4,4,,4,1|a,8,8,8,8,8,1|,3,3,3,3,3,1",
     ),
@@ -295,7 +308,12 @@ CASES = {
         "k,n,rows|a,1,2|b,,2|a,8,1|,3,1",
     ),
     "unique by hash keeps the first": (
-        transformation(RUNS, select("k"), step("u", "UniqueRowsByHashSet"), step("n", "Sequence", valuename="n")),
+        transformation(
+            RUNS,
+            select("k"),
+            step("u", "UniqueRowsByHashSet"),
+            step("n", "Sequence", valuename="n"),
+        ),
         "k,n|a,1|b,2|,3",
     ),
     "a sort keeps the first of each": (
@@ -311,7 +329,10 @@ CASES = {
         ),
         "k,n,i,line|b,4,1,4",
     ),
-    "an inner join matches null": (merge("INNER"), "k,x,k_1,y|,n,,N|2,b,2,B|2,b,2,C|2,c,2,B|2,c,2,C"),
+    "an inner join matches null": (
+        merge("INNER"),
+        "k,x,k_1,y|,n,,N|2,b,2,B|2,b,2,C|2,c,2,B|2,c,2,C",
+    ),
     "a full join is in the order of its keys": (
         merge("FULL OUTER"),
         "k,x,k_1,y|,n,,N|1,a,,|2,b,2,B|2,b,2,C|2,c,2,B|2,c,2,C|,,3,D",
@@ -370,12 +391,13 @@ def test_steps(local, case):
 CALCULATIONS = """
     ADD3 i j i=11  SUBTRACT t u=-90000500  MULTIPLY s j=  SQUARE x=6.25  SQUARE_ROOT i=3
     PERCENT_1 j i=-42  PERCENT_2 b i=2.18085  PERCENT_3 x i=-2.675  COMBINATION_1 i j i=-14
-    COMBINATION_2 i j=8  ROUND_1 x=-2.0  ROUND_STD_1 x=-3.0  ROUND_2 b two=2.35  ROUND_2 x zero=-2.0
-    ROUND_STD_2 b two=2.35  ROUND_CUSTOM_1 x six=-2.0  ROUND_CUSTOM_2 b two six=2.34  CEIL x=-2.0
-    FLOOR b=2.0  ABS j=3  REMAINDER x two=-0.5  ADD_DAYS t x=2024-12-28T23  ADD_HOURS t i=2024-12-31T06
-    ADD_MINUTES t j=2024-12-30T22  ADD_SECONDS t j=2024-12-30T22  REMOVE_TIME_FROM_DATE t=2024-12-30T00
-    YEAR_OF_DATE t=2024  YEAR_OF_DATE_ISO8601 t=2025  WEEK_OF_YEAR_ISO8601 t=1  QUARTER_OF_DATE t=4
-    MONTH_OF_DATE u=1  DAY_OF_YEAR t=365  DAY_OF_MONTH t=30  HOUR_OF_DAY t=23  MINUTE_OF_HOUR u=0
+    COMBINATION_2 i j=8  ROUND_1 x=-2.0  ROUND_STD_1 x=-3.0  ROUND_2 b two=2.35
+    ROUND_2 x zero=-2.0  ROUND_STD_2 b two=2.35  ROUND_CUSTOM_1 x six=-2.0
+    ROUND_CUSTOM_2 b two six=2.34  CEIL x=-2.0  FLOOR b=2.0  ABS j=3  REMAINDER x two=-0.5
+    ADD_DAYS t x=2024-12-28T23  ADD_HOURS t i=2024-12-31T06  ADD_MINUTES t j=2024-12-30T22
+    ADD_SECONDS t j=2024-12-30T22  REMOVE_TIME_FROM_DATE t=2024-12-30T00  YEAR_OF_DATE t=2024
+    YEAR_OF_DATE_ISO8601 t=2025  WEEK_OF_YEAR_ISO8601 t=1  QUARTER_OF_DATE t=4  MONTH_OF_DATE u=1
+    DAY_OF_YEAR t=365  DAY_OF_MONTH t=30  HOUR_OF_DAY t=23  MINUTE_OF_HOUR u=0
     SECOND_OF_MINUTE u=0  DATE_DIFF t u=-1  DATE_DIFF_HR u t=25  DATE_DIFF_MN u t=1500
     DATE_DIFF_SEC t u=-90000  DATE_DIFF_MSEC u t=90000500  UPPER_CASE s=IT'S7  LOWER_CASE i=7
     REMOVE_DIGITS s=It's  ESCAPE_SQL s=It''s7  USE_CDATA s=<![CDATA[It's7]]>
@@ -393,12 +415,17 @@ def test_calculations(local):
         for name, value in {"zero": 0, "two": 2, "six": 6}.items()
     ]
     made = [
-        calculation(call, *call.split(), kind="String", conversion_mask="yyyy-MM-dd'T'HH" * ("T2" in result or "T0" in result))
+        calculation(
+            call,
+            *call.split(),
+            kind="String",
+            conversion_mask="yyyy-MM-dd'T'HH" * ("T2" in result or "T0" in result),
+        )
         for call, result in cases
     ]
     text = transformation(source, calculator(*constants, *made), select(*dict(cases)))
     names, results = csv.reader(run(local, text).stdout.splitlines())
-    assert dict(zip(names, results)) == dict(cases)
+    assert dict(zip(names, results, strict=True)) == dict(cases)
 
 
 def to_files(local, *steps, hops, targets, **parts):
@@ -443,7 +470,10 @@ CONDITIONS = [
         ),
         "3",
     ),
-    (combined(condition("n", "=", 2), condition("id", ">", 3, operator="XOR"), negated=True), "124"),
+    (
+        combined(condition("n", "=", 2), condition("id", ">", 3, operator="XOR"), negated=True),
+        "124",
+    ),
 ]
 
 
@@ -488,7 +518,12 @@ def test_unique_sends_repeated_rows_along_the_hop_for_errors(local):
     unique = step("u", "Unique", fields=fields("n"), reject_duplicate_row=True)
     errors = {"error": {"source_step": "u", "target_step": "bad", "is_enabled": True}}
     assert to_files(
-        local, PEOPLE, unique, hops=["in>u>good", "u>bad"], targets="good bad", step_error_handling=errors
+        local,
+        PEOPLE,
+        unique,
+        hops=["in>u>good", "u>bad"],
+        targets="good bad",
+        step_error_handling=errors,
     ) == ["1235", "4"]
 
 
@@ -503,7 +538,10 @@ def test_variables_and_a_file_beside_the_transformation(local):
         fields=fields(*declared("id:Integer name")),
     )
     variable = step("v", "GetVariable", fields=fields({"name": "v", "variable": "${NOTE}"}))
-    defaults = [{"name": "WHICH", "default_value": "a"}, {"name": "NOTE", "default_value": "<${WHICH}>"}]
+    defaults = [
+        {"name": "WHICH", "default_value": "a"},
+        {"name": "NOTE", "default_value": "<${WHICH}>"},
+    ]
     text = transformation(source, variable, info={"parameters": {"parameter": defaults}})
     local.write("jobs/t.ktr", text)
     result = local.etl("flow", "run", "jobs/t.ktr", "--param", "WHICH=b")
@@ -511,9 +549,14 @@ def test_variables_and_a_file_beside_the_transformation(local):
 
 
 def table_flow(local, *steps):
-    local.write("schema.sql", "CREATE TABLE t (k text, n integer); CREATE TABLE totals (key text, total bigint);")
+    local.write(
+        "schema.sql",
+        "CREATE TABLE t (k text, n integer); CREATE TABLE totals (key text, total bigint);",
+    )
     local.write("t.csv", 'k,n\nb,1\n"",2\na,4\n,8\nb,16\n')
-    return transformation(step("in", "TableInput", sql="select k, n from t order by n desc"), *steps)
+    return transformation(
+        step("in", "TableInput", sql="select k, n from t order by n desc"), *steps
+    )
 
 
 def test_a_table_keeps_the_order_of_its_query_and_empty_text_is_null(local):
@@ -591,9 +634,13 @@ def test_mistakes_are_refused_by_place(local, message):
 
 
 def test_a_table_is_loaded_in_postgresql(local, database):
-    database.sql("CREATE TABLE t (id serial, name varchar(9), n numeric(5)); INSERT INTO t VALUES (9)")
+    database.sql(
+        "CREATE TABLE t (id serial, name varchar(9), n numeric(5)); INSERT INTO t VALUES (9)"
+    )
     source = grid("name n:Integer", ("a", 7), ("b", None))
-    local.write("load.ktr", transformation(source, step("out", "TableOutput", table="t", truncate=True)))
+    local.write(
+        "load.ktr", transformation(source, step("out", "TableOutput", table="t", truncate=True))
+    )
     local.etl("flow", "run", "load.ktr", "--db", database.url)
     text = transformation(
         step("in", "TableInput", sql="SELECT id, n FROM t ORDER BY name", limit=1),
