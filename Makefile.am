@@ -30,7 +30,7 @@ libetl_a_SOURCES =
 # A folder is taken from the build tree too, so none is named that has objects there.
 EXTRA_DIST = .ci .clang-format .clang-tidy .gitignore docs eslint.config.js examples pyproject.toml \
 	scripts $(srcdir)/tests/chaos/*.py tests/e2e tests/faults tests/fuzz/words.dict \
-	tests/fuzz/seeds tests/install topologies
+	tests/fuzz/ignored.txt tests/fuzz/seeds tests/install topologies
 EXTRA_DIST += CONTRIBUTING.md LICENSE
 
 include src/base/local.mk
