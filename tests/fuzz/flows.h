@@ -22,7 +22,7 @@ static inline struct flow *flow_from(const struct language *language, struct sli
 static inline void require_form(const struct flow *f, const struct language *from)
 {
     const char *fault = flow_failed(f) ? binder_error(f->binder)->error.text : "";
-    require(from == &xlm_language || !strstr(fault, "not well formed") ||
+    require(from == &xlm_language || strstr(fault, "the flow is not well formed") != fault ||
                 strstr(fault, "too deeply"),
             fault);
 }

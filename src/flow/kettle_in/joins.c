@@ -105,7 +105,7 @@ static const struct ktr_outlet *read_merge_join(struct ktr *r, struct ktr_rows *
         ktr_refuse(r, "has %zu keys for one side and %zu for the other", ours.count, theirs.count);
 
     struct expr *condition = NULL;
-    for (size_t i = 0; i < ours.count && !ktr_stopped(r); i++) {
+    for (size_t i = 0; i < MIN(ours.count, theirs.count) && !ktr_stopped(r); i++) {
         struct ktr_field *x = &ours.keys[i].field, *y = &theirs.keys[i].field;
         if (ktr_kind(x->value->type) != ktr_kind(y->value->type))
             ktr_refuse(r, "joins the %s '%s' to the %s '%s'; give them one type",
@@ -128,7 +128,8 @@ static const struct ktr_outlet *read_product(struct ktr *r, struct ktr_rows *row
     for (size_t i = 0; i < r->node->input_count && !ktr_stopped(r); i++) {
         /* The main step changes places with the first. */
         const struct ktr_hop *hop = r->node->inputs[i];
-        hop = chief && i == 0 ? chief : hop == chief ? r->node->inputs[0] : hop;
+        if (chief && (i == 0 || hop == chief))
+            hop = i == 0 ? chief : r->node->inputs[0];
         if (!hop->outlet) {
             ktr_refuse(r, "gets no rows from '%s'", hop->from->name);
             break;

@@ -41,7 +41,7 @@ static void add_entries(struct ktr *r, struct choices *c, struct expr *key,
             map_add(&places, slice_of(binder_format(r->b, "=%s", source)), sizeof *place);
         if (*place > 0 && !*source)
             ktr_refuse(r, "maps the empty value twice");
-        if (*place > 0) {
+        if (*place > 0 && *place < c->count) {
             c->args[*place] = result;
         } else if (*source && !ktr_stopped(r)) {
             struct expr *text = ktr_string(r, source);

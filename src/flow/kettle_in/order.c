@@ -176,8 +176,10 @@ struct ktr_order ktr_order_within(const struct ktr_rows *rows, const struct ktr_
 {
     const struct ktr_order *all = &rows->order;
     size_t skipped = all->is_counted ? all->count - 1 : groups->sorted;
-    return (struct ktr_order){skipped < all->count ? all->keys + skipped : NULL,
-                              all->count - skipped, all->is_total, .has_ties = all->has_ties};
+    if (skipped >= all->count)
+        return (struct ktr_order){.is_total = all->is_total, .has_ties = all->has_ties};
+    return (struct ktr_order){all->keys + skipped, all->count - skipped, all->is_total,
+                              .has_ties = all->has_ties};
 }
 
 struct ktr_rows ktr_aggregate(struct ktr *r, const struct ktr_rows *rows,
@@ -195,11 +197,10 @@ struct ktr_rows ktr_aggregate(struct ktr *r, const struct ktr_rows *rows,
     }
     for (size_t i = 0; i < groups->sorted; i++) {
         struct ktr_key key = rows->order.keys[i];
-        size_t k = 0;
-        while (!ktr_same_key(&key.field, &groups->keys.list[k]))
-            k++;
-        key.field = out.fields.list[k];
-        ktr_add_key(r, &out.order, key);
+        for (size_t k = 0; k < out.fields.count; k++)
+            if (ktr_same_key(&key.field, &groups->keys.list[k]))
+                ktr_add_key(r, &out.order,
+                            (struct ktr_key){out.fields.list[k], key.descending, key.nulls_first});
     }
     if (groups->position)
         ktr_add_key(r, &out.order,

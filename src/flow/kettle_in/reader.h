@@ -35,6 +35,7 @@ struct ktr {
     const struct part *part;
     struct xml *root;
     struct map variables;   /* to const char * */
+    size_t growth;          /* bytes that their values have added to options */
     struct map counters;    /* that Sequence steps have used */
     const char *connection; /* the first that a step has used, or NULL */
 

@@ -7,15 +7,13 @@
 #include <stdlib.h>
 
 enum {
-    MOST_REPLACEMENTS = 10000, /* in one text */
+    MOST_GROWTH = 16 << 20, /* of all texts, with a byte more for each replacement */
     DEEPEST_VARIABLE = 20,
-    MOST_GROWTH = 1 << 20,
 };
 
 struct expansion {
     struct ktr *r;
     struct buf out;
-    size_t replacements, longest;
 };
 
 static void define(struct ktr *r, const char *name, const char *value)
@@ -95,13 +93,13 @@ static void expand(struct expansion *e, const char *text, int depth)
         size_t used = add_bytes(&e->out, text);
         struct slice name = used > 0 ? SLICE_NONE : name_at(text);
         const char *value = name.data ? value_named(e->r, name) : NULL;
+        e->r->growth += value ? strlen(value) + 1 : 0;
         if (!name.data && used == 0)
             buf_add_byte(&e->out, text[used++]);
         else if (name.data && !value)
             ktr_box(e->r, "the variable %.*s has no value; give it one with --param %.*s=VALUE",
                     (int)name.size, name.data, (int)name.size, name.data);
-        else if (value && (depth == DEEPEST_VARIABLE || ++e->replacements > MOST_REPLACEMENTS ||
-                           e->out.size > e->longest))
+        else if (value && (depth == DEEPEST_VARIABLE || e->r->growth > MOST_GROWTH))
             ktr_refuse(e->r, "uses the variable %.*s, whose value has no end", (int)name.size,
                        name.data);
         else if (value)
@@ -114,7 +112,7 @@ const char *ktr_expand(struct ktr *r, const char *text)
 {
     if (!strpbrk(text, "$%"))
         return text;
-    struct expansion e = {.r = r, .longest = strlen(text) + MOST_GROWTH};
+    struct expansion e = {.r = r};
     expand(&e, text, 0);
     const char *expanded = arena_copy(binder_arena(r->b), buf_slice(&e.out));
     if (strlen(expanded) != e.out.size || !text_is_utf8(buf_slice(&e.out)))
