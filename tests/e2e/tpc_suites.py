@@ -19,6 +19,9 @@ def cells_of(row):
 
     return [cell(value) for value in row] or [""]
 
+# Without these, PostgreSQL scans the table once for each outer row of a correlated subquery.
+INDEXES = {"h": "CREATE INDEX ON lineitem (l_partkey); CREATE INDEX ON lineitem (l_orderkey);"}
+
 
 def rows_of(text):
     """Sorted, and without the header."""
@@ -31,7 +34,8 @@ class Suite:
         self.folder = Path(subprocess.check_output(command, text=True).strip())
         self.database = server.create_database()
         loads = (f"\\copy {p.stem} FROM '{p}' CSV HEADER\n" for p in self.folder.glob("*.csv"))
-        self.database.sql((self.folder / "schema.sql").read_text() + "".join(loads) + "ANALYZE;")
+        schema = (self.folder / "schema.sql").read_text()
+        self.database.sql(f"{schema}{''.join(loads)}{INDEXES.get(name, '')} ANALYZE;")
 
     def query(self, number):
         return (self.folder / f"q{number:02}.sql").read_text()
