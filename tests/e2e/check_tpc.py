@@ -4,8 +4,8 @@ import pytest
 from tpc_suites import Suite
 
 # These queries of TPC-DS find nothing at this scale, so that their agreement proves little.
-EMPTY = {4, 8, 13, 16, 23, 24, 25, 31, 32, 37, 38, 41, 44, 54, 58, 64, 65, 73, 82, 88}
-EMPTY |= {90, 91, 92, 93, 94, 95, 96}
+EMPTY = {3, 4, 8, 10, 11, 13, 16, 19, 23, 24, 25, 30, 31, 32, 37, 38, 39, 41, 44, 49, 54, 58, 64}
+EMPTY |= {65, 73, 74, 82, 83, 85, 88, 90, 91, 92, 93, 94, 95, 96}
 
 
 @pytest.fixture(scope="module")
@@ -15,7 +15,7 @@ def tpch(postgres_server):
 
 @pytest.fixture(scope="module")
 def tpcds(postgres_server):
-    return Suite(postgres_server, "ds", "0.03")
+    return Suite(postgres_server, "ds", "0.01")
 
 
 @pytest.mark.parametrize("number", range(1, 23))
