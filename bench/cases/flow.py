@@ -1,4 +1,4 @@
-"""The time of `etlctl flow convert` for each query of TPC-H and TPC-DS, from its start to its exit."""
+"""The time of a whole `etlctl flow convert`, for each query of TPC-H and TPC-DS."""
 
 import statistics
 import subprocess

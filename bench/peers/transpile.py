@@ -1,11 +1,12 @@
 """Translates each file from PostgreSQL to SQLite with sqlglot, and prints the milliseconds."""
 
+import importlib
 import logging
 import sys
 import time
 from pathlib import Path
 
-import sqlglot
+sqlglot = importlib.import_module("sqlglot")
 
 logging.disable()
 for path in sys.argv[1:]:

@@ -147,12 +147,14 @@ libetl_a_SOURCES += \
 	src/flow/rewrite/order.c \
 	src/flow/rewrite/passes.h \
 	src/flow/rewrite/prune.c \
+	src/flow/rewrite/quantifiers.c \
 	src/flow/rewrite/reshape.c \
 	src/flow/rewrite/reshape.h \
 	src/flow/rewrite/rewrite.h \
 	src/flow/rewrite/sets.c \
 	src/flow/rewrite/settle.c \
 	src/flow/rewrite/subqueries.c \
+	src/flow/rewrite/subqueries.h \
 	src/flow/rewrite/summaries.c \
 	src/flow/rewrite/terms.c \
 	src/flow/rewrite/terms.h \

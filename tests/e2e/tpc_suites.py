@@ -19,6 +19,7 @@ def cells_of(row):
 
     return [cell(value) for value in row] or [""]
 
+
 # Without these, PostgreSQL scans the table once for each outer row of a correlated subquery.
 INDEXES = {"h": "CREATE INDEX ON lineitem (l_partkey); CREATE INDEX ON lineitem (l_orderkey);"}
 

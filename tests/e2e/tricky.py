@@ -68,7 +68,9 @@ class Author:
 
     def value(self, scope, depth):
         if depth == 0 or self.rng.random() < 0.5:
-            return self.pick(self.column(scope), self.column(scope), "1", f"{self.column(scope)} + 1")
+            return self.pick(
+                self.column(scope), self.column(scope), "1", f"{self.column(scope)} + 1"
+            )
         rows, t = self.rows(scope, depth - 1)
         return self.pick(
             f"(SELECT {self.pick('count', 'max', 'sum')}({t}.y) {rows})",

@@ -3,33 +3,11 @@
  * Each becomes a group with at most one row for an outer row, which is joined to the outer rows,
  * and an expression on that group's columns. The outermost goes first, so the outer rows never
  * depend on any others. */
+#include "flow/rewrite/subqueries.h"
+
 #include "flow/rewrite/correlation.h"
 
-/* Which of a condition's results must be told from NULL. */
-enum need {
-    NEED_BOTH,
-    NEED_TRUE,
-    NEED_FALSE,
-};
-
-/* An expression is reached only if `test` of each earlier one is as `holds` says. */
-struct guard {
-    const struct guard *before;
-    struct expr *expr;
-    const char *test;
-    bool holds;
-};
-
-/* Where an expression is evaluated. */
-struct site {
-    struct rewriter *rewriter;
-    struct binder *binder;
-    struct plan **rows;
-    const struct guard *guard;
-    const struct expr *required; /* a condition without which a row is dropped anyway */
-};
-
-static struct expr *guard_condition(struct binder *b, const struct guard *g)
+struct expr *subquery_guard(struct binder *b, const struct guard *g)
 {
     struct expr *all = NULL;
     for (; g && !binder_error(b); g = g->before) {
@@ -44,12 +22,12 @@ static bool needs_guard(const struct site *s, const struct plan *plan)
     return s->guard && terms_hazards_in_plan(plan) & HAZARD_FAILS;
 }
 
-static bool stands_alone(const struct site *s, const struct plan *plan)
+bool subquery_stands_alone(const struct site *s, const struct plan *plan)
 {
     return !terms_read_in_plan(plan, column_list_of(*s->rows)) && !needs_guard(s, plan);
 }
 
-static void refuse_random(struct binder *b, unsigned hazards, size_t at)
+void subquery_refuse_random(struct binder *b, unsigned hazards, size_t at)
 {
     if (hazards & HAZARD_VARIES)
         refuse(b, at,
@@ -57,14 +35,12 @@ static void refuse_random(struct binder *b, unsigned hazards, size_t at)
                "rows; select it in a subquery in FROM");
 }
 
-/* Joins a group with no keys to the rows. Gives the condition that it had any input, without which
- * its summaries may all be NULL; or NULL if `is_required` and the join has seen to that. */
-static struct expr *attach(struct site *s, struct plan *group, bool is_required)
+struct expr *subquery_attach(struct site *s, struct plan *group, bool is_required)
 {
     struct binder *b = s->binder;
     size_t at = group->at;
     struct expr *count = expr_column(b, reshape_summarize(b, group, "count", NULL), at);
-    if (stands_alone(s, group)) {
+    if (subquery_stands_alone(s, group)) {
         *s->rows =
             plan_join(b, JOIN_INNER, *s->rows, lower_subqueries(s->rewriter, group), NULL, at);
         return expr_function(b, ">", EXPRS(count, expr_integer(b, 0, at)), at);
@@ -72,8 +48,9 @@ static struct expr *attach(struct site *s, struct plan *group, bool is_required)
 
     struct correlation c = {.rewriter = s->rewriter,
                             .outer = terms_columns_read(b, group, column_list_of(*s->rows))};
-    struct expr *guard = needs_guard(s, group) ? guard_condition(b, s->guard) : NULL;
-    refuse_random(b, correlation_hazards(&c, group) | (guard ? terms_hazards(guard) : 0), at);
+    struct expr *guard = needs_guard(s, group) ? subquery_guard(b, s->guard) : NULL;
+    subquery_refuse_random(b, correlation_hazards(&c, group) | (guard ? terms_hazards(guard) : 0),
+                           at);
     if (guard || !correlation_pull(&c, group)) {
         *s->rows = reshape_share(s->rewriter, *s->rows, "outer_rows");
         correlation_push(&c, group, *s->rows, guard);
@@ -99,11 +76,12 @@ static bool keeps_some(const struct plan *plan)
            (plan->kind == PLAN_LIMIT && plan->offset == 0 && plan->limit > 0);
 }
 
-static struct expr *exists(struct site *s, struct plan *rows, bool is_required, size_t at)
+struct expr *subquery_exists(struct site *s, struct plan *rows, bool is_required, size_t at)
 {
     while (keeps_some(rows))
         rows = rows->left;
-    struct expr *found = attach(s, plan_new(s->binder, PLAN_AGGREGATE, rows, at), is_required);
+    struct expr *found =
+        subquery_attach(s, plan_new(s->binder, PLAN_AGGREGATE, rows, at), is_required);
     return found ? found : terms_truth(s->binder, true, at);
 }
 
@@ -136,7 +114,7 @@ static struct expr *scalar(struct site *s, const struct expr *x)
     struct flow *f = s->rewriter->flow;
     struct plan *rows = x->subquery;
     struct expr *value = expr_column(b, rows->columns[0], x->at);
-    if (stands_alone(s, rows) && has_one_row(f, rows, false)) {
+    if (subquery_stands_alone(s, rows) && has_one_row(f, rows, false)) {
         *s->rows =
             plan_join(b, JOIN_INNER, *s->rows, lower_subqueries(s->rewriter, rows), NULL, x->at);
         return value;
@@ -147,7 +125,7 @@ static struct expr *scalar(struct site *s, const struct expr *x)
         rows = rows->left;
     }
     if (is_total(rows)) {
-        attach(s, rows, false);
+        subquery_attach(s, rows, false);
         for (const struct summary *y = rows->summaries; y < rows->summaries + rows->summary_count;
              y++)
             terms_substitute(b, value, &(struct binding){y->column, reshape_or_empty(b, y)}, 1);
@@ -164,131 +142,8 @@ static struct expr *scalar(struct site *s, const struct expr *x)
                                                 : "min($1)";
     value = expr_template(b, least, &value, 1, group, x->at);
     plan_list_columns(b, group);
-    attach(s, group, false);
+    subquery_attach(s, group, false);
     return value;
-}
-
-/* ANY and ALL */
-
-/* `any` is how "$1 symbol ANY" follows from the least and the greatest value, $2. */
-static const struct comparison {
-    const char *symbol, *opposite, *any;
-} comparisons[] = {
-    {"=", "<>", NULL},           {"<>", "=", "$1 <> min($2) OR $1 <> max($2)"},
-    {"<", ">=", "$1 < max($2)"}, {"<=", ">", "$1 <= max($2)"},
-    {">", "<=", "$1 > min($2)"}, {">=", "<", "$1 >= min($2)"},
-};
-
-static const struct comparison *comparison_of(const char *symbol)
-{
-    for (size_t i = 0; i < COUNT_OF(comparisons); i++)
-        if (strcmp(comparisons[i].symbol, symbol) == 0)
-            return &comparisons[i];
-    return NULL;
-}
-
-/* Whether a test holds for any of the rows. */
-struct quantifier {
-    struct plan *rows;
-    struct expr *left, *right, *test;
-    const struct comparison *comparison; /* of `left` and `right`, if that is what `test` is */
-    enum need need;
-    size_t at;
-};
-
-static struct expr *over_rows(struct site *s, struct plan *rows, const char *sql,
-                              struct expr *const *args, size_t count)
-{
-    struct plan *group = plan_new(s->binder, PLAN_AGGREGATE, rows, rows->at);
-    struct expr *x = expr_template(s->binder, sql, args, count, group, args[0]->at);
-    plan_list_columns(s->binder, group);
-    attach(s, group, false);
-    return x;
-}
-
-#define UNKNOWN "coalesce(count(*), 0) > 0 AND ($1 IS NULL OR count(*) > count($2))"
-
-static struct expr *any_equal(struct site *s, const struct quantifier *q)
-{
-    struct binder *b = s->binder;
-    struct plan *rows = q->rows;
-    struct column_list shown = column_list_of(rows);
-    if (stands_alone(s, rows))
-        rows = reshape_share(
-            s->rewriter, reshape_keep(b, lower_subqueries(s->rewriter, rows), shown), "candidates");
-    refuse_random(b, terms_hazards_in_plan(rows), q->at);
-    struct plan *again = plan_copy(b, rows);
-    if (binder_error(b))
-        return q->test;
-    struct expr *left = expr_copy(b, q->left, q->at);
-    struct expr *found = exists(s, plan_filter(b, rows, q->test), false, q->at);
-    struct expr *unknown =
-        over_rows(s, again, UNKNOWN, EXPRS(left, expr_column(b, again->columns[0], q->at)));
-    return expr_template(b,
-                         q->need == NEED_FALSE
-                             ? "$1 OR $2"
-                             : "CASE WHEN $1 THEN true WHEN $2 THEN NULL ELSE false END",
-                         EXPRS(found, unknown), NULL, q->at);
-}
-
-static struct expr *any(struct site *s, const struct quantifier *q, bool is_required)
-{
-    struct binder *b = s->binder;
-    enum type type = q->right->type;
-    if (q->comparison && q->comparison->any && type != TYPE_BOOLEAN && type != TYPE_JSON) {
-        const char *sql =
-            binder_format(b, "CASE WHEN %s THEN true %s ELSE false END", q->comparison->any,
-                          q->need == NEED_TRUE ? "" : "WHEN " UNKNOWN " THEN NULL");
-        return over_rows(s, q->rows, sql, EXPRS(q->left, q->right));
-    }
-    if (q->need == NEED_TRUE)
-        return exists(s, plan_filter(b, q->rows, q->test), is_required, q->at);
-    if (q->comparison && !q->comparison->any)
-        return any_equal(s, q);
-    return over_rows(s, q->rows,
-                     "CASE max(CASE WHEN $1 THEN 2 WHEN NOT $1 THEN 0 ELSE 1 END) "
-                     "WHEN 2 THEN true WHEN 1 THEN NULL ELSE false END",
-                     &q->test, 1);
-}
-
-static enum need negated(enum need need)
-{
-    return need == NEED_BOTH ? need : need == NEED_TRUE ? NEED_FALSE : NEED_TRUE;
-}
-
-/* ALL holds where the opposite holds for none. */
-static struct expr *quantified(struct site *s, struct expr *x, enum need need)
-{
-    struct binder *b = s->binder;
-    bool is_all = x->kind == EXPR_ALL;
-    const char *symbol = x->function->name;
-    struct quantifier q = {.rows = x->subquery,
-                           .left = x->args[0],
-                           .right = expr_column(b, x->subquery->columns[0], x->at),
-                           .comparison = comparison_of(symbol),
-                           .need = is_all ? negated(need) : need,
-                           .at = x->at};
-    if (terms_hazards(q.left) & HAZARD_VARIES) {
-        if (s->guard && terms_hazards(q.left) & HAZARD_FAILS)
-            q.left = terms_when(b, guard_condition(b, s->guard), q.left);
-        reshape_hoist(&(struct hoist){b, s->rows, NULL}, q.left);
-    }
-    if (is_all && q.comparison)
-        q.comparison = comparison_of(symbol = q.comparison->opposite);
-    q.test = expr_function(b, symbol,
-                           EXPRS(expr_copy(b, q.left, q.at), expr_copy(b, q.right, q.at)), q.at);
-    if (is_all && !q.comparison)
-        q.test = terms_call(b, "not", q.test);
-
-    /* (a, b) IN (SELECT x, y ...) comes as true = ANY (SELECT a = x AND b = y ...). */
-    if (!is_all && strcmp(symbol, "=") == 0 && q.rows->kind == PLAN_PROJECT &&
-        expr_equal(q.left, terms_truth(b, true, q.at), false)) {
-        q.test = q.rows->bindings[0].expr;
-        q.rows = q.rows->left;
-        q.comparison = NULL;
-    }
-    struct expr *result = any(s, &q, !is_all && x == s->required);
-    return is_all ? terms_call(b, "not", result) : result;
 }
 
 /* Expressions and operators */
@@ -327,12 +182,12 @@ static void lower_expr(struct site *s, struct expr *x, enum need need)
         return;
     }
     for (size_t i = 0; i < x->count; i++)
-        lower_expr(s, x->args[i], terms_is_call(x, "not") ? negated(need) : NEED_BOTH);
+        lower_expr(s, x->args[i], terms_is_call(x, "not") ? need_negated(need) : NEED_BOTH);
     if (!x->subquery || binder_error(s->binder))
         return;
     *x = *(x->kind == EXPR_SCALAR   ? scalar(s, x)
-           : x->kind == EXPR_EXISTS ? exists(s, x->subquery, x == s->required, x->at)
-                                    : quantified(s, x, need));
+           : x->kind == EXPR_EXISTS ? subquery_exists(s, x->subquery, x == s->required, x->at)
+                                    : subquery_quantified(s, x, need));
     lower_expr(s, x, need);
 }
 

@@ -15,7 +15,8 @@ GENERATORS = {"h": "dbgen", "ds": "dsdgen"}
 KEPT = {
     "date_dim": "d_year BETWEEN 1997 AND 2004",
     "time_dim": """t_time_sk IN (SELECT ss_sold_time_sk FROM store_sales
-        UNION SELECT ws_sold_time_sk FROM web_sales UNION SELECT cs_sold_time_sk FROM catalog_sales)""",
+        UNION SELECT ws_sold_time_sk FROM web_sales
+        UNION SELECT cs_sold_time_sk FROM catalog_sales)""",
 }
 
 
