@@ -373,3 +373,12 @@ def test_no_password_is_shown(local, database):
     for url in (wrong, wrong.replace("postgresql", "mysql"), wrong.replace("-hush@", "@hush@")):
         said = flows.refusal(local, "run", "q.sql", "--db", url)
         assert "hush" not in said
+
+
+def test_files_keep_their_order_through_postgres(local, database):
+    local.write("in.txt", "c\t\nb\t2\na\t1\n")
+    local.write(
+        "f.pig", "a = LOAD 'in.txt' AS (s:chararray, n:int); b = RANK a; STORE b INTO 'out';"
+    )
+    flows.flow(local, "run", "f.pig", "--db", database.url)
+    assert sorted(flows.stored(local, "out")) == ["1\tc\t", "2\tb\t2", "3\ta\t1"]
