@@ -8,6 +8,5 @@ dist_man_MANS = \
 	man/etl-tests.5 \
 	man/etl-topology.5 \
 	man/etl-module.7 \
-	man/etl-sql.7
-	man/etl-sql-functions.7 \
-	man/etl-module.7
+	man/etl-sql.7 \
+	man/etl-sql-functions.7

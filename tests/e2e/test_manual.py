@@ -105,7 +105,8 @@ def test_every_option_is_described_and_no_other(local):
 
 def test_every_page_is_installed_and_its_references_exist():
     pages = {path.name for path in MAN.glob("*.[1-9]")}
-    assert set(re.findall(r"man/(\S+)", (MAN / "local.mk").read_text())) == pages
+    listed = (MAN / "local.mk").read_text().replace("\\\n", "").splitlines()[0]
+    assert set(re.findall(r"man/(\S+)", listed)) == pages
     known = pages | {path.name for path in ROOT.glob("packaging/**/*.[1-9]")}
     for name in pages:
         for reference in re.findall(r"\bXr (etl\S*) (\d)", page(name)):
