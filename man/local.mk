@@ -1,5 +1,6 @@
 dist_man_MANS = \
 	man/etlctl.1 \
+	man/etlctl-flow.1 \
 	man/etlctl-query.1 \
 	man/etlctl-repair.1 \
 	man/etlctl-watch.1 \
