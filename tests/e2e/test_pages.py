@@ -31,7 +31,7 @@ def test_the_tutorial(local):
     assert "etlctl migrate" in follow(local, "docs/tutorial.md")
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/writing-modules.md"])
+@pytest.mark.parametrize("page", ["README.md", "docs/writing-modules.md", "docs/flows.md"])
 def test_a_page_as_printed(local, page):
     assert follow(local, page)
 

@@ -1,8 +1,8 @@
 """Does what a Markdown page tells its reader to do, and compares what is printed.
 
-A fenced block whose first comment is `# NAME` is that file, or if it is a `diff`, a change to it.
-A `console` block has commands after `$ `, each with its output. There a line `...` stands for any
-lines, and what differs from run to run is not compared.
+A fenced block whose first comment is `# NAME` or `-- NAME` is that file, or if it is a `diff`, a
+change to it. A `console` block has commands after `$ `, each with its output. There a line `...`
+stands for any lines, and what differs from run to run is not compared.
 """
 
 import re
@@ -91,10 +91,11 @@ class Reader:
 def follow(project, page):
     """Gives the commands that were run."""
     text = (ROOT / page).read_text()
-    reader = Reader(project, re.search(r"^name: (\w+)$", text, re.M)[1])
+    named = re.search(r"^name: (\w+)$", text, re.M)
+    reader = Reader(project, named[1] if named else project.name)
     commands = []
     for language, block in re.findall(r"^```(\w*)\n(.*?)^```", text, re.S | re.M):
-        file = re.match(r"(?:#!.*\n)?# (\S+)\n", block)
+        file = re.match(r"(?:#!.*\n)?(?:#|--) (\S+)\n", block)
         if language == "console":
             for command, shown in re.findall(r"^\$ (.*)\n((?:(?!\$ ).*\n)*)", block, re.M):
                 reader.type(command, shown)
