@@ -88,4 +88,8 @@ check-kettle:
 check-tpc:
 	$(srcdir)/scripts/test tests/e2e/check_tpc.py
 
-.PHONY: check-kettle check-churn check-tpc test-programs
+# Pig scripts, written and generated, run on Apache Pig.
+check-pig:
+	$(srcdir)/scripts/test tests/e2e/check_pig.py tests/e2e/check_pig_tpc.py
+
+.PHONY: check-pig check-kettle check-churn check-tpc test-programs

@@ -92,13 +92,13 @@ static struct pig_relation *box_up(struct pig_reader *r, const struct pig_statem
     struct pig_relation *made = binder_new(r->b, 1, sizeof *made);
     *made = (struct pig_relation){.name = s->alias ? s->alias : "statement", .is_boxed = true};
     const struct sql_error *problem = binder_error(r->b);
-    if (!problem || !problem->is_beyond)
+    if (!problem || !problem->is_beyond || !r->box)
         return made;
     const char *why = binder_format(r->b, "%s", problem->error.text);
     size_t at = problem->at;
     binder_recover(r->b);
     made->step = flow_add(r->f, FLOW_BLACK_BOX, made->name, at);
-    made->step->what = r->box ? r->box : "the statement";
+    made->step->what = r->box;
     made->step->why = why;
     r->box = NULL;
     for (size_t i = 0; inputs && i < s->input_count; i++) {

@@ -151,6 +151,10 @@ static struct pig_item lay_out(struct pig_reader *r, struct dataset *d,
     size_t width = !is_open       ? MAX(schema->count, 1)
                    : r->is_survey ? 0
                                   : MAX(needs->width, !has_rest);
+    if (has_rest && width > 0)
+        flow_remark(r->f, r->at,
+                    "without a schema, a line that ends before the last position in use is filled "
+                    "with nulls, where Pig leaves it short");
     struct pig_item row = {.type = PIG_TUPLE};
     for (size_t i = 0; i < width + has_rest; i++) {
         struct pig_item x = i < schema->count ? schema->members[i] : (struct pig_item){0};

@@ -11,5 +11,5 @@ choices = FOREACH customers GENERATE name, (age > 30 ? 'older' : 'younger'),
     (CASE country WHEN 'DE' THEN 1 WHEN 'US' THEN 2 ELSE 3 END),
     (CASE WHEN age < 30 THEN 'a' WHEN balance > 1000 THEN 'b' END);
 STORE choices INTO 'out/choices';
-picked = FILTER customers BY NOT (country IN ('DE', 'FR')) OR name MATCHES '.*e.';
+picked = FILTER customers BY NOT country IN ('DE', 'FR') OR name MATCHES '.*e.';
 STORE picked INTO 'out/picked';

@@ -18,7 +18,9 @@ per_item = count_by(orders, 'item');
 rmf $OUT
 STORE per_item INTO '$OUT';
 loud = STREAM orders THROUGH shout AS (id:int, customer, item:chararray);
-short = STREAM loud THROUGH `cut -f 1,3`;
+STORE loud INTO 'out/loud';
+items = FOREACH (GROUP orders BY item) GENERATE group, MAX(orders.id), MIN(orders.id);
+short = STREAM items THROUGH `cut -f 1,3`;
 STORE short INTO 'out/short';
 sheet = LOAD 'data/sheet.csv' USING Sheet AS (id:int, title:chararray, note:chararray);
 STORE sheet INTO 'out/sheet' USING PigStorage('\t');
