@@ -147,4 +147,5 @@ def test_the_dictionary_opens_a_black_box(local):
         B = FOREACH (GROUP A BY k) GENERATE com.x.Twice(group), Span(A.n);
         DUMP B;""",
     )
-    assert sorted(flows.rows(local, name, "--dictionary", "rules.json")) == [("xx", "2"), ("yy", "0")]
+    rows = flows.rows(local, name, "--dictionary", "rules.json")
+    assert sorted(rows) == [("xx", "2"), ("yy", "0")]

@@ -19,8 +19,10 @@ rmf $OUT
 STORE per_item INTO '$OUT';
 loud = STREAM orders THROUGH shout AS (id:int, customer, item:chararray);
 STORE loud INTO 'out/loud';
-items = FOREACH (GROUP orders BY item) GENERATE group, MAX(orders.id), MIN(orders.id);
-short = STREAM items THROUGH `cut -f 1,3`;
+by_item = GROUP orders BY item;
+items = FOREACH by_item GENERATE group, MAX(orders.id), MIN(orders.id);
+cut = STREAM items THROUGH `cut -f 1,3`;
+short = FOREACH cut GENERATE $1, $0;
 STORE short INTO 'out/short';
 sheet = LOAD 'data/sheet.csv' USING Sheet AS (id:int, title:chararray, note:chararray);
 STORE sheet INTO 'out/sheet' USING PigStorage('\t');
