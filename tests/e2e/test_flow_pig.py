@@ -86,6 +86,11 @@ def test_a_limit_may_be_a_scalar(local):
     assert flows.rows(local, name) == [("x", "3"), ("y", "2")]
 
 
+def test_rows_without_a_schema_are_dumped_field_by_field(local):
+    name = script(local, "U = LOAD 'a.tsv'; B = FILTER U BY $1 > 2; DUMP B;", data="x\t3\ta,b\t\n")
+    assert flows.rows(local, name) == [("x", "3", "a,b", "")]
+
+
 def test_store_needs_rmf_to_replace(local):
     flows.run_text(local, script(local, "STORE A INTO 'out';"))
     assert "out" in flows.refusal(local, "run", "s.pig")

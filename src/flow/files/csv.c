@@ -1,6 +1,7 @@
 /* The "csv" style: from cells to the values of fields, and from values to lines. */
 #include "flow/files/csv.h"
 
+#include "base/jwalk.h"
 #include "base/text.h"
 #include "sql/values/common.h"
 
@@ -215,12 +216,33 @@ static void add_value(struct buf *out, struct value v, struct declared_type type
             buf_add_byte(out, ' ');
 }
 
+/* The fields of a line that has no schema, each with a delimiter after it; see files/pig.h. */
+static void add_rest(struct buf *out, struct value rest, struct csv_form form)
+{
+    struct buf scratch = {0};
+    for (struct jwalk w = jwalk_into(value_bytes(rest)); jwalk_next(&w);) {
+        size_t start = out->size;
+        if (!jwalk_is_null(w.value))
+            buf_add(out, *w.value.data == '"' ? jwalk_text(w.value, &scratch) : w.value);
+        end_cell(out, start, form);
+        buf_add_byte(out, form.delimiter);
+    }
+    buf_free(&scratch);
+}
+
 /* With no row, it is the header. */
 static void add_line(struct buf *out, const struct dataset *d, const struct value *row,
                      struct csv_form form)
 {
+    size_t first = out->size;
     for (size_t i = 0; i < d->field_count; i++) {
         size_t start = out->size;
+        if (row && form.is_shown && row[i].type == TYPE_JSON &&
+            trait_is(&d->fields[i].traits, "rest", "yes")) {
+            add_rest(out, row[i], form);
+            out->size -= i + 1 == d->field_count && out->size > first;
+            continue;
+        }
         if (!row)
             buf_add(out, slice_of(d->fields[i].name));
         else if (!value_is_null(row[i]))

@@ -78,7 +78,7 @@ static struct column *as_window(struct pig_reader *r, struct spreading *how,
                         .frame = WHOLE_PARTITION};
     for (size_t i = 0; i < original->count; i++)
         *APPEND(r->b, s.args, s.count) = copy(r, original->args[i]);
-    if (original->distinct) {
+    if (original->distinct && s.count > 0) {
         struct plan *alike = add_window(r, how->group, NULL, 0);
         partition_by(r, alike, s.args[0]);
         s.filter = keep_first(r, alike, s.filter, 1);

@@ -61,7 +61,7 @@ BUILTIN(to_bag)
         if (pig_is_open(&tuple) || (i > 0 && tuple.count != bag.count))
             pig_decline(r, "the bag", "its tuples must have the same, known number of fields");
         for (size_t k = 0; k < tuple.count && !flow_failed(r->f); k++) {
-            if (i == 0)
+            if (k == bag.count)
                 pig_add(r, &bag, tuple.members[k]);
             bag.members[k] = shared_type(r, &bag.members[k], &tuple.members[k]);
         }

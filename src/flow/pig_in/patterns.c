@@ -81,7 +81,8 @@ static void take_escape(struct translation *t)
     if (!c) {
         refuse(t->r->b, t->r->at, "the regular expression ends with a backslash");
     } else if (!isalnum((unsigned char)c) || strchr(letters, c)) {
-        put_literal(t, strchr(letters, c) ? "\t\n\r\f"[strchr(letters, c) - letters] : c);
+        const char *letter = strchr(letters, c);
+        put_literal(t, *(letter ? &"\t\n\r\f"[letter - letters] : &c));
         t->at += 2;
     } else if (c == 'Q') {
         for (t->at += 2; *t->at && strncmp(t->at, "\\E", 2) != 0; t->at++)

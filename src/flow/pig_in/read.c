@@ -75,9 +75,6 @@ static struct pig_relation *need_alias(struct pig_reader *r, const char *name, s
     for (const struct pig_name *n = r->names; n && !flow_failed(r->f); n = n->before)
         if (n->relation)
             text_suggest(&near, n->name);
-    /* What is a black box may have defined it. */
-    if (r->has_imports)
-        pig_decline(r, binder_format(r->b, "the alias %s", name), "it is defined in another file");
     refuse(r->b, at, "there is no alias %s%s", name,
            near.best ? binder_format(r->b, "; did you mean %s?", near.best) : "");
     return binder_new(r->b, 1, sizeof *found);
@@ -183,13 +180,15 @@ static void run_macro(struct pig_reader *r, const struct pig_statement *use)
         binder_ascend(r->b);
     }
     struct pig_relation *box = flow_failed(r->f) ? box_up(r, use, NULL) : NULL;
-    struct pig_relation **results =
-        binder_new(r->b, use->results.count + 1, sizeof(struct pig_relation *));
-    for (size_t i = 0; i < use->results.count; i++)
-        results[i] = box ? box : need_alias(r, use->results.list[i], use->at);
+    /* Pig hides the macro's own aliases, save those named as its arguments and results are. */
+    struct pig_reader after = *r;
     r->names = outer;
+    for (size_t i = 0; i < use->words.count && !flow_failed(r->f); i++)
+        if (pig_find_alias(&after, use->words.list[i]) != pig_find_alias(r, use->words.list[i]))
+            give_alias(r, use->words.list[i], pig_find_alias(&after, use->words.list[i]));
     for (size_t i = 0; i < use->results.count; i++)
-        give_alias(r, use->results.list[i], results[i]);
+        give_alias(r, use->results.list[i],
+                   box ? box : need_alias(&after, use->results.list[i], use->at));
 }
 
 static void run_statement(struct pig_reader *r, const struct pig_statement *s)

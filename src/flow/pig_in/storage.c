@@ -144,7 +144,7 @@ static enum pig_type type_to_read(const struct pig_item *x)
 static struct pig_item lay_out(struct pig_reader *r, struct dataset *d,
                                const struct pig_item *schema, struct pig_origin *origin)
 {
-    const struct pig_origin *needs = pig_origin_of(origin);
+    const struct pig_origin *needs = origin->same ? pig_origin_of(origin->same) : origin;
     bool is_line = trait_is(&d->traits, "storage", "TextLoader"),
          is_open = schema->count == 0 && !is_line;
     bool has_rest = is_open && (r->is_survey || needs->needs_rest);

@@ -9,8 +9,8 @@ DEFINE shout `tr a-z A-Z`;
 /* $this is no parameter,
    and 'this no text */
 DEFINE count_by(source, key) RETURNS counted {
-    orders = GROUP $source BY $key;
-    $counted = FOREACH orders GENERATE group AS $key, COUNT($source) AS n;
+    grouped = GROUP $source BY $key;
+    $counted = FOREACH grouped GENERATE group AS $key, COUNT($source) AS n;
 };
 orders = LOAD '$INPUT' AS (id:int, customer:int, item:chararray, quantity:int);
 orders = FILTER orders BY quantity >= $LEAST;
