@@ -45,7 +45,7 @@ def translate(bench: Bench, query: Path) -> dict[str, float]:
             continue
         output = bench.scratch / f"{query.stem}.{extension}"
         argv: Argv = [bench.etlctl, "flow", "convert", made[source], "--to", language, "-o", output]
-        if source == "sql":
+        if source != "pig":
             argv = [*argv, "--schema", query.with_name("schema.sql")]
         runs = [each for _ in range(bench.repeats) if (each := milliseconds(argv)) is not None]
         if runs:

@@ -33,9 +33,10 @@ static struct keyed scan_domain(struct pusher *p, size_t at)
 static void read_keys(struct pusher *p, const struct plan *plan, struct column_list keys)
 {
     struct binding *bindings = binder_new(p->binder, keys.count, sizeof *bindings);
-    for (size_t i = 0; i < p->outer.count; i++)
+    size_t count = MIN(p->outer.count, keys.count);
+    for (size_t i = 0; i < count; i++)
         bindings[i] = (struct binding){p->outer.list[i], expr_column(p->binder, keys.list[i], 0)};
-    terms_substitute_in_operator(p->binder, plan, bindings, p->outer.count);
+    terms_substitute_in_operator(p->binder, plan, bindings, count);
 }
 
 static struct expr *same_keys(struct binder *b, struct keyed x, struct keyed y)
@@ -91,7 +92,7 @@ static struct keyed push_join(struct pusher *p, struct plan *plan)
         return both;
 
     both.plan = reshape_extend(b, plan);
-    for (size_t i = 0; i < left.keys.count; i++)
+    for (size_t i = 0; i < MIN(left.keys.count, right.keys.count); i++)
         reshape_define(b, both.plan, left.keys.list[i],
                        expr_form(b, EXPR_COALESCE,
                                  EXPRS(expr_column(b, left.keys.list[i], plan->at),
@@ -176,6 +177,6 @@ void correlation_push(struct correlation *c, struct plan *group, const struct pl
     struct pusher p = {c->rewriter, b, c->outer, flow_find(c->rewriter->flow, domain->scan.table),
                        guard != NULL};
     keys = push_unary(&p, group).keys;
-    for (size_t i = 0; i < c->link_count; i++)
+    for (size_t i = 0; i < MIN(c->link_count, keys.count); i++)
         c->links[i].key = keys.list[i];
 }
