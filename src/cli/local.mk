@@ -34,6 +34,7 @@ libetl_a_SOURCES += \
 	src/cli/paths.c \
 	src/cli/pause.c \
 	src/cli/placement.c \
+	src/cli/placement.h \
 	src/cli/progress.c \
 	src/cli/progress.h \
 	src/cli/query.c \

@@ -1,5 +1,7 @@
 /* `placement`: where the fragments of a lookup's table are, by the catalog that it has committed.
  */
+#include "cli/placement.h"
+
 #include "base/spec.h"
 #include "cli/figure.h"
 #include "cli/output.h"
@@ -58,6 +60,27 @@ static bool add_shard(void *context, struct slice key, struct slice value)
     return !c->unreadable;
 }
 
+static bool take_survey(const struct site *site, const json_t *spec, struct survey *c,
+                        struct error *err)
+{
+    *c = (struct survey){.fragments = json_array()};
+    return inspect_shared_state(site->inspector, spec_string(spec, "id"), SPACE_OPERATOR,
+                                CATALOG_KEY, add_shard, c, err);
+}
+
+int64_t placement_unflushed(const struct site *site, const json_t *spec)
+{
+    struct survey c;
+    struct error unused;
+    bool ok = take_survey(site, spec, &c, &unused);
+    int64_t rows = 0;
+    for (size_t i = 0; ok && i < json_array_size(c.fragments); i++)
+        rows += spec_int(json_array_get(c.fragments, i), "unflushed");
+    json_decref(c.by);
+    json_decref(c.fragments);
+    return rows;
+}
+
 static void add_bound(struct buf *out, const json_t *bound)
 {
     if (json_is_integer(bound))
@@ -114,10 +137,9 @@ static void print_table(const json_t *document)
 
 static enum exit_status show(const struct site *site, const json_t *spec, const char *name)
 {
-    struct survey c = {.fragments = json_array()};
+    struct survey c;
     struct error err;
-    bool ok = inspect_shared_state(site->inspector, spec_string(spec, "id"), SPACE_OPERATOR,
-                                   CATALOG_KEY, add_shard, &c, &err);
+    bool ok = take_survey(site, spec, &c, &err);
     json_t *document =
         json_pack("{ss so? so}", "stage", name, "by", c.by, "fragments", c.fragments);
     enum exit_status status = STATUS_OK;

@@ -5,6 +5,7 @@
 #include "base/spec.h"
 #include "base/text.h"
 #include "cli/output.h"
+#include "cli/placement.h"
 #include "cli/site.h"
 #include "supervisor/clearance.h"
 #include "supervisor/control.h"
@@ -22,6 +23,7 @@ struct reset {
     bool is_real;
     int hold_fd, lock_fd;
     struct clearance clearance;
+    json_t *unflushed; /* by the name of each lookup that has any such rows */
 };
 
 static bool work_out(struct reset *r, struct error *err)
@@ -121,16 +123,31 @@ static bool take_down(struct reset *r, struct error *err)
     return r->hold_fd >= 0 || r->lock_fd >= 0;
 }
 
-/* What readers have yet to read is known only once the stage has stopped writing. */
+static void count_unflushed(struct reset *r)
+{
+    const char *name = NULL;
+    json_t *spec = NULL;
+    json_object_foreach(r->site->topology.stages, name, spec) {
+        bool counts = spec_is(spec, "kind", "lookup") && (!r->word || spec == r->spec);
+        int64_t rows = counts ? placement_unflushed(r->site, spec) : 0;
+        if (rows > 0)
+            json_object_set_new(r->unflushed, name, json_integer(rows));
+    }
+}
+
+/* What readers have yet to read, and what a lookup has not written back, is known only once the
+ * stage has stopped. */
 static bool carry_out(struct reset *r, struct error *err)
 {
     const struct site *site = r->site;
     bool was_used = state_dir_is_used(site->storage_spec);
     if (!was_used && !site->storage.kafka)
         return true;
-    return (!site->storage.kafka || (check_other_hosts(r, err) && check_pin(r, err))) &&
-           take_down(r, err) && (!r->spec || work_out(r, err)) &&
-           erase(&r->clearance.erasure, err) &&
+    if ((site->storage.kafka && !(check_other_hosts(r, err) && check_pin(r, err))) ||
+        !take_down(r, err))
+        return false;
+    count_unflushed(r);
+    return (!r->spec || work_out(r, err)) && erase(&r->clearance.erasure, err) &&
            (r->word || r->hold_fd >= 0 || state_dir_vacate(site->storage_spec, was_used, err));
 }
 
@@ -154,9 +171,10 @@ static json_t *describe(const struct reset *r)
     json_t *unused = NULL;
     json_object_foreach(c->erasure.stages, id, unused)
         json_array_append_new(ids, json_string(id));
-    return json_pack("{sb so so sO so so}", "deleted", r->is_real, "ids", ids, "records",
+    return json_pack("{sb so so sO sO so so}", "deleted", r->is_real, "ids", ids, "records",
                      r->spec ? json_integer(c->records.records) : json_null(), "unread", c->unread,
-                     "emptied_topics", masked(c->emptied), "other_topics", masked(c->left));
+                     "unflushed", r->unflushed, "emptied_topics", masked(c->emptied),
+                     "other_topics", masked(c->left));
 }
 
 static void print_stage(const struct reset *r, const char *verb)
@@ -183,6 +201,20 @@ static void print_topics(const json_t *names, const char *fate)
         printf("  the topic %s %s\n", json_string_value(json_array_get(names, i)), fate);
 }
 
+static void print_unflushed(const struct reset *r)
+{
+    const char *name = NULL;
+    json_t *count = NULL;
+    json_object_foreach(r->unflushed, name, count) {
+        int64_t rows = json_integer_value(count);
+        printf("  %s %s %" PRId64 " update%s that PostgreSQL may not have", name,
+               r->is_real ? "lost" : "would lose", rows, plural(rows));
+        if (!r->is_real)
+            printf("; first run 'etlctl placement %s --flush'", name);
+        putchar('\n');
+    }
+}
+
 static void report(const struct reset *r)
 {
     const char *verb = r->is_real ? "deleted" : "would delete";
@@ -201,6 +233,7 @@ static void report(const struct reset *r)
         output_text(buf_slice(&ids));
         putchar('\n');
     }
+    print_unflushed(r);
     print_topics(json_object_get(facts, "emptied_topics"),
                  "only loses its records, as it has a name of your choice");
     print_topics(json_object_get(facts, "other_topics"), "stays, as it may be someone else's");
@@ -216,9 +249,12 @@ static enum exit_status reset_site(struct site *site)
                       .spec = word ? json_object_get(site->topology.stages, word) : NULL,
                       .is_real = argument(site->arguments, "--yes"),
                       .hold_fd = -1,
-                      .lock_fd = -1};
+                      .lock_fd = -1,
+                      .unflushed = json_object()};
     struct error err;
     enum exit_status status = STATUS_OK;
+    if (!r.is_real)
+        count_unflushed(&r);
     if (!work_out(&r, &err))
         status = word && err.code == ENOENT && !site_stage(site, word) ? STATUS_USAGE
                                                                        : complain_of(&err);
@@ -231,6 +267,7 @@ static enum exit_status reset_site(struct site *site)
     file_release(&r.hold_fd);
     file_release(&r.lock_fd);
     clearance_free(&r.clearance);
+    json_decref(r.unflushed);
     return status;
 }
 

@@ -166,6 +166,18 @@ def test_many_misses_take_few_queries(local, database):
     assert total(local, "find", "reads") == 5000
 
 
+def test_wide_rows_are_fetched_few_at_a_time(local, database):
+    database.sql(f"""{PEOPLE}
+        DELETE FROM t WHERE id > 1; UPDATE t SET name = repeat('x', 200000);
+        ALTER DATABASE {database.name} SET log_statement = 'all'""")
+    steps = [update(600, name="new"), *({"id": key} for key in range(1, 601))]
+    lay_out(local, database, {"find": (steps, {**UPDATING, "cache": 0, "missing": "drop"})})
+    before = len(database.server.log())
+    local.run()
+    assert database.server.log()[before:].count("JOIN json_to_recordset") >= 600 * 200000 / 2**24
+    assert [record["name"][:3] for record in results(local, "find")] == ["xxx", "new"]
+
+
 def test_the_cache_keeps_its_budget_and_its_ttl(local, database):
     database.sql(f"{PEOPLE} UPDATE t SET name = repeat('x', 10000)")
     small = {"fragments": 4, "cache": "640KiB", "placement": "copy"}
@@ -209,6 +221,7 @@ def test_updates_give_what_a_sequential_run_gives(local, database):
         """CREATE TABLE fired (name text);
         CREATE FUNCTION shout() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
             IF NEW.score = 13 THEN RAISE 'unlucky'; END IF;
+            IF NEW.score = 14 THEN RETURN NULL; END IF;
             NEW.name = upper(NEW.name); INSERT INTO fired VALUES (TG_TABLE_NAME); RETURN NEW;
         END $$;"""
     ]
@@ -218,7 +231,7 @@ def test_updates_give_what_a_sequential_run_gives(local, database):
         *(update(1, name=HOSTILE[0]), {"id": 1, "set": False}, *bad, {"id": 1}),
         *({"id": 200}, update(200, name="new"), {"id": 200}),
         *(update(2, name=None, score="08"), {"id": 2}, update(2, score=-1), {"id": 2}),
-        update(3, score=13),
+        *(update(3, score=13), update(4, score=14)),
     ]
     seen = [(1, "p1", 0), (1, "p1", 1), (1, HOSTILE[0], 1), (1, HOSTILE[0], 1), (200, "new", 5)]
     seen += [(2, None, 8), (2, None, -1)]
@@ -248,6 +261,19 @@ def test_updates_give_what_a_sequential_run_gives(local, database):
             assert "unlucky" in letters.pop(json.dumps(update(3, score=13)))
             assert database.count(f"fired WHERE name = '{name}'") == 3
         assert set(letters) == set(map(json.dumps, bad)), name
+
+
+def test_the_servers_zone_and_keys_in_another_script(local, database):
+    database.sql(f"""CREATE TABLE t (id text PRIMARY KEY, at timestamptz);
+        ALTER DATABASE {database.name} SET timezone = 'Asia/Tokyo';
+        ALTER DATABASE {database.name} SET log_statement = 'all'""")
+    steps = [update(chr(0x4E00 + n), at="     2020-01-01 10:00") for n in range(100)]
+    lay_out(local, database, {"find": ([*steps, {"id": steps[0]["id"]}], UPDATING)})
+    before = len(database.server.log())
+    local.run()
+    assert results(local, "find")[0]["at"] == "2020-01-01T01:00:00+00:00"
+    assert database.count("t") == 100
+    assert 0 < database.server.log()[before:].count("WITH r AS") < 20
 
 
 def test_an_update_may_rely_on_one_of_another_fragment(local, database):
@@ -302,9 +328,10 @@ def test_when_postgres_gets_an_update(local, database):
     assert listed == [("move", 1), ("move", 1)]
     assert total(local, "move", "unflushed", "--flush") == 0
     assert score(database, 1) == score(database, 99) == 2
-    feed(local, "move", update(1, score=3))
+    database.sql("ALTER TABLE t ADD note text")
+    feed(local, "move", update(1, score=4, note="new"), update(1, score=3))
     local.stop()
-    assert score(database, 1) == 3
+    assert database.sql("SELECT score || note FROM t WHERE id = 1") == "3new"
     assert database.count("t") == 100
 
 
@@ -315,11 +342,18 @@ def test_a_flush_after_a_kill(local, database):
     feed(local, "move", update(1, score=1))
     crash(local)
     assert (score(database, 1), total(local, "move", "unflushed")) == (0, 1)
+    for words in ([], ["move"]):
+        assert "move would lose 1 update " in local.etl("reset", *words, expect=2).stdout
     url = local.env.pop("DATABASE_URL")
     assert "needs its 'url'" in local.etl("placement", "move", "--flush", expect=2).stderr
     local.env["DATABASE_URL"] = url
     assert total(local, "move", "unflushed", "--flush") == 0
     assert score(database, 1) == 1
+    assert "lose" not in local.etl("reset", expect=2).stdout
+    local.start()
+    feed(local, "move", update(1, score=2))
+    crash(local)
+    assert json.loads(local.etl("reset", "--yes", "--json").stdout)["unflushed"] == {"move": 1}
 
 
 def test_postgres_restarts(local, own_database):

@@ -3,13 +3,13 @@
 #include "base/jwalk.h"
 
 #include <stdlib.h>
+#include <xxhash.h>
 
 /* Without one, the server's own zone would count. */
 static bool has_zone(struct slice text)
 {
-    const size_t date = sizeof "2026-01-31";
-    for (size_t i = date; i < text.size; i++)
-        if (text.data[i] == 'Z' || text.data[i] == '+' || text.data[i] == '-')
+    for (const char *c = memchr(text.data, ':', text.size); c && c < text.data + text.size; c++)
+        if (*c == 'Z' || *c == '+' || *c == '-')
             return true;
     return false;
 }
@@ -41,12 +41,15 @@ void change_read(struct change *c, const struct dimension *d, struct slice recor
     }
     memset(c->given, 0, count * sizeof *c->given);
     arena_clear(&c->scratch.arena);
+    c->shape = 0;
     for (struct jwalk w = jwalk_into(record); jwalk_next(&w);) {
-        const size_t *index = map_find(&d->by_name, jwalk_text(w.name, &c->scratch.text));
+        struct slice name = jwalk_text(w.name, &c->scratch.text);
+        const size_t *index = map_find(&d->by_name, name);
         if (index)
             c->given[*index] = w.value;
+        else /* The table may have gained a column for it since it was described. */
+            c->shape += XXH3_64bits(name.data, name.size);
     }
-    c->shape = 0;
     c->is_certain = !d->is_opaque;
     for (size_t i = 0; i < count && c->is_certain; i++) {
         const struct attribute *a = &d->attributes[i];

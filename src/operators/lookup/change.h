@@ -10,7 +10,7 @@
 struct change {
     struct slice *given; /* for each attribute: a field of the record, or absent */
     struct value *values;
-    uint64_t shape;  /* the same for updates of the same columns */
+    uint64_t shape;  /* the same for updates with the same fields */
     bool is_certain; /* an existing row will take it, and then have `values` */
     struct buf row;
     struct scratch scratch;

@@ -3,11 +3,16 @@
 #include "base/jwalk.h"
 #include "base/spec.h"
 #include "base/text.h"
+#include "base/units.h"
 
 #include <stdlib.h>
 
 enum {
-    LONGEST_SHOWN = 100
+    LONGEST_SHOWN = 100,
+    /* A fetch of keys aims at so many bytes. It begins small, as the rows' size is unknown. */
+    LOAN_BYTES = MIB(16),
+    FIRST_KEYS = 64,
+    KEYS_GROWTH = 8,
 };
 
 void tasks_init(struct tasks *t)
@@ -16,6 +21,7 @@ void tasks_init(struct tasks *t)
     const char *mark = spec_string(t->options, "update_when");
     t->updates = spec_string(t->options, "updates");
     t->has_mark = mark != NULL;
+    t->most_keys = FIRST_KEYS;
     const char **paths = mem_zeroed(2 * d->key_count + 1, sizeof *paths);
     for (size_t i = 0; i < d->key_count; i++) {
         paths[i] = d->key[i]->path;
@@ -99,9 +105,12 @@ void tasks_read(struct tasks *t)
     }
 }
 
-void tasks_list_missing(const struct tasks *t, struct rows *keys, bool *needs)
+void tasks_list_missing(struct tasks *t, struct rows *keys, bool *needs)
 {
-    for (const struct task *task = t->list + t->next; task < t->list + t->count; task++) {
+    if (t->loans.bytes > LOAN_BYTES / 2)
+        rows_clear(&t->loans);
+    for (const struct task *task = t->list + t->next;
+         task < t->list + t->count && keys->map.count < t->most_keys; task++) {
         const struct fragment *f = &t->cache->fragments[task->fragment];
         bool stays = f->is_cached && !f->is_leaving;
         if (task->kind != TASK_LOOKUP || f->is_coming || (stays && f->rows.uncertain == 0))
@@ -124,9 +133,18 @@ void tasks_take_keys(struct tasks *t, const struct rows *keys)
 {
     struct slice key;
     const struct known *row = NULL;
-    for (size_t cursor = 0; (row = map_next(&keys->map, &cursor, &key));)
+    size_t found = 0;
+    size_t bytes = 0;
+    for (size_t cursor = 0; (row = map_next(&keys->map, &cursor, &key));) {
         rows_set(rows_of(t, dimension_fragment(t->dimension, key)), key, row->presence,
                  (struct slice){row->json, row->size});
+        found += row->presence == ROW_PRESENT;
+        bytes += row->size;
+    }
+    if (found > 0)
+        t->row_size = bytes / found;
+    t->most_keys = MIN(MAX(t->most_keys, keys->map.count * KEYS_GROWTH),
+                       LOAN_BYTES / (t->row_size + ROW_OVERHEAD) + 1);
 }
 
 static void add_member(struct buf *out, struct slice name, struct slice value)

@@ -35,6 +35,8 @@ struct tasks {
     size_t count, capacity, next;
     struct buf keys;
     struct rows loans; /* what is known of fragments that are not cached, for this round only */
+    size_t most_keys;  /* for one fetch */
+    size_t row_size;   /* on average, in the last that found any */
 
     /* The paths of `match`, the names of its columns, and the mark of an update. */
     struct fields *fields;
@@ -50,9 +52,9 @@ void tasks_free(struct tasks *t);
 
 /* Reads the keys of the tickets that have been added to the round. */
 void tasks_read(struct tasks *t);
-/* Adds to `keys` what the remaining lookups need beyond the fragments that are coming, and sets
- * `needs[i]` for each fragment that has such a key. */
-void tasks_list_missing(const struct tasks *t, struct rows *keys, bool *needs);
+/* Adds to `keys` what the next lookups need beyond the fragments that are coming, and sets
+ * `needs[i]` for each fragment that has such a key. It may forget the loans, to make room. */
+void tasks_list_missing(struct tasks *t, struct rows *keys, bool *needs);
 void tasks_take_keys(struct tasks *t, const struct rows *keys);
 
 enum progress {

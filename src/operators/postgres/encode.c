@@ -138,16 +138,19 @@ static void add_object(struct encoder *e, const struct table *t, size_t number, 
 }
 
 /* Case, punctuation and zeros are passed over, so that 7, "07" and 7.0 come out the same, as do
- * the spellings of a UUID. Keys that are wrongly taken for the same only cost a statement. */
+ * the spellings of a UUID. Keys that are wrongly taken for the same only cost a statement. In
+ * place that is one for each row, so there the letters beyond ASCII count too. */
 static uint64_t hash_key(struct encoder *e, const struct table *t)
 {
     uint64_t hash = 0;
     for (size_t i = 0; i < t->count; i++) {
         struct slice text =
             t->columns[i].is_key ? text_of(e, &t->columns[i], e->values[i]) : SLICE_NONE;
-        for (size_t at = 0; at < text.size; at++)
-            if (isalnum((unsigned char)text.data[at]) && text.data[at] != '0')
-                hash = hash * 131 + (uint64_t)tolower((unsigned char)text.data[at]);
+        for (size_t at = 0; at < text.size; at++) {
+            unsigned char c = (unsigned char)text.data[at];
+            if ((isalnum(c) && c != '0') || (t->in_place && c > 0x7F))
+                hash = hash * 131 + (uint64_t)tolower(c);
+        }
     }
     return hash;
 }

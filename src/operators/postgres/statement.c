@@ -86,7 +86,14 @@ static void add_update_in_place(const struct writing *w)
     buf_format(w->sql, "%s) INSERT INTO %s", changes ? " RETURNING r.n" : "", table);
     add_list(w, " (", FORM_NAME, false);
     add_list(w, ") OVERRIDING SYSTEM VALUE SELECT ", FORM_VALUE, false);
-    buf_format(w->sql, " FROM r WHERE r.n NOT IN (SELECT n FROM etl_found) ORDER BY r.n");
+    /* A row that a trigger has kept from changing is not a new one. CASE spares the others a second
+     * search. */
+    buf_format(w->sql,
+               " FROM r WHERE CASE WHEN r.n NOT IN (SELECT n FROM etl_found)"
+               " THEN NOT EXISTS (SELECT FROM %s AS t",
+               table);
+    add_list(w, " WHERE ", FORM_MATCH, true);
+    buf_format(w->sql, ") END ORDER BY r.n");
 }
 
 void statement_write(struct buf *sql, const struct table *t, const struct shape *shape)
