@@ -41,10 +41,10 @@ class Suite:
     def query(self, number):
         return (self.folder / f"q{number:02}.sql").read_text()
 
-    def check(self, project, query):
+    def check(self, project, query, *options):
         """Holds each translation to psql's answer. Gives whether that has more than NULL and 0."""
         answer = rows_of(self.database.sql(f"\\pset tuples_only off\n\\pset format csv\n{query}"))
         arguments = [project.write("query.sql", query), "--db", self.database.url]
         assert rows_of(project.etl("flow", "run", *arguments).stdout) == answer
-        project.etl("flow", "check", *arguments)
+        project.etl("flow", "check", *arguments, *options)
         return any(value not in ("", "0") for row in answer for value in row)
