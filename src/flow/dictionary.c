@@ -1,10 +1,13 @@
 #include "flow/dictionary.h"
 
 #include "base/asset.h"
+#include "base/field.h"
 #include "base/file.h"
+#include "base/jwalk.h"
 #include "flow/language.h"
 #include "flow/signature.h"
 
+#include <assert.h>
 #include <jansson.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -34,8 +37,10 @@ struct chained_function {
 };
 
 struct dictionary {
-    json_t *files;    /* in the order in which they count */
-    struct map rules; /* chains, by rule_key() */
+    struct dictionary *self; /* a lookup may add a built-in section */
+    json_t *files;           /* in the order in which they count */
+    struct map rules;        /* chains, by rule_key() */
+    struct map opened;       /* the paths of the built-in sections that have been added */
     struct chained_function *functions;
     struct arena arena;
 };
@@ -202,15 +207,39 @@ static bool load_file(struct dictionary *d, const char *path, struct error *err)
     return ok;
 }
 
+/* Parsing all the built-in files would take longer than most translations, which use few sections.
+ * `engine` is NULL for the functions. */
+static void open_built_in(struct dictionary *d, const char *engine, const char *section)
+{
+    char path[LONGEST_NAME];
+    (void)snprintf(path, sizeof path, "%s%s%s", engine ? engine : "", engine ? "." : "", section);
+    if (map_find(&d->opened, slice_of(path)))
+        return;
+    map_add(&d->opened, slice_of(path), 1);
+    for (const struct asset *a = dictionary_assets; a->name; a++) {
+        struct slice file = jwalk_trim((struct slice){(const char *)a->data, a->size});
+        struct slice text = field_find(file, slice_of(path));
+        if (!text.data)
+            continue;
+        json_t *entries = json_loadb(text.data, text.size, 0, NULL);
+        json_array_append_new(d->files,
+                              json_pack("{s{so}}", engine ? engine : "", section, entries));
+        struct error err;
+        bool is_valid = add_section(d, engine, section, entries, &err);
+        assert(is_valid);
+        (void)is_valid;
+    }
+}
+
 struct dictionary *dictionary_load(const char *const *paths, size_t count, struct error *err)
 {
     struct dictionary *d = mem_zeroed(1, sizeof *d);
+    d->self = d;
     d->files = json_array();
     bool ok = true;
     while (ok && count > 0)
         ok = load_file(d, paths[--count], err);
-    for (const struct asset *a = dictionary_assets; ok && a->name; a++)
-        ok = add_file(d, a->name, (struct slice){(const char *)a->data, a->size}, err);
+    open_built_in(d, NULL, "functions");
     if (ok)
         return d;
     dictionary_free(d);
@@ -223,6 +252,7 @@ void dictionary_free(struct dictionary *d)
         return;
     json_decref(d->files);
     map_free(&d->rules);
+    map_free(&d->opened);
     arena_free(&d->arena);
     free(d);
 }
@@ -236,6 +266,7 @@ void dictionary_declare(const struct dictionary *d, struct binder *b)
 static const struct chained_rule *first_rule(const struct dictionary *d, const char *engine,
                                              enum direction direction, const char *name)
 {
+    open_built_in(d->self, engine, direction == RULE_WRITE ? "write" : "read");
     char key[LONGEST_NAME];
     const struct chain *c = map_find(&d->rules, rule_key(key, engine, direction, slice_of(name)));
     return c ? c->first : NULL;
@@ -291,6 +322,7 @@ static json_t *section_of(const json_t *file, const char *engine, const char *se
 static const char *look_up(const struct dictionary *d, const char *engine, const char *section,
                            const char *key)
 {
+    open_built_in(d->self, engine, section);
     const json_t *found = NULL;
     for (size_t i = 0; !found && i < json_array_size(d->files); i++)
         found = json_object_get(section_of(json_array_get(d->files, i), engine, section), key);
@@ -306,6 +338,7 @@ const char *dictionary_type(const struct dictionary *d, const char *engine,
 bool dictionary_read_type(const struct dictionary *d, const char *engine, const char *name,
                           struct declared_type *type)
 {
+    open_built_in(d->self, engine, "types");
     for (size_t i = 0; i < json_array_size(d->files); i++) {
         const char *word = NULL;
         json_t *theirs = NULL;

@@ -90,6 +90,12 @@ def test_the_dictionaries_of_the_manual(local):
     assert "tidy(text)" in refusal(local, "convert", "udf.pig", "--to", "sqlite", *both)
 
 
+def test_the_built_in_dictionaries_are_valid_as_anyone_s(local):
+    files = sorted((ROOT / "src/flow/dictionary").glob("*.json"))
+    local.write("a.sql", "SELECT upper('a');")
+    assert files and rows(local, "a.sql", *(f"--dictionary={file}" for file in files)) == [("A",)]
+
+
 @pytest.mark.parametrize(
     ("text", "message"),
     [
