@@ -13,13 +13,34 @@ static void print(struct slice text)
     (void)fwrite(text.data, 1, text.size, stdout);
 }
 
-static bool save(const struct flow *f, const char *path, struct slice text, struct error *err)
+static bool is_same_file(const char *path, const struct stat *facts)
 {
-    struct stat target, source;
-    for (size_t i = 0; i < f->part_count && stat(path, &target) == 0; i++)
-        if (stat(f->parts[i]->path, &source) == 0 && source.st_dev == target.st_dev &&
-            source.st_ino == target.st_ino && S_ISREG(target.st_mode))
-            return error_set(err, "%s is a file of the flow; give -o another path", path);
+    struct stat other;
+    return path && stat(path, &other) == 0 && other.st_dev == facts->st_dev &&
+           other.st_ino == facts->st_ino;
+}
+
+static bool is_in_use(const struct flow *f, const struct arguments *a, const char *path)
+{
+    struct stat facts;
+    if (stat(path, &facts) != 0 || !S_ISREG(facts.st_mode))
+        return false;
+    const char *db = argument(a, "--db"), *value = NULL;
+    bool is = is_same_file(db && strncmp(db, "sqlite:", 7) == 0 ? db + 7 : db, &facts);
+    for (size_t cursor = 0; (value = argument_next(a, "--dictionary", &cursor));)
+        is |= is_same_file(value, &facts);
+    for (size_t cursor = 0; (value = argument_next(a, "--input", &cursor));)
+        is |= strchr(value, '=') && is_same_file(strchr(value, '=') + 1, &facts);
+    for (size_t i = 0; i < f->part_count; i++)
+        is |= is_same_file(f->parts[i]->path, &facts);
+    return is;
+}
+
+static bool save(const struct flow *f, const struct arguments *a, const char *path,
+                 struct slice text, struct error *err)
+{
+    if (is_in_use(f, a, path))
+        return error_set(err, "%s is a file of the flow; give -o another path", path);
     int fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
     if (fd < 0)
         return error_system(err, "cannot write %s", path);
@@ -51,7 +72,7 @@ enum exit_status flow_job_convert(const struct flow_job *job)
     if (f && flow_convert(f, to, (enum nesting)nesting, &text)) {
         if (!path || strcmp(path, "-") == 0)
             print(buf_slice(&text));
-        else if (!save(f, path, buf_slice(&text), &err))
+        else if (!save(f, job->arguments, path, buf_slice(&text), &err))
             refuse(f->binder, 0, "%s", err.text);
     }
     buf_free(&text);

@@ -87,6 +87,13 @@ bool dataset_same(const struct dataset *x, const struct dataset *y)
            slice_equal(bare_path(x->path), bare_path(y->path));
 }
 
+bool dataset_disturbs(const struct dataset *changed, const struct dataset *other)
+{
+    return dataset_same(changed, other) ||
+           (changed->kind == DATASET_TABLE && other->kind == DATASET_TABLE && !other->path &&
+            (trait(&changed->traits, "watched") || trait(&other->traits, "derived")));
+}
+
 const char *dataset_title(struct flow *f, const struct dataset *d)
 {
     if (d->kind == DATASET_TABLE)

@@ -204,6 +204,10 @@ struct dataset_field *dataset_add_field(struct flow *f, struct dataset *d, const
 struct dataset *dataset_copy(struct flow *f, const struct dataset *d);
 /* Whether both are one table or one file. */
 bool dataset_same(const struct dataset *x, const struct dataset *y);
+/* Whether a change to one may change the rows of the other. Beside dataset_same(), that goes by two
+ * traits of tables: "derived", if its rows are also those of other tables, as a view's or a
+ * partition's; and "watched", if it has triggers or the like. */
+bool dataset_disturbs(const struct dataset *changed, const struct dataset *other);
 /* As in "the table orders", "the file out/totals". */
 const char *dataset_title(struct flow *f, const struct dataset *d);
 

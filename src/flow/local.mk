@@ -225,6 +225,7 @@ libetl_a_SOURCES += \
 	src/flow/sql_out/meaning.c \
 	src/flow/sql_out/names.c \
 	src/flow/sql_out/relation.c \
+	src/flow/sql_out/removals.c \
 	src/flow/sql_out/rows.c \
 	src/flow/sql_out/scale.c \
 	src/flow/sql_out/script.c \

@@ -382,3 +382,73 @@ def test_files_keep_their_order_through_postgres(local, database):
     )
     flows.flow(local, "run", "f.pig", "--db", database.url)
     assert sorted(flows.stored(local, "out")) == ["1\tc\t", "2\tb\t2", "3\ta\t1"]
+
+
+WAREHOUSE = """
+CREATE TABLE shop (id serial PRIMARY KEY, name text DEFAULT 'it''s', code uuid);
+CREATE TABLE sale (shop int REFERENCES shop ON DELETE CASCADE, n int DEFAULT -1);
+CREATE TABLE kind (id int PRIMARY KEY); CREATE TABLE item (kind int REFERENCES kind);
+CREATE TABLE log (n bigint, name text);
+CREATE VIEW big AS SELECT n FROM sale WHERE n > 1; CREATE VIEW kinds AS SELECT id FROM kind;
+INSERT INTO shop (name) VALUES ('a'), ('b'); INSERT INTO sale VALUES (1, 5), (2, 6);
+INSERT INTO kind VALUES (1); INSERT INTO item VALUES (1);
+"""
+NIGHTLY = """
+INSERT INTO log SELECT count(*), 'view before' FROM big;
+CREATE TEMP TABLE old AS SELECT n FROM sale;
+DELETE FROM shop WHERE id = 1;
+INSERT INTO log SELECT n, 'kept' FROM old;
+INSERT INTO log SELECT count(*), 'view after' FROM big;
+DELETE FROM item; DELETE FROM kind; INSERT INTO kind VALUES (2); INSERT INTO item VALUES (2);
+TRUNCATE shop, sale RESTART IDENTITY;
+INSERT INTO shop (name) VALUES ('c'); INSERT INTO shop (id) VALUES (7);
+INSERT INTO sale (shop) SELECT id FROM shop;
+INSERT INTO log SELECT id * n, name FROM shop JOIN sale ON shop = id;
+DROP VIEW IF EXISTS kinds; DROP TABLE kind CASCADE;
+CREATE TABLE IF NOT EXISTS kind (word text); INSERT INTO kind VALUES ('new');
+CREATE VIEW kinds AS SELECT word FROM kind;
+INSERT INTO log SELECT 0, word FROM kinds;
+"""
+
+
+@pytest.mark.parametrize("action", ["run", "convert"])
+def test_defaults_keys_and_views_of_the_database_have_their_say(local, database, action):
+    database.sql(WAREHOUSE)
+    local.write("q.sql", NIGHTLY)
+    flags = ("--to", "postgres") if action == "convert" else ()
+    database.sql(flows.flow(local, action, "q.sql", "--db", database.url, *flags).stdout + ";")
+    logged = database.sql("SELECT string_agg(n || ' ' || name, ', ' ORDER BY n) FROM log")
+    assert logged == "-7 it's, -1 c, 0 new, 1 view after, 2 view before, 5 kept, 6 kept"
+
+
+def test_what_postgres_would_not_remove_stays(local, database):
+    database.sql(WAREHOUSE)
+    for sql, said in [
+        ("TRUNCATE shop", "cannot truncate"),
+        ("DROP TABLE big", "is not a table"),
+        ("DELETE FROM ONLY sale", "ONLY is not supported"),
+    ]:
+        local.write("q.sql", sql)
+        assert said in flows.refusal(local, "run", "q.sql", "--db", database.url)
+    assert database.count("big") == 2
+
+
+def test_a_sqlite_file_keeps_its_defaults_and_the_columns_that_are_not_set(local):
+    local.write("q.sql", "UPDATE t SET n = n + 1 WHERE p > 1; INSERT INTO t (p) VALUES (0);")
+    with contextlib.closing(sqlite3.connect(local.dir / "shop.db")) as db:
+        db.executescript(
+            """
+            CREATE TABLE t (n int DEFAULT 9, p numeric(8,2), at datetime, x DEFAULT (1 + 1));
+            INSERT INTO t VALUES (1, 1.005, '2024-01-01T10:00', 1), (5, 2, NULL, 'a');
+            """
+        )
+        flows.flow(local, "run", "q.sql", "--db", "shop.db")
+        said = flows.refusal(
+            local, "convert", "q.sql", "--db", "shop.db", "--to", "sqlite", "-o", "./shop.db"
+        )
+        assert "give -o another path" in said
+        assert db.execute("SELECT * FROM t ORDER BY rowid").fetchall() == [
+            (2, 1.005, "2024-01-01T10:00", 1),
+            (6, 2, None, "a"),
+            (9, 0, None, 2),
+        ]

@@ -153,6 +153,10 @@ static void forward_write(struct flow *f, struct history *h, struct flow_step *s
     if (before && s->mode == WRITE_CREATE)
         refuse(f->binder, s->at, "%s is made twice; drop it first", dataset_title(f, s->dataset));
     if (before && before->plan && s->mode == WRITE_APPEND) {
+        if (s->dataset->field_count < before->dataset->field_count)
+            refuse(f->binder, s->at,
+                   "the writes to %s become one, so they must give the same columns",
+                   dataset_title(f, s->dataset));
         if (is_text(s->dataset))
             flow_remark(f, s->at,
                         "the writes to %s become one, so its rows may come in another "

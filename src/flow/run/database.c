@@ -1,6 +1,7 @@
 /* What is the same for all databases. */
 #include "flow/run/database.h"
 
+#include "flow/sql_in/traits.h"
 #include <ctype.h>
 #include <strings.h>
 #include <unistd.h>
@@ -27,6 +28,40 @@ struct flow_db *flow_db_open(const char *url, bool writes, struct error *err)
     error_set(err, "--db takes postgresql://USER@HOST/DATABASE, libpq's KEY=VALUE settings, or "
                    "sqlite:PATH");
     return NULL;
+}
+
+/* Takes a number, a truth value or a string from the front of `sql`, and gives the rest. */
+static const char *take_literal(const char *sql, struct buf *text)
+{
+    if (*sql != '\'') {
+        size_t size = strcmp(sql, "true") == 0 || strcmp(sql, "false") == 0
+                          ? strlen(sql)
+                          : strspn(sql, "-.0123456789");
+        buf_add(text, (struct slice){sql, size});
+        return sql + size;
+    }
+    for (sql++; *sql && (*sql != '\'' || *++sql == '\''); sql++)
+        buf_add_byte(text, *sql);
+    return sql;
+}
+
+void flow_db_default(struct flow *f, struct dataset_field *field, const char *sql)
+{
+    struct buf text = {0};
+    struct arena scratch = {0};
+    struct error ignored;
+    struct declared_type cast;
+    const char *rest = sql ? take_literal(sql, &text) : NULL;
+    struct value v = value_over(TYPE_TEXT, slice_of(buf_string(&text)));
+    bool is_constant = rest != sql &&
+                       (!*rest || (strncmp(rest, "::", 2) == 0 && flow_db_type(rest + 2, &cast) &&
+                                   cast.type == field->type.type && cast.precision < 0)) &&
+                       field->type.type != TYPE_ANY &&
+                       value_cast(&v, field->type, &scratch, &ignored);
+    trait_set(f, &field->traits, is_constant ? TRAIT_DEFAULT : TRAIT_COMPUTED,
+              is_constant ? buf_string(&text) : BY_DATABASE);
+    arena_free(&scratch);
+    buf_free(&text);
 }
 
 bool flow_db_type(const char *spelling, struct declared_type *type)

@@ -25,7 +25,8 @@ struct flow_db_driver {
                    struct error *err);
     /* Sets `*table` to NULL if there is no such table or view. A view has the trait "view", a table
      * whose rows cannot be deleted without effects elsewhere has "watched", and a
-     * field of a type that flows lack is text with the trait "database type". */
+     * field of a type that flows lack is text with the trait "database type". See also
+     * dataset_disturbs() and flow_db_default(). */
     bool (*describe)(struct flow_db *db, struct flow *f, const char *schema, const char *name,
                      struct dataset **table, struct error *err);
     void (*close)(struct flow_db *db);
@@ -65,6 +66,9 @@ const char *flow_db_columns(struct flow_db *db, struct flow *f, const struct dat
 
 /* For the drivers: a type as a database's catalog spells it, in any case. */
 bool flow_db_type(const char *spelling, struct declared_type *type);
+/* Gives a field the default that a catalog has for it: a constant, or else BY_DATABASE. `sql` may
+ * be NULL. */
+void flow_db_default(struct flow *f, struct dataset_field *field, const char *sql);
 
 /* For database.c. */
 struct flow_db *flow_db_open_sqlite(const char *path, bool writes, struct error *err);

@@ -96,9 +96,14 @@ static bool describe(struct flow_db *base, struct flow *f, const char *schema, c
         "ELSE format_type(a.atttypid, a.atttypmod) END, c.relkind = 'v', "
         "c.relhasrules OR c.relrowsecurity OR (c.relhassubclass AND c.relkind = 'r') OR "
         "EXISTS (SELECT FROM pg_trigger WHERE tgrelid = c.oid AND NOT tgisinternal) OR EXISTS "
-        "(SELECT FROM pg_constraint WHERE confrelid = c.oid AND confdeltype IN ('c', 'n', 'd')) "
+        "(SELECT FROM pg_constraint WHERE confrelid = c.oid AND "
+        "concat(confdeltype, confupdtype) ~ '[cnd]'), "
+        "c.relkind IN ('v', 'f') OR c.relhassubclass OR c.relispartition, "
+        "a.atthasdef OR a.attidentity <> '' OR t.typdefault IS NOT NULL, "
+        "CASE WHEN a.attgenerated = '' THEN pg_get_expr(d.adbin, d.adrelid) END "
         "FROM pg_class c JOIN pg_attribute a ON a.attrelid = c.oid "
-        "JOIN pg_type t ON t.oid = a.atttypid WHERE c.oid = to_regclass($1) "
+        "JOIN pg_type t ON t.oid = a.atttypid LEFT JOIN pg_attrdef d "
+        "ON (d.adrelid, d.adnum) = (c.oid, a.attnum) WHERE c.oid = to_regclass($1) "
         "AND c.relkind IN ('r', 'p', 'v', 'm', 'f') AND a.attnum > 0 AND NOT a.attisdropped "
         "ORDER BY a.attnum";
     struct pg *pg = connection_of(base);
@@ -109,10 +114,14 @@ static bool describe(struct flow_db *base, struct flow *f, const char *schema, c
         const char *type = pg_value(pg, 1).data;
         struct dataset_field *field =
             dataset_add_field(f, d, pg_value(pg, 0).data, declared_plain(TYPE_TEXT));
-        if (!flow_db_type(type, &field->type)) {
+        bool is_known = flow_db_type(type, &field->type);
+        if (!is_known) {
             field->type = declared_plain(TYPE_TEXT);
             trait_set(f, &field->traits, "database type", type);
         }
+        if (!is_known || pg_value(pg, 5).data[0] == 't')
+            flow_db_default(f, field, is_known ? pg_value(pg, 6).data : NULL);
+        trait_set(f, &d->traits, "derived", pg_value(pg, 4).data[0] == 't' ? "yes" : NULL);
         trait_set(f, &d->traits, "view", pg_value(pg, 2).data[0] == 't' ? "yes" : NULL);
         trait_set(f, &d->traits, "watched", pg_value(pg, 3).data[0] == 't' ? "yes" : NULL);
     }

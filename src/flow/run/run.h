@@ -66,12 +66,15 @@ MUST_CHECK bool runner_read_table(struct runner *r, size_t position, struct erro
 MUST_CHECK bool runner_write_table(struct runner *r, const struct flow_step *s,
                                    struct row_source rows, struct error *err);
 /* Whether a table, by its quoted name, is in a SQLite file and has rowids. If so, the second gives
- * it `rows` in place of its own. */
+ * it `rows` in place of its own; `is_set` is as from sql_fields_set(). */
 bool runner_can_amend(struct runner *r, const char *table);
-MUST_CHECK bool runner_amend(struct runner *r, const char *table, struct row_source rows,
-                             struct error *err);
+MUST_CHECK bool runner_amend(struct runner *r, const char *table, const bool *is_set,
+                             struct row_source rows, struct error *err);
 MUST_CHECK bool runner_drop_table(struct runner *r, const struct flow_step *s, struct error *err);
-MUST_CHECK bool runner_make_view(struct runner *r, const struct flow_step *s, struct error *err);
+MUST_CHECK /* Those that the script drops before a step. */
+    bool
+    runner_drop_views(struct runner *r, const struct flow_step *s, struct error *err);
+bool runner_make_view(struct runner *r, const struct flow_step *s, struct error *err);
 /* Gives the temporary table that has what the command printed, or NULL. */
 const char *runner_stream(struct runner *r, const struct flow_step *s, struct row_source rows,
                           struct error *err);

@@ -105,7 +105,8 @@ bool sqlite_describe(struct flow_db *base, struct flow *f, const char *schema, c
     int status = sqlite3_prepare_v2(
         handle,
         "SELECT c.name, c.type, m.type = 'view', EXISTS (SELECT 1 FROM sqlite_master "
-        "WHERE type = 'trigger' AND tbl_name = m.name) FROM sqlite_master m, "
+        "WHERE type = 'trigger' AND tbl_name = m.name COLLATE NOCASE), "
+        "c.dflt_value, c.hidden FROM sqlite_master m, "
         "pragma_table_xinfo(m.name) c "
         "WHERE m.name = ? COLLATE NOCASE AND m.type IN ('table', 'view') AND c.hidden <> 1 "
         "ORDER BY c.cid",
@@ -114,8 +115,13 @@ bool sqlite_describe(struct flow_db *base, struct flow *f, const char *schema, c
         status = sqlite3_bind_text(columns, 1, name, -1, SQLITE_STATIC);
     while ((status == SQLITE_OK || status == SQLITE_ROW) &&
            (status = sqlite3_step(columns)) == SQLITE_ROW) {
-        dataset_add_field(f, d, (const char *)sqlite3_column_text(columns, 0),
-                          type_named((const char *)sqlite3_column_text(columns, 1)));
+        struct dataset_field *field =
+            dataset_add_field(f, d, (const char *)sqlite3_column_text(columns, 0),
+                              type_named((const char *)sqlite3_column_text(columns, 1)));
+        const char *given = (const char *)sqlite3_column_text(columns, 4);
+        if ((given && strcasecmp(given, "NULL") != 0) || sqlite3_column_int(columns, 5))
+            flow_db_default(f, field, given);
+        trait_set(f, &d->traits, "derived", sqlite3_column_int(columns, 2) ? "yes" : NULL);
         trait_set(f, &d->traits, "view", sqlite3_column_int(columns, 2) ? "yes" : NULL);
         trait_set(f, &d->traits, "watched", sqlite3_column_int(columns, 3) ? "yes" : NULL);
     }

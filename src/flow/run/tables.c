@@ -70,15 +70,15 @@ static const char *cast_columns(struct runner *r, const char *sql, const char *c
 
 /* Whether a statement may use the table itself for the rows that a read sees now. */
 static bool stands_for(struct runner *r, size_t position, const struct dataset *paired,
-                       bool is_view)
+                       bool is_derived)
 {
     const struct flow *f = r->flow;
     const struct flow_step *s = f->steps[position];
     for (size_t i = position + 1; i < f->step_count; i++) {
         const struct flow_step *later = f->steps[i];
         if ((later->kind == FLOW_WRITE || later->kind == FLOW_DROP) &&
-            (is_view ? later->dataset->kind == DATASET_TABLE
-                     : dataset_same(later->dataset, s->dataset)))
+            (dataset_disturbs(later->dataset, s->dataset) ||
+             (is_derived && later->dataset->kind == DATASET_TABLE)))
             return false;
     }
     for (size_t i = 0; i < s->column_count; i++) {
@@ -101,7 +101,7 @@ static bool read_from(struct runner *r, size_t position, struct flow_db *db, con
     struct dataset *paired = pair_fields(r, s->dataset, table, err);
     if (!paired)
         return false;
-    if (db == r->work && stands_for(r, position, paired, trait(&table->traits, "view"))) {
+    if (db == r->work && stands_for(r, position, paired, trait(&table->traits, "derived"))) {
         state->relation = relation;
         return true;
     }
@@ -124,11 +124,35 @@ static bool read_from(struct runner *r, size_t position, struct flow_db *db, con
     return state->relation || error_wrap(err, "%s", dataset_title(f, s->dataset));
 }
 
+/* No database is behind a held table, to fill the columns that a write leaves to it. */
+static bool check_defaults(struct runner *r, size_t position, struct error *err)
+{
+    const struct dataset *d = r->flow->steps[position]->dataset;
+    for (size_t i = 0; i < position; i++) {
+        const struct flow_step *s = r->flow->steps[i];
+        if (s->kind != FLOW_WRITE || !s->plan || !dataset_same(s->dataset, d))
+            continue;
+        for (size_t k = 0; s->dataset->field_count < d->field_count && k < d->field_count; k++) {
+            struct dataset one = {
+                .kind = DATASET_TABLE, .name = d->name, .fields = &d->fields[k], .field_count = 1};
+            if (trait_is(&d->fields[k].traits, TRAIT_COMPUTED, BY_DATABASE) &&
+                !pair_fields(r, &one, s->dataset, err))
+                return error_set(err,
+                                 "only the database can give the default of \"%s\" in %s, which "
+                                 "the flow then reads; give it a value",
+                                 d->fields[k].name, dataset_title(r->flow, d));
+        }
+    }
+    return true;
+}
+
 bool runner_read_table(struct runner *r, size_t position, struct error *err)
 {
     const struct flow_step *s = r->flow->steps[position];
     const struct dataset *d = s->dataset;
     const struct held_table *held = find_held(r, d);
+    if (held && !check_defaults(r, position, err))
+        return false;
     if (held)
         return held->relation ? read_from(r, position, r->work, held->relation, held->dataset, err)
                               : is_missing(r, d, err);
@@ -222,8 +246,11 @@ static bool write_held(struct runner *r, const struct flow_step *s, struct row_s
 
 /* The user's tables */
 
-static bool was_read(const struct flow *f, const struct flow_step *write)
+/* Whether a write that replaces rows may stand for a change to only some of them. */
+static bool is_change(const struct flow *f, const struct flow_step *write)
 {
+    if (trait(&write->traits, TRAIT_EMPTIES))
+        return false;
     for (struct flow_step *const *s = f->steps; *s != write; s++)
         if ((*s)->kind == FLOW_READ && dataset_same((*s)->dataset, write->dataset))
             return true;
@@ -242,14 +269,15 @@ static bool make_ready(struct runner *r, const struct flow_step *s, const struct
                            err);
     if (s->mode == WRITE_CREATE)
         return error_set(err, "%s exists already", title);
-    if (s->mode == WRITE_REPLACE && s->plan && trait(&table->traits, "watched") && was_read(f, s))
+    if (s->mode == WRITE_REPLACE && s->plan && trait(&table->traits, "watched") && is_change(f, s))
         return error_set(
             err,
             "%s would be changed by deleting rows and inserting them anew, "
             "which its triggers, rules or foreign keys would act on; make this change with "
             "the database's own client",
             title);
-    return keeps || flow_db_run(r->tables, binder_format(f->binder, "DELETE FROM %s", name), err);
+    const char *emptying = keeps ? NULL : sql_emptying(f, r->tables->dialect, s);
+    return !emptying || flow_db_run(r->tables, emptying, err);
 }
 
 bool runner_write_table(struct runner *r, const struct flow_step *s, struct row_source rows,
@@ -268,7 +296,7 @@ bool runner_write_table(struct runner *r, const struct flow_step *s, struct row_
     struct dataset *table = NULL;
     if (!describe(r, d, &table, err))
         return false;
-    bool amends = table && s->mode == WRITE_REPLACE && s->plan && was_read(f, s) &&
+    bool amends = table && s->mode == WRITE_REPLACE && s->plan && is_change(f, s) &&
                   table->field_count == d->field_count && runner_can_amend(r, name);
     if (!make_ready(r, s, table, name, amends || s->mode == WRITE_APPEND, err))
         return false;
@@ -278,7 +306,7 @@ bool runner_write_table(struct runner *r, const struct flow_step *s, struct row_
     if (!paired)
         return false;
     if (amends)
-        return runner_amend(r, name, source_fitted(&rows, paired), err);
+        return runner_amend(r, name, sql_fields_set(f, s), source_fitted(&rows, paired), err);
     if (r->tables != r->work)
         return flow_db_fill(r->tables, f, name, source_fitted(&rows, paired), err);
     const char **types = binder_new(f->binder, d->field_count + 1, sizeof *types);
@@ -298,13 +326,9 @@ bool runner_drop_table(struct runner *r, const struct flow_step *s, struct error
         return true;
     }
     struct dataset *table = NULL;
-    if (!describe(r, s->dataset, &table, err))
+    if (!runner_drop_views(r, s, err) || !describe(r, s->dataset, &table, err))
         return false;
     if (!table)
         return trait(&s->traits, TRAIT_IF_EXISTS) || is_missing(r, s->dataset, err);
-    return flow_db_run(r->tables,
-                       binder_format(f->binder, "DROP %s %s",
-                                     trait(&table->traits, "view") ? "VIEW" : "TABLE",
-                                     sql_table_name(f, r->tables->dialect, s->dataset)),
-                       err);
+    return flow_db_run(r->tables, sql_dropping(f, r->tables->dialect, s, false), err);
 }

@@ -16,10 +16,20 @@ static bool is_in_database(void *context, struct flow_step *s)
     return s->kind == FLOW_READ && !s->dataset->path;
 }
 
+bool runner_drop_views(struct runner *r, const struct flow_step *s, struct error *err)
+{
+    const char *first = sql_dropping_views(r->flow, r->tables->dialect, s, true);
+    const char *second = sql_dropping_views(r->flow, r->tables->dialect, s, false);
+    return (!first || flow_db_run(r->tables, first, err)) &&
+           (!second || flow_db_run(r->tables, second, err));
+}
+
 bool runner_make_view(struct runner *r, const struct flow_step *s, struct error *err)
 {
     struct flow *f = r->flow;
     struct flow_db *db = r->tables;
+    if (!runner_drop_views(r, s, err))
+        return false;
     struct view_survey survey = {.flow = f};
     bool can_stay = flow_visit_inputs(f, s, is_in_database, &survey);
     map_free(&survey.seen);

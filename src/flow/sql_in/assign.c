@@ -87,7 +87,7 @@ struct expr *assign_default(struct script *s, const struct dataset_field *field,
         return expr_cast(s->b, expr_text(s->b, constant, at), field->type, at);
     if (!computed)
         return expr_null(s->b, field->type, at);
-    if (strcmp(computed, SERIAL) == 0)
+    if (strcmp(computed, SERIAL) == 0 || strcmp(computed, BY_DATABASE) == 0)
         return decline(s->b, at,
                        "only the database can give the default of \"%s\"; give it a value",
                        field->name);
@@ -113,6 +113,45 @@ struct targets assign_targets(struct script *s, const struct relation *r,
         *APPEND(s->b, t.fields, t.count) = field;
     }
     return t;
+}
+
+static bool has_same_names(const struct dataset *x, const struct dataset *y)
+{
+    bool is_same = x->field_count == y->field_count;
+    for (size_t i = 0; is_same && i < x->field_count; i++)
+        is_same = strcmp(x->fields[i].name, y->fields[i].name) == 0;
+    return is_same;
+}
+
+struct relation *assign_narrow(struct script *s, struct relation *r, struct targets *targets)
+{
+    const struct dataset *all = r->dataset;
+    bool has_any = false;
+    for (size_t i = 0; i < all->field_count; i++)
+        has_any |= trait_is(&all->fields[i].traits, TRAIT_COMPUTED, BY_DATABASE);
+    if (!has_any || s->b->failed)
+        return r;
+    struct arena *scratch = &s->b->source->arena;
+    size_t **places = arena_zeroed(scratch, all->field_count, sizeof *places);
+    for (size_t i = 0; i < targets->count; i++)
+        places[targets->fields[i]] = &targets->fields[i];
+    struct dataset some = *all;
+    some.fields = arena_zeroed(scratch, all->field_count, sizeof *some.fields);
+    some.field_count = 0;
+    for (size_t i = 0; i < all->field_count; i++) {
+        if (places[i])
+            *places[i] = some.field_count;
+        if (places[i] || !trait_is(&all->fields[i].traits, TRAIT_COMPUTED, BY_DATABASE))
+            some.fields[some.field_count++] = all->fields[i];
+    }
+    if (some.field_count == all->field_count)
+        return r;
+    /* It stays the same one, so that a run of INSERTs is one list of rows. */
+    if (!r->narrowed || !has_same_names(r->narrowed->dataset, &some)) {
+        r->narrowed = binder_new(s->b, 1, sizeof *r);
+        *r->narrowed = (struct relation){.dataset = dataset_copy(s->flow, &some), .whole = r};
+    }
+    return r->narrowed;
 }
 
 struct plan *assign_row(struct script *s, const struct relation *r, struct targets targets,

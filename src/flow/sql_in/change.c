@@ -70,13 +70,22 @@ static struct expr *bind_match(struct script *s, struct change *c)
     return c->from_count > 0 ? ask_others(s, c, NULL) : bind_where(s->b, c->where);
 }
 
+/* Gives the write, unless the table is temporary or has only just been made. */
+static struct flow_step *empty_table(struct script *s, struct relation *r, const char *how)
+{
+    if (r)
+        relation_write(s, r, NULL, WRITE_REPLACE);
+    if (!r || s->b->failed || !r->emptied || r->emptied->mode != WRITE_REPLACE)
+        return NULL;
+    trait_set(s->flow, &r->emptied->traits, TRAIT_EMPTIES, how);
+    return r->emptied;
+}
+
 void sql_delete(struct script *s, node *n)
 {
     const PgQuery__DeleteStmt *d = n->delete_stmt;
     if (!d->where_clause && d->n_using_clause + d->n_returning_list == 0 && !d->with_clause) {
-        struct relation *r = relation_target(s, d->relation);
-        if (r)
-            relation_write(s, r, NULL, WRITE_REPLACE);
+        empty_table(s, relation_target(s, d->relation), BY_DELETE);
         return;
     }
     struct change c = {
@@ -144,11 +153,19 @@ void sql_truncate(struct script *s, node *n)
     if (t->behavior == PG_QUERY__DROP_BEHAVIOR__DROP_CASCADE)
         decline(s->b, s->at, "CASCADE is not supported; name the tables");
     if (t->restart_seqs)
-        flow_remark(s->flow, s->at, "RESTART IDENTITY is left out, as a flow has no sequences");
+        flow_remark(s->flow, s->at, "RESTART IDENTITY has its effect only on PostgreSQL");
+    struct flow_step *before = NULL;
     for (size_t i = 0; i < t->n_relations; i++) {
         struct relation *r = relation_target(s, t->relations[i]->range_var);
-        if (r)
-            relation_write(s, r, NULL, WRITE_REPLACE);
+        struct flow_step *write = empty_table(s, r, BY_TRUNCATE);
+        if (!write)
+            continue;
+        trait_set(s->flow, &write->traits, TRAIT_RESTARTS, t->restart_seqs ? "yes" : NULL);
+        if (before)
+            trait_set(s->flow, &before->traits, TRAIT_EMPTIES, BY_TRUNCATE_WITH_NEXT);
+        before = write;
+        if (t->n_relations > 1)
+            r->emptied = NULL;
     }
 }
 

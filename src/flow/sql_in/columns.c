@@ -17,6 +17,12 @@ static void remark_on_loss(struct script *s, size_t at, const char *what)
         flow_remark(s->flow, at, "tables are made without their %s", what);
 }
 
+/* A table that the flow makes has no sequences, but one of a schema keeps its own. */
+static const char *unknown_default(const struct script *s)
+{
+    return s->is_schema ? BY_DATABASE : SERIAL;
+}
+
 /* The text of the expression after DEFAULT, which has a node somewhere in it. */
 static const char *default_text(struct script *s, size_t at)
 {
@@ -65,7 +71,7 @@ void sql_declare_default(struct script *s, struct dataset_field *field, node *n)
     bool is_beyond = overlook(s) || !x;
     if (is_beyond || x->kind != EXPR_CONSTANT) {
         trait_set(s->flow, &field->traits, TRAIT_COMPUTED,
-                  is_beyond ? SERIAL : default_text(s, at));
+                  is_beyond ? unknown_default(s) : default_text(s, at));
         remark_on_loss(s, at, "sequences and computed defaults");
     } else if (!value_is_null(x->constant)) {
         struct buf text = {0};
@@ -107,6 +113,16 @@ static void declare_key(struct script *s, struct relation *r, struct dataset_fie
     }
 }
 
+/* A foreign key that cascades or sets values lets changes to its target reach further. */
+static void declare_reference(struct script *s, const PgQuery__Constraint *c)
+{
+    struct relation *target = relation_own(s, table_name_of(s, c->pktable), false);
+    if (target && (strpbrk(c->fk_del_action, "cnd") || strpbrk(c->fk_upd_action, "cnd"))) {
+        trait_set(s->flow, &target->dataset->traits, "watched", "yes");
+        flow_declare(s->flow, target->dataset);
+    }
+}
+
 static void declare_constraint(struct script *s, struct relation *r, struct dataset_field *field,
                                node *n)
 {
@@ -125,8 +141,10 @@ static void declare_constraint(struct script *s, struct relation *r, struct data
                (c->contype == CONSTRAINT(IDENTITY) || c->contype == CONSTRAINT(GENERATED))) {
         if (c->contype == CONSTRAINT(GENERATED) && !s->is_schema)
             decline(s->b, at, "a generated column is not supported; compute it in a view");
-        trait_set(s->flow, &field->traits, TRAIT_COMPUTED, SERIAL);
+        trait_set(s->flow, &field->traits, TRAIT_COMPUTED, unknown_default(s));
         remark_on_loss(s, at, "sequences and computed defaults");
+    } else if (s->is_schema && c->contype == CONSTRAINT(FOREIGN)) {
+        declare_reference(s, c);
     } else if (is_rule && r->kind != RELATION_TEMPORARY) {
         remark_on_loss(s, at, "checks and foreign keys");
     }
@@ -177,7 +195,7 @@ static void declare_column(struct script *s, struct relation *r, const PgQuery__
     trait_set(s->flow, &field->traits, TRAIT_OBSTACLE, obstacle);
     if (width) {
         trait_set(s->flow, &field->traits, TRAIT_NOT_NULL, "yes");
-        trait_set(s->flow, &field->traits, TRAIT_COMPUTED, SERIAL);
+        trait_set(s->flow, &field->traits, TRAIT_COMPUTED, unknown_default(s));
         remark_on_loss(s, at, "sequences and computed defaults");
     }
     for (size_t i = 0; i < column->n_constraints && !b->failed; i++)
@@ -206,6 +224,8 @@ static void declare_like(struct script *s, struct relation *r, const PgQuery__Ta
             if (!taken[j].option || like->options & taken[j].option)
                 trait_set(s->flow, &field->traits, taken[j].name,
                           trait(&from->traits, taken[j].name));
+        if (trait_is(&field->traits, TRAIT_COMPUTED, BY_DATABASE))
+            trait_set(s->flow, &field->traits, TRAIT_COMPUTED, unknown_default(s));
         if (trait(&field->traits, TRAIT_OBSTACLE) && !s->is_schema)
             decline(s->b, name.at, "%s", trait(&field->traits, TRAIT_OBSTACLE));
     }

@@ -163,6 +163,7 @@ static void copy_from(struct script *s, const PgQuery__CopyStmt *c, struct layou
     struct dataset *file = c->filename[0] ? file_of(s, c->filename, l) : NULL;
     if (s->b->failed)
         return;
+    r = assign_narrow(s, r, &targets);
     if (!file) {
         copy_lines(s, r, targets, l, data);
         return;

@@ -193,8 +193,7 @@ void sql_create_view(struct script *s, node *n)
     relation_hold(s, view, plan);
     view->step->view = is_passing ? NULL : view->dataset->name;
     for (size_t i = 0; !is_passing && i < s->dropped_count; i++)
-        if (s->dropped[i].name && strcmp(s->dropped[i].name, name.name) == 0)
-            s->dropped[i].name = NULL;
+        s->dropped[i].is_made_again |= strcmp(s->dropped[i].name, name.name) == 0;
 }
 
 static void alter_declared(struct script *s, struct relation *r, const PgQuery__AlterTableCmd *c)
@@ -211,7 +210,7 @@ static void alter_declared(struct script *s, struct relation *r, const PgQuery__
     struct dataset_field *field = &r->dataset->fields[k];
     trait_set(s->flow, &field->traits, TRAIT_DEFAULT, NULL);
     trait_set(s->flow, &field->traits, TRAIT_COMPUTED,
-              c->subtype == ALTER(AddIdentity) ? SERIAL : NULL);
+              c->subtype == ALTER(AddIdentity) ? BY_DATABASE : NULL);
     if (c->def && c->subtype == ALTER(ColumnDefault))
         sql_declare_default(s, field, c->def);
 }

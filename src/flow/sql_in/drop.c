@@ -23,6 +23,11 @@ static void forget(struct script *s, struct relation *r, bool cascades)
     }
 }
 
+static bool is_cascading(const PgQuery__DropStmt *d)
+{
+    return d->behavior == PG_QUERY__DROP_BEHAVIOR__DROP_CASCADE;
+}
+
 static void drop_table(struct script *s, const PgQuery__DropStmt *d, struct table_name name,
                        struct relation *r)
 {
@@ -32,8 +37,7 @@ static void drop_table(struct script *s, const PgQuery__DropStmt *d, struct tabl
         flow_add(s->flow, FLOW_DROP, binder_format(s->b, "drop_%s", name.name), s->at);
     step->dataset = dataset_copy(s->flow, r->dataset);
     trait_set(s->flow, &step->traits, TRAIT_IF_EXISTS, d->missing_ok ? "yes" : NULL);
-    if (d->behavior == PG_QUERY__DROP_BEHAVIOR__DROP_CASCADE)
-        flow_remark(s->flow, s->at, "CASCADE drops only the views that the script itself has made");
+    trait_set(s->flow, &step->traits, TRAIT_CASCADE, is_cascading(d) ? "yes" : NULL);
 }
 
 static struct table_name name_in(struct script *s, const PgQuery__List *parts)
@@ -52,11 +56,13 @@ static void drop_one(struct script *s, const PgQuery__DropStmt *d, struct table_
     bool is_gone = !r && (table_name_is_temporary(s, name) || relation_own(s, name, false));
     if (r && (r->is_created || r->kind == RELATION_VIEW) && is_view != (r->kind == RELATION_VIEW))
         refuse(s->b, s->at, "\"%s\" is not a %s", name.name, is_view ? "view" : "table");
+    else if (r && !is_view && trait(&r->dataset->traits, "view"))
+        refuse(s->b, s->at, "\"%s\" is not a table", name.name);
     else if (is_gone && !d->missing_ok)
         relation_need(s, name);
     else if (is_view && !is_gone && (!r || r->kind != RELATION_VIEW))
-        *APPEND(s->b, s->dropped, s->dropped_count) =
-            (struct dropped_view){binder_format(s->b, "%s", name.name), s->at};
+        *APPEND(s->b, s->dropped, s->dropped_count) = (struct dropped_view){
+            binder_format(s->b, "%s", name.name), s->at, is_cascading(d), false};
     else if (!is_view && !is_gone && (!r || r->kind == RELATION_TABLE))
         drop_table(s, d, name, r);
 }
@@ -84,7 +90,26 @@ void sql_drop(struct script *s, node *n)
     /* Only now, since one statement may drop a view together with what it reads. */
     for (size_t i = 0; i < d->n_objects; i++)
         if (found[i])
-            forget(s, found[i], d->behavior == PG_QUERY__DROP_BEHAVIOR__DROP_CASCADE);
+            forget(s, found[i], is_cascading(d));
+}
+
+void drop_place_views(struct script *s)
+{
+    struct flow *f = s->flow;
+    for (size_t i = 0; i < s->dropped_count; i++) {
+        const struct dropped_view *v = &s->dropped[i];
+        struct flow_step *first = NULL;
+        bool stays = false;
+        for (size_t k = 0; k < f->step_count && !stays; k++) {
+            struct flow_step *step = f->steps[k];
+            if (step->at > v->at && (step->kind == FLOW_DROP || step->view))
+                first = first ? first : step;
+            stays = first && step->view && strcmp(step->view, v->name) == 0;
+        }
+        if (stays)
+            trait_set(f, &first->traits, binder_format(s->b, TRAIT_DROPS_VIEW "%s", v->name),
+                      v->cascades ? TRAIT_CASCADE : "yes");
+    }
 }
 
 #endif

@@ -197,6 +197,7 @@ void sql_insert(struct script *s, node *n)
     struct scope scope = {0};
     struct with with;
     scope_open(b, &scope, &with, insert->with_clause);
+    r = assign_narrow(s, r, &targets);
     insert_rows(s, insert, r, targets);
     scope_close(b, &with, NULL);
 }

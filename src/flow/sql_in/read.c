@@ -199,9 +199,10 @@ static void read_script(struct flow *f, const struct part *part, bool is_schema)
     while (sql_split(&s.splitter, &piece))
         read_piece(&s, &piece);
     buf_free(&piece.text);
+    drop_place_views(&s);
     for (size_t i = 0; i < s.dropped_count && !flow_failed(f); i++) {
         s.at = s.dropped[i].at;
-        if (s.dropped[i].name)
+        if (!s.dropped[i].is_made_again)
             add_black_box(&s, "a flow can drop only a view that it makes", f->step_count, s.at);
     }
     close_script(&s);

@@ -150,6 +150,8 @@ struct relation *relation_target(struct script *s, const PgQuery__RangeVar *v)
 {
     struct table_name name = table_name_of(s, v);
     struct relation *r = relation_need(s, name);
+    if (!v->inh)
+        decline(s->b, name.at, "ONLY is not supported; remove it");
     if (r && r->kind == RELATION_VIEW)
         decline(s->b, name.at, "changing a view's rows is not supported; change its table");
     for (size_t i = 0; r && i < r->dataset->field_count; i++) {
@@ -277,6 +279,29 @@ static void write_temporary(struct script *s, struct relation *r, struct plan *p
         r->step = NULL;
 }
 
+/* Whether a write can be put off until now. Foreign keys and views may rely on a table having been
+ * emptied, and CREATE TABLE IF NOT EXISTS is more than a later write says. */
+static bool can_wait(const struct flow *f, const struct flow_step *write)
+{
+    for (size_t i = f->step_count; write->mode == WRITE_REPLACE && f->steps[--i] != write;) {
+        const struct flow_step *later = f->steps[i];
+        if (later->dataset &&
+            (later->kind == FLOW_READ ? dataset_disturbs(write->dataset, later->dataset)
+                                      : later->dataset->kind == DATASET_TABLE))
+            return false;
+    }
+    return write->mode != WRITE_APPEND;
+}
+
+static void outdate_reads(struct script *s, const struct dataset *changed)
+{
+    size_t cursor = 0;
+    struct slice key;
+    for (struct relation **r = NULL; (r = map_next(&s->relations, &cursor, &key));)
+        if (*r && (*r)->kind == RELATION_TABLE && dataset_disturbs(changed, (*r)->dataset))
+            (*r)->step = NULL;
+}
+
 void relation_write(struct script *s, struct relation *r, struct plan *plan, enum write_mode mode)
 {
     if (plan)
@@ -288,14 +313,19 @@ void relation_write(struct script *s, struct relation *r, struct plan *plan, enu
         write_temporary(s, r, plan, mode);
         return;
     }
-    if (r->emptied) {
-        mode = mode == WRITE_APPEND || r->emptied->mode == WRITE_CREATE ? r->emptied->mode : mode;
+    struct dataset *to = dataset_copy(s->flow, r->dataset);
+    struct traits traits = {0};
+    r = r->whole ? r->whole : r;
+    if (r->emptied && can_wait(s->flow, r->emptied) &&
+        (mode == WRITE_APPEND || r->emptied->mode == WRITE_CREATE)) {
+        mode = r->emptied->mode;
+        traits = r->emptied->traits;
         flow_remove(s->flow, r->emptied);
     }
-    struct flow_step *write =
-        flow_write(s->flow, r->dataset->name, plan, dataset_copy(s->flow, r->dataset), mode, s->at);
+    struct flow_step *write = flow_write(s->flow, to->name, plan, to, mode, s->at);
+    write->traits = traits;
     r->emptied = plan ? NULL : write;
-    r->step = NULL;
+    outdate_reads(s, to);
 }
 
 static struct table *host_table(void *context, const char *schema, const char *name, size_t at)

@@ -31,12 +31,15 @@ struct relation {
     struct flow_step *emptied;
     struct relation **views; /* that read it */
     size_t view_count;
+    /* A table with only some of its columns, to be written to, and the table that it is of. */
+    struct relation *narrowed, *whole;
 };
 
 /* Of the views that a script drops without having made them. */
 struct dropped_view {
     const char *name;
     size_t at;
+    bool cascades, is_made_again;
 };
 
 struct script {
@@ -100,6 +103,13 @@ size_t relation_field(struct script *s, const struct relation *r, const char *na
 
 void dialect_serve(struct script *s);
 
+/* drop.c */
+
+/* Once the script is read, gives each of `dropped` to the first step that it could be in the way
+ * of.
+ */
+void drop_place_views(struct script *s);
+
 /* assign.c */
 
 /* `x` as it goes into a field. */
@@ -116,6 +126,10 @@ struct targets {
     size_t *fields;
     size_t count;
 };
+
+/* The relation to add rows to: it lacks the columns that the database is left to fill. `targets`
+ * become positions in it. */
+struct relation *assign_narrow(struct script *s, struct relation *r, struct targets *targets);
 
 struct targets assign_targets(struct script *s, const struct relation *r,
                               PgQuery__Node *const *names, size_t count);

@@ -14,12 +14,23 @@ struct lookup sqlw_lookup(struct sql_writer *w, const char *name, struct expr *c
     return (struct lookup){name, copy, count};
 }
 
+static bool may_overflow(struct declared_type to, struct declared_type from)
+{
+    if (to.type == TYPE_INTEGER)
+        return from.type == TYPE_INTEGER && to.width < from.width;
+    return to.type == TYPE_NUMERIC && to.precision >= 0 &&
+           (from.type != TYPE_NUMERIC || from.precision < 0 ||
+            to.precision - to.scale < from.precision - from.scale);
+}
+
 /* A cast is looked up as "cast_date(text)", and with its modifiers as further arguments. */
 static struct lookup lookup_of_cast(struct sql_writer *w, struct expr *x)
 {
     struct binder *b = w->binder;
     struct expr *arg = x->args[0];
     const char *name = sqlw_format(w, "cast_%s", dictionary_type_word(x->cast));
+    if (w->dialect == SQL_SQLITE && may_overflow(x->cast, expr_declared(arg)))
+        sqlw_note_limits(w, x->at);
     if (w->dialect == SQL_SQLITE && x->type == TYPE_INTEGER && sqlw_is_drawn(w, arg))
         return sqlw_lookup(w, "whole number", EXPRS(expr_function(b, "round", &arg, 1, x->at)));
     bool is_whole = sqlw_calls(arg, "floor") || sqlw_calls(arg, "ceil") ||

@@ -137,6 +137,17 @@ const char *sqlw_change(struct sql_writer *w, const struct flow_step *s,
     return sqlw_finish(w, head);
 }
 
+const bool *sql_fields_set(struct flow *f, const struct flow_step *write)
+{
+    struct table_change c;
+    if (!sqlw_find_change(f, write, &c) || !c.sets)
+        return NULL;
+    bool *is_set = binder_new(f->binder, write->dataset->field_count, sizeof *is_set);
+    for (size_t i = 0; i < write->dataset->field_count; i++)
+        is_set[i] = setting_of(&c, i) != NULL;
+    return is_set;
+}
+
 const char *sql_change(struct flow *f, enum sql_dialect dialect, const struct sql_host *host,
                        const struct flow_step *write)
 {

@@ -52,7 +52,7 @@ static bool changes_in_time(const struct sql_writer *w, size_t read, struct dema
         const struct flow_step *s = f->steps[i];
         bool changes = s->kind == FLOW_DROP ||
                        (s->kind == FLOW_WRITE && (s->mode == WRITE_REPLACE || s->plan));
-        if (changes && dataset_same(s->dataset, f->steps[read]->dataset) &&
+        if (changes && dataset_disturbs(s->dataset, f->steps[read]->dataset) &&
             (i < d.last || disturbs_itself(w, s, f->steps[read], d)))
             return true;
     }

@@ -67,6 +67,18 @@ const char *sql_select(struct flow *f, enum sql_dialect dialect, const struct sq
 const char *sql_change(struct flow *f, enum sql_dialect dialect, const struct sql_host *host,
                        const struct flow_step *write);
 
+/* If a write is an UPDATE, whether it sets each field; else NULL. */
+const bool *sql_fields_set(struct flow *f, const struct flow_step *write);
+
+/* The statement that removes the rows which a write replaces; NULL if that of the step before has
+ * done so. None of these three is for SQL_HOSTED. */
+const char *sql_emptying(struct flow *f, enum sql_dialect dialect, const struct flow_step *write);
+const char *sql_dropping(struct flow *f, enum sql_dialect dialect, const struct flow_step *drop,
+                         bool may_lack);
+/* That which drops the views that must go before a step, with or without CASCADE; or NULL. */
+const char *sql_dropping_views(struct flow *f, enum sql_dialect dialect, const struct flow_step *s,
+                               bool cascading);
+
 /* A name, in quotes if it needs them. */
 const char *sql_name(struct flow *f, enum sql_dialect dialect, const char *name);
 /* With its schema, if it has one. */

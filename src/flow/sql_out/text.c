@@ -4,14 +4,24 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+/* Text is copied again for each level that encloses it. */
 enum {
-    MOST_TEXT = 256 << 20
+    MOST_TEXT = 256 << 20,
+    TEXT_FOR_ANY_FLOW = 32 << 20,
+    TEXT_FOR_EACH_BYTE = 64, /* of the flow's files */
 };
+
+static size_t allowance(const struct flow *f)
+{
+    const struct part *last = f->part_count > 0 ? f->parts[f->part_count - 1] : NULL;
+    size_t size = last ? MIN(last->base + last->text.size, (size_t)LONGEST_PART) : 0;
+    return MIN(TEXT_FOR_ANY_FLOW + size * TEXT_FOR_EACH_BYTE, (size_t)MOST_TEXT);
+}
 
 static bool spend(struct sql_writer *w, size_t size)
 {
     w->spent += size;
-    if (w->spent > MOST_TEXT)
+    if (w->spent > allowance(w->flow))
         refuse(w->binder, 0, "the SQL would be too long; split the flow");
     return !flow_failed(w->flow);
 }

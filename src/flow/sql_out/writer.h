@@ -371,6 +371,8 @@ void sqlw_view(struct sql_writer *w, const struct flow_step *s);
 void sqlw_drop(struct sql_writer *w, const struct flow_step *s);
 void sqlw_create(struct sql_writer *w, const struct flow_step *s, bool may_exist);
 /* If the step's table stands for a file, the next statement says so. */
+/* Says that SQLite takes a value which does not fit its type. */
+void sqlw_note_limits(struct sql_writer *w, size_t at);
 void sqlw_note_file(struct sql_writer *w, const struct flow_step *s);
 /* The last step before `s` that reads, writes or drops its table; or NULL. */
 const struct flow_step *sqlw_last_touch(const struct sql_writer *w, const struct flow_step *s);

@@ -21,6 +21,18 @@ static void state(struct sql_writer *w, const char *form, const struct fragment 
     sqlw_statement(w, sqlw_operator(w, form, args, count).text);
 }
 
+static void state_if_any(struct sql_writer *w, const char *statement)
+{
+    if (statement)
+        sqlw_statement(w, statement);
+}
+
+static void drop_views(struct sql_writer *w, const struct flow_step *s)
+{
+    state_if_any(w, sql_dropping_views(w->flow, w->dialect, s, true));
+    state_if_any(w, sql_dropping_views(w->flow, w->dialect, s, false));
+}
+
 void sqlw_create(struct sql_writer *w, const struct flow_step *s, bool may_exist)
 {
     struct fragment columns = sqlw_atom(sqlw_definition(w, s->dataset, s->at));
@@ -38,6 +50,25 @@ void sqlw_note_file(struct sql_writer *w, const struct flow_step *s)
     w->comment = sqlw_format(w, "-- %s the file %s\n",
                              s->kind == FLOW_READ ? "To be loaded from" : "In place of",
                              sqlw_keep(w, &text));
+}
+
+void sqlw_note_limits(struct sql_writer *w, size_t at)
+{
+    flow_remark(w->flow, at,
+                "SQLite keeps a number that is too large for its type, and text that is too long, "
+                "where PostgreSQL fails");
+}
+
+static void check_lengths(struct sql_writer *w, const struct flow_step *s)
+{
+    for (size_t i = 0; i < s->plan->column_count; i++) {
+        struct declared_type to = s->dataset->fields[i].type, from = s->plan->columns[i]->declared;
+        bool is_constant =
+            s->plan->kind == PLAN_PROJECT && s->plan->bindings[i].expr->kind == EXPR_CONSTANT;
+        if (to.type == TYPE_TEXT && to.precision >= 0 && !is_constant &&
+            (from.precision < 0 || from.precision > to.precision))
+            sqlw_note_limits(w, s->at);
+    }
 }
 
 const struct flow_step *sqlw_last_touch(const struct sql_writer *w, const struct flow_step *s)
@@ -149,12 +180,13 @@ static void show(struct sql_writer *w, const struct flow_step *s)
 static void refill(struct sql_writer *w, const struct flow_step *s, const char *insert)
 {
     const struct flow_step *last = sqlw_last_touch(w, s);
-    if (last && last->kind == FLOW_READ)
+    if (last && last->kind == FLOW_READ && !trait(&s->traits, TRAIT_EMPTIES))
         flow_remark(
             w->flow, s->at,
             "%s is emptied and filled anew, so its triggers and foreign keys see every row deleted",
             dataset_title(w->flow, s->dataset));
-    state(w, "refill", FRAGMENTS(table_of(w, s->dataset), sqlw_atom(insert)));
+    const char *emptying = sql_emptying(w->flow, w->dialect, s);
+    state(w, "refill", FRAGMENTS(sqlw_atom(emptying), sqlw_atom(insert)));
 }
 
 /* Temporary tables that the rows need come first, and are thus made before the table is emptied. */
@@ -164,6 +196,8 @@ void sqlw_write(struct sql_writer *w, const struct flow_step *s)
         show(w, s);
         return;
     }
+    if (w->dialect == SQL_SQLITE && s->plan)
+        check_lengths(w, s);
     struct table_change change;
     if (sqlw_find_change(w->flow, s, &change)) {
         sqlw_statement(w, sqlw_change(w, s, &change));
@@ -184,13 +218,14 @@ void sqlw_write(struct sql_writer *w, const struct flow_step *s)
     if (s->mode == WRITE_REPLACE && insert)
         refill(w, s, insert);
     else if (s->mode == WRITE_REPLACE)
-        state(w, "clear", FRAGMENTS(table_of(w, s->dataset)));
+        state_if_any(w, sql_emptying(w->flow, w->dialect, s));
     else if (insert)
         sqlw_statement(w, insert);
 }
 
 void sqlw_view(struct sql_writer *w, const struct flow_step *s)
 {
+    drop_views(w, s);
     struct fragment name = sqlw_atom(sqlw_name(w, s->view));
     const char **names = sql_column_names(w->flow, w->dialect, s);
     enum nesting nesting = w->nesting;
@@ -209,5 +244,6 @@ void sqlw_view(struct sql_writer *w, const struct flow_step *s)
 void sqlw_drop(struct sql_writer *w, const struct flow_step *s)
 {
     bool may_lack = trait(&s->traits, TRAIT_IF_EXISTS) || trait(&s->dataset->traits, SETTLED_FILE);
-    state(w, may_lack ? "drop if there" : "drop", FRAGMENTS(table_of(w, s->dataset)));
+    drop_views(w, s);
+    sqlw_statement(w, sql_dropping(w->flow, w->dialect, s, may_lack));
 }
