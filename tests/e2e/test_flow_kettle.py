@@ -197,6 +197,44 @@ CASES = {
         ),
         "id,name,size|5,x,big|0,x,small|2,x,small|2,x,small|0,x,small",
     ),
+    "ranges that overlap give all their values": (
+        transformation(
+            grid("n:Number", -1, 0, 4, 5, 20, None),
+            step(
+                "range",
+                "NumberRange",
+                inputField="n",
+                outputField="r",
+                fallBackValue="?",
+                rules={
+                    "rule": [
+                        {"lower_bound": "4.0", "upper_bound": "1.0E1", "value": "b"},
+                        {"lower_bound": "-1.7976931348623157E308", "upper_bound": 5, "value": "a"},
+                        {"lower_bound": "0.0", "upper_bound": "99.0", "value": None},
+                    ]
+                },
+            ),
+        ),
+        'n,r|-1,a|0,a|4,"b,a"|5,b|20,?|,?',
+    ),
+    "a replacement has the mask of its field, and need not fit the others": (
+        transformation(
+            grid("s n:Integer d:Date:dd.MM.yyyy", (None, None, None), ("X", 1, "02.01.2024")),
+            step("a", "IfNull", selectFields=True, fields=fields({"name": "d", "value": "3.2.2001"})),
+            step("b", "IfNull", replaceAllByValue="none"),
+            sort("s", case_sensitive=False),
+            step("c", "NullIf", fields=fields({"name": "s", "value": "x"})),
+        ),
+        "s,n,d|none,,2001-02-03|,1,2024-01-02",
+    ),
+    "runs of whole rows, and a range with a space": (
+        transformation(
+            grid("k", "a", "a", "b", "b"),
+            step("n", "FieldsChangeSequence", resultfieldName="i"),
+            step("sample", "SampleRows", linesrange="2..3, 4"),
+        ),
+        "k,i|a,2|b,1",
+    ),
     "replacements": (
         transformation(
             grid("s", "Cat cats a.c"),
@@ -451,6 +489,7 @@ CONDITIONS = [
     (condition("n", "<>", 2), "125"),
     (condition("n", "<", 5), "34"),
     (condition("n", ">", None), "1345"),
+    (condition(None, "=", 2, negated=True), ""),
     (condition("n", ">=", "2.4", kind="Number"), "15"),
     (condition("id", ">", rightvalue="n"), "234"),
     (condition("n", "<=", rightvalue="id"), "34"),

@@ -263,8 +263,10 @@ static struct expr *test_field(struct builder *c, const struct xml *x, bool want
                *right = ktr_text(x, "rightvalue");
     const struct xml *value = xml_child(x, "value");
     struct atom a = {.r = r, .right = constant_side(r, value), .wanted = wanted};
-    if (strcasecmp(function, "TRUE") == 0 || !*left)
-        return truth(r, wanted == (strcasecmp(function, "TRUE") == 0));
+    if (strcasecmp(function, "TRUE") == 0)
+        return truth(r, wanted);
+    if (!*left) /* it is false, even if it is negated */
+        return truth(r, wanted == ktr_flag(x, "negated"));
     a.left = ktr_operand(r, c->rows, left);
     if (strcasecmp(function, "IS NULL") == 0 || strcasecmp(function, "IS NOT NULL") == 0)
         return is_blank(r, &a.left, wanted == (strcasecmp(function, "IS NULL") == 0));

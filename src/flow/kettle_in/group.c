@@ -72,8 +72,11 @@ static void prepare_sum(struct grouping *g, struct task *t, const struct xml *x)
         ktr_box(g->r, "it has a cumulative aggregate and does not include all rows; include them");
     if (t->args[0]->type == TYPE_TEXT || t->args[0]->type == TYPE_BOOLEAN)
         t->args[0] = ktr_convert(g->r, &t->field, TYPE_FLOAT);
+    /* The row of a group has the subject's length and precision, though not its mask. */
+    const struct mask *own = &t->field.mask;
     if (!g->is_in_memory)
-        t->field.mask = (struct mask){.length = -1, .precision = -1};
+        t->field.mask = (struct mask){.length = g->keeps_rows ? -1 : own->length,
+                                      .precision = g->keeps_rows ? -1 : own->precision};
 }
 
 static void prepare_count(struct grouping *g, struct task *t, const struct xml *x)

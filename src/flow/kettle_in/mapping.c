@@ -1,7 +1,14 @@
 /* Steps that put one value in the place of another. */
 #include "flow/kettle_in/steps.h"
 
+#include <float.h>
+#include <math.h>
+#include <stdlib.h>
 #include <strings.h>
+
+enum {
+    MOST_RANGES = 1000
+};
 
 /* The arguments of an EXPR_CASE so far. */
 struct choices {
@@ -78,13 +85,22 @@ static const struct ktr_outlet *read_mapper(struct ktr *r, struct ktr_rows *rows
     return NULL;
 }
 
+/* A replacement is written as the field itself is, unless it has a mask of its own. */
+static struct ktr_format replacement_format(const struct ktr_field *field, const char *pattern)
+{
+    struct ktr_format format = {ktr_kind(field->value->type), field->mask};
+    if (*pattern)
+        format.mask.pattern = pattern;
+    return format;
+}
+
 static struct expr *replacement(struct ktr *r, const struct ktr_field *field, const struct xml *x,
                                 const char *text)
 {
-    const char *pattern = ktr_text(x, "mask");
+    struct ktr_format format = replacement_format(field, ktr_expanded(r, x, "mask"));
     return ktr_flag(x, "set_empty_string") && field->value->type == TYPE_TEXT
                ? ktr_string(r, "")
-               : constant_like(r, field, text, pattern);
+               : ktr_constant(r, text, &format);
 }
 
 static void replace_null(struct ktr *r, struct ktr_field *field, struct expr *with)
@@ -109,6 +125,29 @@ static const struct xml *entry_for_type(struct ktr *r, const struct ktr_field *f
     return found;
 }
 
+/* One text serves all fields, and Kettle converts it for one only when that is null. */
+static void replace_as_all(struct ktr *r, struct ktr_field *field)
+{
+    bool is_time = ktr_kind(field->value->type) == TYPE_TIMESTAMP;
+    if (ktr_flag(r->xml, "setEmptyStringAll") && !is_time) {
+        if (field->value->type == TYPE_TEXT)
+            replace_null(r, field, ktr_string(r, ""));
+        return;
+    }
+    const char *text = ktr_expanded(r, r->xml, "replaceAllByValue");
+    struct ktr_format format =
+        replacement_format(field, is_time ? ktr_expanded(r, r->xml, "replaceAllMask") : "");
+    struct value v;
+    struct error err;
+    if (!*text || (field->never_null && field->never_empty))
+        return;
+    if (mask_parse(&format.mask, slice_of(text), ktr_held_as(&format), binder_arena(r->b), &v, &err))
+        replace_null(r, field, ktr_constant(r, text, &format));
+    else
+        ktr_remark(r, "leaves nulls in the fields that cannot hold '%.40s', where Kettle would stop",
+                   text);
+}
+
 static const struct ktr_outlet *read_if_null(struct ktr *r, struct ktr_rows *rows)
 {
     ktr_ignore(r->xml, "replaceAllByValue replaceAllMask setEmptyStringAll selectValuesType "
@@ -123,17 +162,10 @@ static const struct ktr_outlet *read_if_null(struct ktr *r, struct ktr_rows *row
     for (size_t i = 0; i < rows->fields.count; i++) {
         struct ktr_field *field = &rows->fields.list[i];
         const struct xml *entry = entry_for_type(r, field);
-        if (ktr_flag(r->xml, "selectValuesType")) {
-            if (entry)
-                replace_as_listed(r, field, entry);
-        } else if (ktr_flag(r->xml, "setEmptyStringAll")) {
-            if (field->value->type == TYPE_TEXT)
-                replace_null(r, field, ktr_string(r, ""));
-        } else {
-            replace_null(r, field,
-                         constant_like(r, field, ktr_expanded(r, r->xml, "replaceAllByValue"),
-                                       ktr_text(r->xml, "replaceAllMask")));
-        }
+        if (!ktr_flag(r->xml, "selectValuesType"))
+            replace_as_all(r, field);
+        else if (entry)
+            replace_as_listed(r, field, entry);
     }
     return NULL;
 }
@@ -145,9 +177,11 @@ static const struct ktr_outlet *read_null_if(struct ktr *r, struct ktr_rows *row
         struct ktr_field *field = ktr_find(r, rows, ktr_text(x, "name"));
         struct expr *odd = constant_like(r, field, ktr_text(x, "value"), field->mask.pattern);
         bool never_empty = field->never_empty;
-        ktr_assign(field, value_is_null(odd->constant)
-                              ? ktr_filled(r, field)
-                              : KTR_SQL(r, "nullif($1, $2)", field->value, odd));
+        const char *sql = field->ignores_case && odd->type == TYPE_TEXT
+                              ? "CASE WHEN lower($1) <> lower($2) THEN $1 END"
+                              : "nullif($1, $2)";
+        ktr_assign(field, value_is_null(odd->constant) ? ktr_filled(r, field)
+                                                       : KTR_SQL(r, sql, field->value, odd));
         field->never_empty |= never_empty;
     }
     return NULL;
@@ -179,28 +213,74 @@ static const struct ktr_outlet *read_set_field(struct ktr *r, struct ktr_rows *r
     return NULL;
 }
 
+/* A rule of a NumberRange: from `low`, and below `high`. */
+struct range {
+    double low, high;
+    const char *value;
+};
+
 /* Spoon writes the greatest double for a bound that is left open. */
-static struct expr *within(struct ktr *r, struct expr *so_far, const char *sql, struct expr *number,
-                           const char *bound)
+static double bound_of(struct ktr *r, const struct xml *x, const char *name, double open)
 {
-    if (!*bound || strstr(bound, "1.7976931348623157E308"))
-        return so_far;
-    struct expr *limit = ktr_constant(r, bound, &(struct ktr_format){.type = TYPE_FLOAT});
-    return ktr_connect(r, EXPR_AND, so_far, KTR_SQL(r, sql, number, limit));
+    const char *text = ktr_text(x, name);
+    char *end = NULL;
+    double bound = *text ? strtod(text, &end) : open;
+    if ((end && *end) || isnan(bound))
+        ktr_refuse(r, "has the bound '%.40s', which is no number", text);
+    return MAX(-DBL_MAX, MIN(bound, DBL_MAX));
+}
+
+static struct expr *within(struct ktr *r, struct expr *number, double low, double high)
+{
+    struct expr *all = NULL;
+    for (size_t i = 0; i < 2; i++) {
+        struct value bound = {.type = TYPE_FLOAT, .real = i == 0 ? low : high};
+        if (bound.real != (i == 0 ? -DBL_MAX : DBL_MAX))
+            all = ktr_connect(r, EXPR_AND, all,
+                              KTR_SQL(r, i == 0 ? "$1 >= $2" : "$1 < $2", number,
+                                      expr_constant(r->b, bound, r->at)));
+    }
+    return all ? all : KTR_SQL(r, "$1 IS NOT NULL", number);
+}
+
+/* A number gets the values of all the ranges that it is in, with commas between them. Adds the
+ * choice for those from `low` up to the next bound, and gives that bound. */
+static double add_stretch(struct ktr *r, struct choices *c, struct expr *number,
+                          const struct range *ranges, size_t count, double low)
+{
+    double high = DBL_MAX;
+    struct buf values = {0};
+    for (const struct range *x = ranges; x < ranges + count; x++) {
+        if (x->high <= low)
+            continue;
+        high = MIN(high, x->low > low ? x->low : x->high);
+        if (x->low <= low)
+            buf_format(&values, "%s%s", values.size > 0 ? "," : "", x->value);
+    }
+    if (values.size > 0)
+        add_choice(r, c, within(r, number, low, high), ktr_string(r, buf_string(&values)));
+    buf_free(&values);
+    return high;
 }
 
 static const struct ktr_outlet *read_ranges(struct ktr *r, struct ktr_rows *rows)
 {
     static const struct ktr_format text = {.type = TYPE_TEXT};
-    struct expr *number =
-        ktr_convert(r, ktr_find(r, rows, ktr_text(r->xml, "inputField")), TYPE_FLOAT);
-    struct choices c = {0};
+    struct ktr_field input = ktr_operand(r, rows, ktr_text(r->xml, "inputField"));
+    struct expr *number = ktr_convert(r, &input, TYPE_FLOAT);
+    struct range *ranges = NULL;
+    size_t count = 0;
     XML_EACH(x, xml_child(r->xml, "rules"), "rule") {
-        struct expr *when = within(r, NULL, "$1 >= $2", number, ktr_text(x, "lower_bound"));
-        when = within(r, when, "$1 < $2", number, ktr_text(x, "upper_bound"));
-        add_choice(r, &c, when ? when : KTR_SQL(r, "$1 IS NOT NULL", number),
-                   ktr_constant(r, ktr_text(x, "value"), &text));
+        struct range range = {bound_of(r, x, "lower_bound", -DBL_MAX),
+                              bound_of(r, x, "upper_bound", DBL_MAX), ktr_text(x, "value")};
+        if (*range.value)
+            *APPEND(r->b, ranges, count) = range;
     }
+    if (count > MOST_RANGES)
+        ktr_refuse(r, "has more than %d ranges; look them up in a table", MOST_RANGES);
+    struct choices c = {0};
+    for (double low = -DBL_MAX; low < DBL_MAX && !ktr_stopped(r);)
+        low = add_stretch(r, &c, number, ranges, count, low);
     struct expr *otherwise = ktr_constant(r, ktr_text(r->xml, "fallBackValue"), &text);
     struct ktr_field field =
         ktr_field_of(ktr_text(r->xml, "outputField"), choose(r, &c, otherwise));

@@ -53,7 +53,8 @@ static const struct ktr_outlet *read_sequence(struct ktr *r, struct ktr_rows *ro
 static const struct ktr_outlet *read_sequence_in_runs(struct ktr *r, struct ktr_rows *rows)
 {
     ktr_break_ties(r, rows);
-    struct ktr_groups runs = ktr_runs(r, rows, ktr_find_all(r, rows, xml_child(r->xml, "fields")));
+    struct ktr_fields keys = ktr_find_all(r, rows, xml_child(r->xml, "fields"));
+    struct ktr_groups runs = ktr_runs(r, rows, keys.count > 0 ? keys : rows->fields);
     struct ktr_order within = ktr_order_within(rows, &runs);
     int64_t start = ktr_integer(r, r->xml, "start", 1),
             step = ktr_integer(r, r->xml, "increment", 1);
@@ -62,23 +63,34 @@ static const struct ktr_outlet *read_sequence_in_runs(struct ktr *r, struct ktr_
     return NULL;
 }
 
-/* As in "1..10,15". NULL if that is not what the text is. */
+/* For one part of a list such as "1..10,15". NULL if Kettle skips it, as it does for a space. */
+static struct expr *in_range(struct ktr *r, struct expr *position, const char *text, size_t size)
+{
+    static const char digits[] = "0123456789";
+    const char *last = text + strspn(text, digits);
+    last = last > text && strncmp(last, "..", 2) == 0 ? last + 2 : text;
+    size_t length = strspn(last, digits);
+    if (length == 0 || last + length != text + size)
+        return NULL;
+    return KTR_SQL(r, last == text ? "$1 = $2" : "$1 BETWEEN $2 AND $3", position,
+                   ktr_number(r, strtoll(text, NULL, 10)), ktr_number(r, strtoll(last, NULL, 10)));
+}
+
+/* NULL if no part of the list is a range. */
 static struct expr *in_ranges(struct ktr *r, struct expr *position, const char *text)
 {
     struct expr *any = NULL;
-    for (char *end = NULL; !ktr_stopped(r); text = end + 1) {
-        int64_t first = strtoll(text, &end, 10), last = first;
-        if (end > text && strncmp(end, "..", 2) == 0)
-            last = strtoll(text = end + 2, &end, 10);
-        if (end == text || (*end && *end != ','))
-            break;
-        any = ktr_connect(r, EXPR_OR, any,
-                          KTR_SQL(r, first == last ? "$1 = $2" : "$1 BETWEEN $2 AND $3", position,
-                                  ktr_number(r, first), ktr_number(r, last)));
-        if (!*end)
-            return any;
+    while (*text && !ktr_stopped(r)) {
+        size_t size = strcspn(text, ",");
+        struct expr *one = in_range(r, position, text, size);
+        if (one)
+            any = ktr_connect(r, EXPR_OR, any, one);
+        else
+            ktr_remark(r, "skips the range '%.*s', as Kettle does; write digits and .. alone",
+                       (int)MIN(size, 40), text);
+        text += size + (text[size] == ',');
     }
-    return NULL;
+    return any;
 }
 
 static const struct ktr_outlet *read_sample(struct ktr *r, struct ktr_rows *rows)

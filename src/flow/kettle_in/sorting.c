@@ -16,6 +16,12 @@ static struct ktr_fields mark_case(struct ktr *r, struct ktr_rows *rows, const c
     return ktr_find_all(r, rows, list);
 }
 
+static bool has_key_at(const struct ktr_order *order, size_t place, const struct ktr_key *key)
+{
+    return place < order->count && order->keys[place].descending == key->descending &&
+           ktr_same_key(&order->keys[place].field, &key->field);
+}
+
 /* The sort is stable, so the order that the rows had breaks its ties. */
 static void sort(struct ktr *r, struct ktr_rows *rows, const struct ktr_fields *keys)
 {
@@ -23,8 +29,14 @@ static void sort(struct ktr *r, struct ktr_rows *rows, const struct ktr_fields *
     const struct xml *x = xml_child(xml_child(r->xml, "fields"), "field");
     for (size_t i = 0; i < keys->count; i++, x = xml_again(x)) {
         ktr_forbid(r, x, "collator_enabled");
-        ktr_ignore(x, "collator_strength presorted");
-        ktr_add_key(r, &order, ktr_key_of(keys->list[i], !ktr_flag(x, "ascending")));
+        ktr_ignore(x, "collator_strength");
+        struct ktr_key key = ktr_key_of(keys->list[i], !ktr_flag(x, "ascending"));
+        if (ktr_flag(x, "presorted") && !has_key_at(&rows->order, order.count, &key))
+            ktr_remark(r,
+                       "takes its rows to be sorted by '%s' already; if they are not, they are "
+                       "sorted by it here, and not in Kettle",
+                       key.field.name);
+        ktr_add_key(r, &order, key);
     }
     if (rows->order.count > MOST_TIE_BREAKERS)
         ktr_count_rows(r, rows);
