@@ -78,8 +78,10 @@ libetl_a_SOURCES += \
 	src/flow/kettle_out/nodes.c \
 	src/flow/kettle_out/order.c \
 	src/flow/kettle_out/plan.c \
+	src/flow/kettle_out/runs.c \
 	src/flow/kettle_out/tables.c \
 	src/flow/kettle_out/template.c \
+	src/flow/kettle_out/union.c \
 	src/flow/kettle_out/writer.h \
 	src/flow/kettle_text/kettle_text.h \
 	src/flow/kettle_text/options.c \

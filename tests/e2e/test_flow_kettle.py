@@ -425,6 +425,46 @@ def test_steps(local, case):
     assert shown(local, text) == rows
 
 
+@pytest.mark.parametrize(
+    ("text", "types"),
+    [
+        (transformation(RUNS, group("k", "MAX n", "COUNT_ANY")), "DataGrid GroupBy Dummy"),
+        (transformation(RUNS, select("k"), step("u", "Unique")), "DataGrid Unique SelectValues Dummy"),
+        (
+            transformation(
+                RUNS | {"distribute": False},
+                keep(condition("n", ">", 2)),
+                step("both", "Append", head_name="filter", tail_name="in"),
+                hops=["in>filter>both", "in>both"],
+            ),
+            "DataGrid FilterRows BlockingStep Append Dummy",
+        ),
+    ],
+    ids=["group", "unique", "append"],
+)
+def test_steps_that_follow_the_order_of_rows_come_back_from_xlm(local, text, types):
+    rows = shown(local, text)
+    local.etl("flow", "convert", "t.ktr", "--to", "xlm", "-o", "t.xlm")
+    again = local.etl("flow", "convert", "t.xlm", "--to", "kettle").stdout
+    assert re.findall(r"</name>\s*<type>(\w+)</type>\s*<description", again) == types.split()
+    assert shown(local, again) == rows
+
+
+@pytest.mark.parametrize("last", [dummy("d"), step("box", "ScriptValueMod")])
+def test_a_password_that_goes_into_xlm_is_remarked_on(local, last):
+    for password, is_secret in [("Encrypted 2be9", True), ("Encrypted ", False), ("${P}", False)]:
+        connection = {"name": "db", "type": "POSTGRESQL", "password": password}
+        output = step("out", "TableOutput", table="t", connection="db")
+        local.write("t.ktr", transformation(RUNS, output, last, connection=connection))
+        notes = local.etl("flow", "convert", "t.ktr", "--to", "xlm").stderr
+        assert ("password" in notes) == is_secret
+
+
+def test_masks_and_pieces_of_text_go_to_pig(local):
+    local.write("t.ktr", CASES["joined and split"][0])
+    assert "same" in local.etl("flow", "check", "t.ktr", "--via", "pig").stdout
+
+
 # Each is a calculation with its fields, and its result as text.
 CALCULATIONS = """
     ADD3 i j i=11  SUBTRACT t u=-90000500  MULTIPLY s j=  SQUARE x=6.25  SQUARE_ROOT i=3

@@ -141,10 +141,12 @@ static void replace_as_all(struct ktr *r, struct ktr_field *field)
     struct error err;
     if (!*text || (field->never_null && field->never_empty))
         return;
-    if (mask_parse(&format.mask, slice_of(text), ktr_held_as(&format), binder_arena(r->b), &v, &err))
+    if (mask_parse(&format.mask, slice_of(text), ktr_held_as(&format), binder_arena(r->b), &v,
+                   &err))
         replace_null(r, field, ktr_constant(r, text, &format));
     else
-        ktr_remark(r, "leaves nulls in the fields that cannot hold '%.40s', where Kettle would stop",
+        ktr_remark(r,
+                   "leaves nulls in the fields that cannot hold '%.40s', where Kettle would stop",
                    text);
 }
 

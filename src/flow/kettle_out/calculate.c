@@ -159,6 +159,9 @@ static struct kout_field compute_call(struct kout *w, struct kout_rows *rows, st
 static struct kout_field compute_any(struct kout *w, struct kout_rows *rows, struct expr *x,
                                      const char *wish)
 {
+    const struct kout_field *run = kout_omit_run(w, rows, x);
+    if (run)
+        return *run;
     struct expr *mapped = kout_map(w, rows, x, wish);
     if (mapped)
         return kout_compute(w, rows, mapped, wish);

@@ -264,6 +264,7 @@ void kout_filter(struct kout *w, struct kout_rows *rows, struct expr *x, bool tr
         first = first->parts[first->count - 1];
     const char *name = first->left ? binder_format(w->b, "Filter on %s", first->left) : "Filter";
     struct xml_writer *xml = kout_then(w, rows, kout_operator(w, "filter"), name);
+    rows->counter = NULL;
     xml_open(xml, "compare", NULL);
     if (!flow_failed(w->flow))
         put_test(w, xml, t, NULL);

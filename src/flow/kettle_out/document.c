@@ -32,15 +32,22 @@ static void order_nodes(struct kout *w)
     map_free(&seen);
 }
 
-/* A JoinRows leaves its main rows waiting until it has all of the others. If those main rows come
- * from a step with other hops, that step would stop once the hop is full, perhaps for ever. */
+/* A JoinRows leaves its main rows waiting until it has all of the others, and an Append its tail.
+ */
+static bool is_left_waiting(const struct kout_hop *hop)
+{
+    return hop->role && (strcmp(hop->role, "main") == 0 || strcmp(hop->role, "tail_name") == 0);
+}
+
+/* If such rows come from a step with other hops, that step would stop once the hop is full, perhaps
+ * for ever. */
 static void untie(struct kout *w)
 {
     for (size_t i = 0, count = w->node_count; i < count; i++) {
         struct kout_node *node = w->nodes[i];
         for (size_t k = 0; k < node->hop_count; k++) {
             struct kout_hop *hop = &node->hops[k];
-            if (hop->from->is_tied && hop->role && strcmp(hop->role, "main") == 0)
+            if (hop->from->is_tied && is_left_waiting(hop))
                 hop->from = kout_wait(w, &(struct kout_rows){.node = hop->from});
             node->is_tied |= hop->from->is_tied && !node->blocks;
         }

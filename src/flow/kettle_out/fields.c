@@ -83,7 +83,8 @@ struct expr *kout_expr_of(struct kout *w, struct kout_field field)
 const char *kout_use(struct kout *w, struct kout_field field)
 {
     if (field.number)
-        *(bool *)map_add(w->numbers, ADDRESS_KEY(field.number), sizeof(bool)) = true;
+        map_add(w->numbers, ADDRESS_KEY(field.number), 1);
+    w->lacks_number |= field.is_ghost;
     return field.name;
 }
 
@@ -149,6 +150,7 @@ struct kout_rows kout_merge(struct kout *w, const struct kout_rows *ways, size_t
     all.node = kout_node(w, kout_operator(w, "union"), name);
     all.branch = BRANCH_ALL;
     all.is_shuffled = true;
+    all.counter = NULL;
     for (const struct kout_rows *way = ways; way < ways + count; way++) {
         kout_link(w, way, all.node, NULL);
         for (size_t i = 0; i < MIN(all.count, way->count); i++)

@@ -164,21 +164,54 @@ static struct xml_writer *put_group(struct kout *w, struct kout_rows *rows,
     return xml;
 }
 
-void kout_group(struct kout *w, struct kout_rows *rows, const struct plan *group)
+/* Whether it is the number of the first row of each run, which is the order that runs come in. */
+static bool is_start(const struct total *t, const struct kout_rows *rows)
 {
-    struct kout_rows out = key_fields(w, rows, group);
-    struct total *totals = binder_new(w->b, group->summary_count + 1, sizeof *totals);
-    for (size_t i = 0; i < group->summary_count; i++)
-        totals[i] = prepare_total(w, rows, group, &group->summaries[i]);
-    const struct summary *ordered = ordering(w, group);
-    sort_groups(w, rows, &out, ordered ? ordered->order : NULL, ordered ? ordered->order_count : 0);
-    rows->order_count = MIN(rows->order_count, out.count);
-    if (group->summary_count == 0) {
-        put_unique(w, rows, &out);
+    return strcmp(t->summary->name, "min") == 0 && t->subject.number == rows->counter;
+}
+
+/* Gives the runs their order, by a ghost in the place of one of the totals. */
+static void omit_start(struct kout *w, struct kout_rows *rows, struct total *totals, size_t *count,
+                       struct kout_rows *out)
+{
+    rows->order_count = 0;
+    rows->keeps_order = false;
+    for (size_t i = 0; i < *count; i++) {
+        if (!is_start(&totals[i], rows) || !kout_omits(w, totals[i].summary->column))
+            continue;
+        /* A Unique leaves the rows all their fields. */
+        struct kout_key *key = binder_new(w->b, 1, sizeof *key);
+        key->name = kout_add_number(w, *count == 1 ? rows : out, totals[i].summary->column)->name;
+        rows->order = key;
+        rows->order_count = 1;
+        memmove(&totals[i], &totals[i + 1], (--*count - i) * sizeof *totals);
         return;
     }
-    struct xml_writer *xml = put_group(w, rows, &out, false);
-    put_totals(w, xml, totals, group->summary_count, out.count > 0, &out);
+}
+
+void kout_group(struct kout *w, struct kout_rows *rows, const struct plan *group)
+{
+    struct kout_rows out = key_fields(w, rows, group), keys = out;
+    size_t count = group->summary_count;
+    struct total *totals = binder_new(w->b, count + 1, sizeof *totals);
+    for (size_t i = 0; i < count; i++)
+        totals[i] = prepare_total(w, rows, group, &group->summaries[i]);
+    const struct summary *ordered = ordering(w, group);
+    const struct sort_key *order = ordered ? ordered->order : NULL;
+    size_t order_count = ordered ? ordered->order_count : 0;
+    if (kout_take_runs(w, rows, &keys, order, order_count)) {
+        omit_start(w, rows, totals, &count, &out);
+    } else {
+        sort_groups(w, rows, &keys, order, order_count);
+        rows->order_count = MIN(rows->order_count, keys.count);
+    }
+    rows->counter = NULL;
+    if (count == 0) {
+        put_unique(w, rows, &keys);
+        return;
+    }
+    struct xml_writer *xml = put_group(w, rows, &keys, false);
+    put_totals(w, xml, totals, count, keys.count > 0, &out);
     KOUT_PUT(xml, "add_linenr", "N", "linenr_fieldname", NULL);
     rows->fields = out.fields;
     rows->count = out.count;
@@ -197,7 +230,11 @@ void kout_over(struct kout *w, struct kout_rows *rows, const struct plan *over)
     for (size_t i = 0; i < over->summary_count; i++)
         if (over->summaries[i].aggregate)
             totals[count++] = prepare_total(w, rows, over, &over->summaries[i]);
-    sort_groups(w, rows, &keys, over->order, over->order_count);
+    if (!kout_take_runs(w, rows, &keys, over->order, over->order_count)) {
+        if (kout_omit_rank(w, rows, &keys, over))
+            return;
+        sort_groups(w, rows, &keys, over->order, over->order_count);
+    }
     struct xml_writer *xml = put_group(w, rows, &keys, true);
     put_totals(w, xml, totals, count, true, rows);
     const char *number = NULL;

@@ -5,6 +5,10 @@
 #include "flow/kettle_out/writer.h"
 #include "flow/rewrite/rewrite.h"
 
+enum {
+    MOST_TRIES = 6
+};
+
 /* All steps start at once, and one that writes begins by emptying its file or its table. */
 static void check_overlap(struct flow *f, const struct flow_step *write)
 {
@@ -52,16 +56,6 @@ static struct kout make_steps(struct flow *f, struct map *numbers, bool omits_nu
     return w;
 }
 
-static bool has_idle_number(const struct map *numbers)
-{
-    size_t cursor = 0;
-    struct slice key;
-    for (const bool *is_used; (is_used = map_next(numbers, &cursor, &key));)
-        if (!*is_used)
-            return true;
-    return false;
-}
-
 static void write_flow(struct flow *f, enum nesting nesting, struct buf *out)
 {
     (void)nesting;
@@ -72,13 +66,13 @@ static void write_flow(struct flow *f, enum nesting nesting, struct buf *out)
                       HAS_AVG);
     for (size_t i = 0; i < f->step_count; i++)
         check_step(f, f->steps[i]);
-    /* A row number that only carries an order which the rows keep anyway needs no step. That is
-     * known once all steps are made, so they are then made again. */
+    /* A row number that only carries an order which the rows keep anyway needs no step. So all are
+     * left out at first, and the steps are made again with those that turn out to be used. */
     struct map numbers = {0};
-    struct kout w = make_steps(f, &numbers, false);
-    if (has_idle_number(&numbers)) {
+    struct kout w = make_steps(f, &numbers, true);
+    for (int tries = 1; w.lacks_number && !flow_failed(f); tries++) {
         forget(&w);
-        w = make_steps(f, &numbers, true);
+        w = make_steps(f, &numbers, tries < MOST_TRIES);
     }
     if (!flow_failed(f))
         kout_document(&w, out);

@@ -39,6 +39,7 @@ static void put_sort(struct kout *w, struct kout_rows *rows, const struct kout_k
 {
     struct xml_writer *xml = kout_then(w, rows, kout_operator(w, "sort"), name);
     rows->node->blocks = true;
+    rows->counter = NULL;
     KOUT_PUT(xml, "directory", "%%java.io.tmpdir%%", "prefix", "sort", "sort_size", "1000000",
              "free_memory", NULL, "compress", "N", "compress_variable", NULL, "unique_rows", "N");
     xml_open(xml, "fields", NULL);
@@ -110,6 +111,21 @@ static struct kout_field *add_number(struct kout *w, struct kout_rows *rows, con
     return field;
 }
 
+bool kout_omits(struct kout *w, const struct column *column)
+{
+    return w->omits_numbers && !map_find(w->numbers, ADDRESS_KEY(column));
+}
+
+struct kout_field *kout_add_number(struct kout *w, struct kout_rows *rows,
+                                   const struct column *column)
+{
+    struct kout_field *field = add_number(w, rows, kout_wish(w, column));
+    field->number = column;
+    field->is_ghost = kout_omits(w, column);
+    kout_bind(w, column, field->name);
+    return field;
+}
+
 void kout_limit(struct kout *w, struct kout_rows *rows, const struct plan *limit)
 {
     int64_t last = INT64_MAX;
@@ -134,11 +150,7 @@ void kout_number(struct kout *w, struct kout_rows *rows, const struct plan *over
     const struct summary *s = over->summaries;
     kout_sort(w, rows, kout_keys(w, rows, over->order, over->order_count), over->order_count,
               false);
-    struct kout_field *field = add_number(w, rows, kout_wish(w, s->column));
-    const bool *is_used = map_add(w->numbers, ADDRESS_KEY(s->column), sizeof *is_used);
-    field->number = s->column;
-    field->is_ghost = w->omits_numbers && !*is_used;
-    kout_bind(w, s->column, field->name);
+    const struct kout_field *field = kout_add_number(w, rows, s->column);
     if (!field->is_ghost)
         put_sequence(w, rows, field->name);
 
@@ -146,5 +158,6 @@ void kout_number(struct kout *w, struct kout_rows *rows, const struct plan *over
     key->name = field->name;
     rows->order = key;
     rows->order_count = 1;
+    rows->counter = s->column;
     rows->is_shuffled = false;
 }

@@ -9,8 +9,6 @@ struct result {
     const char **names; /* of the field for each column */
 };
 
-static struct kout_rows write_plan(struct kout *w, const struct plan *plan);
-
 static struct kout_rows one_row(struct kout *w)
 {
     return kout_listed_rows(w, &(struct dataset){.row_count = 1, .repeats = 1}, "One row");
@@ -35,7 +33,7 @@ static struct kout_rows write_project(struct kout *w, const struct plan *plan)
         if (x->expr->kind == EXPR_COLUMN && !map_find(&w->wishes, ADDRESS_KEY(x->expr->column)))
             *(const char **)map_add(&w->wishes, ADDRESS_KEY(x->expr->column), sizeof(char *)) =
                 kout_wish(w, x->column);
-    struct kout_rows rows = write_plan(w, plan->left);
+    struct kout_rows rows = kout_plan(w, plan->left);
     for (const struct binding *x = plan->bindings; x && x < end; x++)
         kout_bind(w, x->column, kout_compute(w, &rows, x->expr, kout_wish(w, x->column)).name);
     return rows;
@@ -58,9 +56,8 @@ static void write_filter(struct kout *w, struct kout_rows *rows, struct expr *x)
         kout_filter(w, rows, pending, true);
 }
 
-/* Leaves just the plan's columns, under the names of `layout`, and of its types if `is_strict`. */
-static void arrange(struct kout *w, struct kout_rows *rows, const struct plan *plan,
-                    const struct kout_rows *layout, bool is_strict)
+void kout_arrange(struct kout *w, struct kout_rows *rows, const struct plan *plan,
+                  const struct kout_rows *layout, bool is_strict)
 {
     struct kout_field *picks = binder_new(w->b, layout->count + 1, sizeof *picks);
     const char **names = binder_new(w->b, layout->count + 1, sizeof *names);
@@ -74,34 +71,6 @@ static void arrange(struct kout *w, struct kout_rows *rows, const struct plan *p
     kout_select(w, rows, picks, names, layout->count);
     rows->order_count = 0;
     rows->keeps_order = false;
-}
-
-struct union_ways {
-    struct kout_rows layout, *list;
-    size_t count;
-};
-
-static void add_ways(struct kout *w, struct union_ways *u, const struct plan *plan)
-{
-    if (plan->kind == PLAN_UNION && plan->all) {
-        add_ways(w, u, plan->left);
-        add_ways(w, u, plan->right);
-        return;
-    }
-    struct kout_rows rows = write_plan(w, plan);
-    arrange(w, &rows, plan, &u->layout, true);
-    *APPEND(w->b, u->list, u->count) = rows;
-}
-
-static struct kout_rows write_union(struct kout *w, const struct plan *plan)
-{
-    struct union_ways u = {0};
-    for (size_t i = 0; i < plan->column_count; i++) {
-        const struct column *c = plan->columns[i];
-        kout_bind(w, c, kout_add(w, &u.layout, kout_wish(w, c), c->declared)->name);
-    }
-    add_ways(w, &u, plan);
-    return kout_merge(w, u.list, u.count, "Union");
 }
 
 /* An operator with one input, whose rows it changes in place. */
@@ -135,15 +104,15 @@ static struct kout_rows write_operator(struct kout *w, const struct plan *plan)
     if (plan->kind == PLAN_PROJECT)
         return write_project(w, plan);
     if (plan->kind == PLAN_UNION && plan->all)
-        return write_union(w, plan);
-    struct kout_rows rows = write_plan(w, plan->left);
+        return kout_union(w, plan);
+    struct kout_rows rows = kout_plan(w, plan->left);
     if (plan->kind == PLAN_JOIN)
-        return kout_join(w, plan, rows, write_plan(w, plan->right));
+        return kout_join(w, plan, rows, kout_plan(w, plan->right));
     change_rows(w, &rows, plan);
     return rows;
 }
 
-static struct kout_rows write_plan(struct kout *w, const struct plan *plan)
+struct kout_rows kout_plan(struct kout *w, const struct plan *plan)
 {
     if (flow_failed(w->flow))
         return one_row(w);
@@ -211,7 +180,7 @@ static void remark_on_text(struct kout *w, const struct flow_step *read,
 
 static void write_query(struct kout *w, const struct flow_step *s, struct result *r)
 {
-    r->rows = write_plan(w, s->plan);
+    r->rows = kout_plan(w, s->plan);
     for (size_t i = 0; i < s->column_count; i++)
         r->names[i] = kout_field_of(w, &r->rows, s->plan->columns[i]).name;
     if (!r->rows.node->is_closed)
@@ -231,8 +200,7 @@ static void write_output(struct kout *w, const struct flow_step *s)
 {
     const struct dataset *d = s->dataset;
     struct dataset none = {.fields = d->fields, .field_count = d->field_count, .repeats = 1};
-    struct kout_rows rows =
-        s->plan ? write_plan(w, s->plan) : kout_listed_rows(w, &none, "No rows");
+    struct kout_rows rows = s->plan ? kout_plan(w, s->plan) : kout_listed_rows(w, &none, "No rows");
     kout_restore_order(w, &rows);
     struct kout_rows layout = {0};
     const char **names = binder_new(w->b, d->field_count + 1, sizeof *names);
@@ -245,7 +213,7 @@ static void write_output(struct kout *w, const struct flow_step *s)
         return;
     }
     if (s->plan && (d->kind != DATASET_FILE || !has_names(d, names))) {
-        arrange(w, &rows, s->plan, &layout, false);
+        kout_arrange(w, &rows, s->plan, &layout, false);
         for (size_t i = 0; i < d->field_count; i++)
             names[i] = layout.fields[i].name;
     }

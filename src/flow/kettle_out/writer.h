@@ -53,6 +53,8 @@ struct kout_field {
     bool is_filled;              /* never null */
     bool is_ghost;               /* a row number that is left out, since only its order is needed */
     const struct column *number; /* the row number that it is, or NULL */
+    const struct kout_run *rank,
+        *run; /* of a ghost that numbers equal rows; that tells runs apart */
     struct kout_calculation *calculation; /* that makes it, or NULL */
 };
 
@@ -69,8 +71,9 @@ struct kout_rows {
     size_t count;
     const struct kout_key *order;
     size_t order_count;
-    bool keeps_order; /* the flow asks for that order */
-    bool is_shuffled; /* the rows have lost it, by taking several ways */
+    bool keeps_order;             /* the flow asks for that order */
+    bool is_shuffled;             /* the rows have lost it, by taking several ways */
+    const struct column *counter; /* a row number that goes 1, 2, 3 in these rows, or NULL */
 };
 
 struct kout {
@@ -83,8 +86,9 @@ struct kout {
     struct map bound;      /* the name of a field, by the address of a column */
     struct map wishes;     /* likewise, for a column that is yet to be made */
     struct map results;    /* by the address of a step of the flow */
-    struct map *numbers;   /* by the address of a row number's column: whether its value is used */
-    bool omits_numbers;    /* those that are not */
+    struct map *numbers;   /* the addresses of the columns of row numbers whose values are used */
+    bool omits_numbers;    /* those that are not known to be */
+    bool lacks_number;     /* one that was left out is used, so the steps are of no use */
     size_t temporaries;
     const struct dataset **connections; /* a table of each */
     size_t connection_count;
@@ -215,10 +219,27 @@ struct kout_key *kout_keys(struct kout *w, struct kout_rows *rows, const struct 
                            size_t count);
 void kout_restore_order(struct kout *w, struct kout_rows *rows);
 void kout_limit(struct kout *w, struct kout_rows *rows, const struct plan *limit);
+/* Whether a column that only carries an order is left out. */
+bool kout_omits(struct kout *w, const struct column *column);
+/* Adds the field for such a column, which is a ghost if it is. */
+struct kout_field *kout_add_number(struct kout *w, struct kout_rows *rows,
+                                   const struct column *column);
 /* For row_number() with no partition. */
 void kout_number(struct kout *w, struct kout_rows *rows, const struct plan *over);
 
-/* join.c, group.c and plan.c */
+/* runs.c */
+
+/* Adds a ghost, and gives true, if a window may be there only to find runs. */
+bool kout_omit_rank(struct kout *w, struct kout_rows *rows, const struct kout_rows *keys,
+                    const struct plan *over);
+/* Adds a ghost for an expression that tells runs apart; NULL for any other. */
+const struct kout_field *kout_omit_run(struct kout *w, struct kout_rows *rows,
+                                       const struct expr *x);
+/* Whether the groups of these keys are runs, in that order within. The keys then lose the ghost. */
+bool kout_take_runs(struct kout *w, const struct kout_rows *rows, struct kout_rows *keys,
+                    const struct sort_key *order, size_t order_count);
+
+/* join.c, group.c, union.c and plan.c */
 
 struct kout_rows kout_join(struct kout *w, const struct plan *join, struct kout_rows left,
                            struct kout_rows right);
@@ -227,6 +248,11 @@ struct kout_rows kout_product(struct kout *w, const struct kout_rows *left,
                               const struct kout_rows *right);
 void kout_group(struct kout *w, struct kout_rows *rows, const struct plan *group);
 void kout_over(struct kout *w, struct kout_rows *rows, const struct plan *over);
+struct kout_rows kout_union(struct kout *w, const struct plan *plan);
+struct kout_rows kout_plan(struct kout *w, const struct plan *plan);
+/* Leaves just the plan's columns, under the names of `layout`, and of its types if `is_strict`. */
+void kout_arrange(struct kout *w, struct kout_rows *rows, const struct plan *plan,
+                  const struct kout_rows *layout, bool is_strict);
 void kout_step(struct kout *w, const struct flow_step *s);
 
 /* tables.c */

@@ -143,6 +143,18 @@ static void put_traits(struct xlm_writer *w, const char *element, const struct t
                     escaped(w, t->list[i].value));
 }
 
+/* Kettle writes "Encrypted " alone for none, and what follows that word is only obscured. */
+static void remark_on_password(struct xlm_writer *w, const char *text)
+{
+    if (text && strncmp(text, "Encrypted", strlen("Encrypted")) == 0)
+        text += strlen("Encrypted");
+    text = text ? text + strspn(text, " ") : "";
+    if (*text && *text != '<' && strncmp(text, "${", 2) != 0)
+        flow_remark(w->flow, 0,
+                    "the password of a Kettle connection goes into the xLM; keep that private, or "
+                    "give the connection a variable such as ${DB_PASSWORD}");
+}
+
 static void put_dataset(struct xlm_writer *w, const char *element, const struct dataset *d)
 {
     if (!d)
@@ -152,6 +164,7 @@ static void put_dataset(struct xlm_writer *w, const char *element, const struct 
                             escaped(w, d->schema), "path", escaped(w, d->path), "style", d->style,
                             "repeats", d->repeats != 1 ? numeral(w, d->repeats) : NULL));
     put_traits(w, "property", &d->traits);
+    remark_on_password(w, trait(&d->traits, "connection.password"));
     for (const struct dataset_field *x = d->fields; x < d->fields + d->field_count; x++) {
         const char *const *attributes =
             XML_ATTRIBUTES("name", escaped(w, x->name), "type", type_of(w, x->type));
@@ -191,6 +204,8 @@ static void put_kept_part(struct xlm_writer *w, const struct flow_step *box)
                             "what", escaped(w, box->what), "why", escaped(w, box->why)));
     xml_put(&w->xml, "text", xlm_escape(w->flow, part->text));
     xml_close(&w->xml, "source");
+    for (const char *text = part->text.data; (text = strstr(text, "<password>"));)
+        remark_on_password(w, text += strlen("<password>"));
 }
 
 static void put_node(struct xlm_writer *w, size_t number)
