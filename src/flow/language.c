@@ -3,6 +3,7 @@
 #include "base/encoding.h"
 #include "base/file.h"
 #include "base/text.h"
+#include "flow/pig_in/pig_in.h"
 
 #include <stdlib.h>
 #include <strings.h>
@@ -182,6 +183,8 @@ bool flow_convert(struct flow *f, const struct language *to, enum nesting nestin
     flow_settle(f, to);
     if (flow_failed(f))
         return false;
+    if (to != &xlm_language && to != &pig_language)
+        pig_remark_on_hints(f);
     if (to == &xlm_language || !flow_black_box(f, NULL)) {
         to->write(f, nesting, out);
         return !flow_failed(f);

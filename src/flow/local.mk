@@ -103,6 +103,7 @@ libetl_a_SOURCES += \
 	src/flow/pig_in/foreach.c \
 	src/flow/pig_in/functions.c \
 	src/flow/pig_in/group.c \
+	src/flow/pig_in/hints.c \
 	src/flow/pig_in/item.c \
 	src/flow/pig_in/join.c \
 	src/flow/pig_in/macros.c \

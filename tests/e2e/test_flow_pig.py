@@ -91,6 +91,24 @@ def test_rows_without_a_schema_are_dumped_field_by_field(local):
     assert flows.rows(local, name) == [("x", "3", "a,b", "")]
 
 
+def test_a_quotient_of_floats_is_a_float(local):
+    name = script(local, "B = FOREACH A GENERATE (float)n / 3; DUMP B;", data="x\t1\n")
+    assert flows.rows(local, name) == [("0.33333334",)]
+
+
+@pytest.mark.parametrize(
+    ("text", "note"),
+    [
+        ("DUMP A; SET job.name 'late';", "are left out"),
+        ("B = ORDER A BY n PARALLEL 2; C = LIMIT B 1; DUMP C;", "are left out"),
+        ("B = FOREACH A GENERATE REGEX_EXTRACT(k, '(.*?) (.*)', 2); DUMP B;", "lazy only in part"),
+        ("B = A;", "no STORE and no DUMP"),
+    ],
+)
+def test_notes(local, text, note):
+    assert note in flows.flow(local, "convert", script(local, text), "--to", "postgres").stderr
+
+
 def test_store_needs_rmf_to_replace(local):
     flows.run_text(local, script(local, "STORE A INTO 'out';"))
     assert "out" in flows.refusal(local, "run", "s.pig")

@@ -48,6 +48,20 @@ def test_only_a_key_that_may_be_null_needs_a_flag_to_sort(local):
     assert "BY no_n, n, id DESC, x DESC;" in script
 
 
+def test_only_a_quotient_by_zero_is_null_of_itself(local):
+    done = translate(local, "SELECT id / nullif(n, 0), id % nullif(n, 0), id / 2 FROM t")
+    assert "id / n AS" in done.stdout and "id % (n == 0 ? null : n) AS" in done.stdout
+    assert "division by zero" not in done.stderr
+    assert "division by zero" in translate(local, "SELECT id / n FROM t").stderr
+
+
+def test_a_row_from_nothing_reads_no_file_here(local):
+    script = translate(local, "SELECT 7").stdout
+    assert script.startswith("%default ANY_FILE ")
+    local.write("seven.pig", script)
+    assert flows.rows(local, "seven.pig", "--param", "ANY_FILE=missing") == [("7",)]
+
+
 def test_text_stays_text(local):
     script = translate(local, 'SELECT E\'$x \\\'; DUMP t; \\\\\\n\' AS "a;b", id AS "all" FROM t')
     assert r"'\$x \'; DUMP t; \\\n' AS a_b, id AS all_;" in script.stdout

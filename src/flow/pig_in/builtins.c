@@ -173,7 +173,7 @@ static struct expr *pattern_of(struct pig_reader *r, const struct pig_regex *reg
 static struct expr *split_array(struct pig_reader *r, const char *name, const struct pig_item *args)
 {
     struct pig_regex regex =
-        pig_regex(r, args->count > 1 ? pig_constant_text(r, &args->members[1], name) : "\\s");
+        pig_search(r, args->count > 1 ? pig_constant_text(r, &args->members[1], name) : "\\s");
     int64_t limit = args->count > 2 ? pig_constant_count(r, &args->members[2], name) : 0;
     struct expr *whole = text_of(r, args->members), *text = whole, *pattern = pattern_of(r, &regex);
     struct expr *is_empty = pig_sql(r, "'' ~ $1", &pattern, 1);
@@ -220,7 +220,7 @@ BUILTIN(concatenate)
 
 BUILTIN(replace)
 {
-    struct pig_regex regex = pig_regex(r, pig_constant_text(r, &args->members[1], name));
+    struct pig_regex regex = pig_search(r, pig_constant_text(r, &args->members[1], name));
     const char *java = pig_constant_text(r, &args->members[2], name);
     bool is_plain = regex.plain && *regex.plain && !strpbrk(java, "$\\");
     struct pig_item parts[] = {
@@ -231,7 +231,7 @@ BUILTIN(replace)
 
 BUILTIN(extract)
 {
-    struct pig_regex regex = pig_regex(r, pig_constant_text(r, &args->members[1], name));
+    struct pig_regex regex = pig_search(r, pig_constant_text(r, &args->members[1], name));
     int64_t group = pig_constant_count(r, &args->members[2], name);
     if (group < 0 || (size_t)group > regex.groups)
         return pig_null(r, &(struct pig_item){.type = PIG_CHARARRAY});

@@ -1,4 +1,5 @@
 /* The commands of Grunt, Pig's shell. */
+#include "flow/pig_in/pig_in.h"
 #include "flow/pig_in/reader.h"
 
 #include <strings.h>
@@ -33,7 +34,7 @@ static void set(struct pig_reader *r, const struct pig_words *args)
             !strstr(weighty_settings[i].harmless, binder_format(r->b, " %s ", value)))
             pig_decline(r, binder_format(r->b, "the setting %s", key),
                         "it changes the results in a way that only Pig knows; remove it");
-    trait_set(r->f, &r->settings, binder_format(r->b, "set:%s", key), value);
+    trait_set(r->f, &r->settings, binder_format(r->b, PIG_SET_TRAIT "%s", key), value);
 }
 
 static void remove_paths(struct pig_reader *r, const struct pig_words *args)

@@ -113,6 +113,14 @@ static void take_parenthesis(struct translation *t)
     put_syntax(t, NULL, size);
 }
 
+static void take_quantifier(struct translation *t)
+{
+    bool is_lazy = t->at[1] == '?';
+    t->result.is_lazy |= is_lazy;
+    t->result.is_greedy |= !is_lazy;
+    put_syntax(t, NULL, 1 + is_lazy);
+}
+
 static void take_dot(struct translation *t)
 {
     bool stops_at_breaks = t->r->has_line_breaks && !t->is_dotall;
@@ -120,7 +128,7 @@ static void take_dot(struct translation *t)
     buf_add_byte(&t->like, repeats ? '%' : '_');
     put_syntax(t, stops_at_breaks ? "[^\\n\\r]" : ".", 1);
     if (repeats)
-        put_syntax(t, NULL, 1);
+        take_quantifier(t);
     t->is_like = is_like;
 }
 
@@ -149,7 +157,10 @@ static void take_next(struct translation *t)
         take_dot(t);
     } else if (strchr("*+?}", c) && t->at[1] == '+') {
         give_up(t, 2);
-    } else if (strchr(")*+?{}|^$", c)) {
+    } else if (strchr("*+?}", c)) {
+        take_quantifier(t);
+    } else if (strchr("){|^$", c)) {
+        t->result.is_greedy |= c == '|';
         t->result.looks_back |= c == '^' || c == '$';
         put_syntax(t, NULL, 1);
     } else {
@@ -178,6 +189,16 @@ struct pig_regex pig_regex(struct pig_reader *r, const char *java)
     if (!t.is_like && pig_sql(r, "'' ~ $1", &pattern, 1)->kind != EXPR_CONSTANT)
         refuse(r->b, r->at, "'%.80s' is not a valid regular expression", java);
     return t.result;
+}
+
+struct pig_regex pig_search(struct pig_reader *r, const char *java)
+{
+    struct pig_regex regex = pig_regex(r, java);
+    if (regex.is_lazy && regex.is_greedy)
+        flow_remark(r->f, r->at,
+                    "PostgreSQL may match more or less than Pig and etlctl do with a pattern that "
+                    "is lazy only in part; for it, write [^x]* in place of .*?");
+    return regex;
 }
 
 const char *pig_replacement(struct pig_reader *r, const char *java)

@@ -236,6 +236,26 @@ static bool has_needs(const struct pig_reader *r)
     return false;
 }
 
+static bool has_effect(const struct flow *f, size_t first)
+{
+    for (size_t i = first; i < f->step_count; i++)
+        if (f->steps[i]->kind == FLOW_WRITE || f->steps[i]->kind == FLOW_DROP ||
+            f->steps[i]->kind == FLOW_BLACK_BOX)
+            return true;
+    return false;
+}
+
+/* A SET holds for the whole script, even after its last STORE. */
+static void run_script(struct pig_reader *r, struct pig_parser p)
+{
+    size_t first = r->f->step_count;
+    run_statements(r, p);
+    if (r->f->step_count > first)
+        pig_keep_settings(r, r->f->steps[r->f->step_count - 1]);
+    if (!flow_failed(r->f) && !has_effect(r->f, first))
+        flow_remark(r->f, 0, "%s has no STORE and no DUMP, so it gives nothing", r->part->path);
+}
+
 void pig_read(struct flow *f, const struct part *part)
 {
     struct pig_reader r = {.f = f, .b = f->binder, .part = part};
@@ -251,12 +271,12 @@ void pig_read(struct flow *f, const struct part *part)
     size_t steps_before = f->step_count;
     struct pig_reader survey = r;
     survey.is_survey = true;
-    run_statements(&survey, p);
+    run_script(&survey, p);
     if (flow_failed(f) || flow_black_box(f, part) || !has_needs(&survey))
         return;
     while (f->step_count > steps_before)
         flow_remove(f, f->steps[f->step_count - 1]);
     r.origins = survey.origins;
     r.origin_count = survey.origin_count;
-    run_statements(&r, p);
+    run_script(&r, p);
 }

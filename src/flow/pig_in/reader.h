@@ -233,9 +233,13 @@ struct pig_regex {
     const char *plain; /* the only text that it matches, or NULL */
     size_t groups;
     bool looks_back; /* it has an anchor, or looks around */
+    bool is_lazy;    /* it has a quantifier that takes as little as it can */
+    bool is_greedy;  /* it has another, or alternatives */
 };
 
 struct pig_regex pig_regex(struct pig_reader *r, const char *java);
+/* Likewise, where it matters how much of the text a match takes. */
+struct pig_regex pig_search(struct pig_reader *r, const char *java);
 const char *pig_replacement(struct pig_reader *r, const char *java);
 const char *pig_time_format(struct pig_reader *r, const char *joda, bool is_for_parsing);
 struct pig_item pig_sprintf(struct pig_reader *r, const struct pig_item *args);
@@ -283,8 +287,16 @@ void pig_project(struct pig_reader *r, struct pig_rows *rows);
 void pig_sort(struct pig_reader *r, struct pig_rows *rows);
 /* A name for the column of each of `leaves`. */
 const char **pig_column_names(struct pig_reader *r, const struct pig_item *leaves);
-/* Hands the settings and the hints of a statement to its step. */
+
+/* hints.c */
+
+/* Hands a step the settings that no other has got. */
+void pig_keep_settings(struct pig_reader *r, struct flow_step *step);
+/* Those, and the hints of a statement. */
 void pig_keep_hints(struct pig_reader *r, const struct pig_statement *s, struct flow_step *step);
+/* The hints of the statements up to `input` that were put off, and are now part of the step. */
+void pig_keep_delayed_hints(struct pig_reader *r, const struct pig_relation *input,
+                            struct flow_step *step);
 
 /* The operators, each in a file for its kind. */
 #define PIG_OPERATOR_BODY(name)                                                                    \

@@ -271,17 +271,6 @@ static struct pig_rows evaluate(struct pig_reader *r, struct pig_relation *relat
     return flow_failed(r->f) ? no_rows(r) : rows;
 }
 
-void pig_keep_hints(struct pig_reader *r, const struct pig_statement *s, struct flow_step *step)
-{
-    for (size_t i = 0; i < r->settings.count; i++)
-        trait_set(r->f, &step->traits, r->settings.list[i].name, r->settings.list[i].value);
-    r->settings = (struct traits){0};
-    if (s->strategy)
-        trait_set(r->f, &step->traits, "using", s->strategy);
-    if (s->parallel)
-        trait_set(r->f, &step->traits, "parallel", s->parallel);
-}
-
 static void make_step(struct pig_reader *r, struct pig_relation *relation, struct pig_rows rows)
 {
     pig_project(r, &rows);
@@ -293,9 +282,8 @@ static void make_step(struct pig_reader *r, struct pig_relation *relation, struc
         return;
     }
     relation->step = flow_query(r->f, relation->name, rows.plan, relation->statement->at);
-    for (const struct pig_relation *x = relation;
-         x->statement->input_count == 1 && x->inputs[0]->delays;)
-        pig_keep_hints(r, (x = x->inputs[0])->statement, relation->step);
+    if (relation->statement->input_count == 1)
+        pig_keep_delayed_hints(r, relation->inputs[0], relation->step);
     pig_keep_hints(r, relation->statement, relation->step);
 }
 

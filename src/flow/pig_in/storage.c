@@ -272,7 +272,8 @@ void pig_run_store(struct pig_reader *r, const struct pig_statement *s, struct p
                                                 : WRITE_CREATE;
     const char *name = binder_format(r->b, "%s_%s", is_dump ? "dump" : "store", input->name);
     struct flow_step *step = flow_write(r->f, name, plan, d, mode, s->at);
-    pig_keep_hints(r, input->delays > 0 ? input->statement : s, step);
+    pig_keep_delayed_hints(r, input, step);
+    pig_keep_hints(r, s, step);
 }
 
 void pig_remove(struct pig_reader *r, const char *path)

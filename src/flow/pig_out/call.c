@@ -80,15 +80,21 @@ static int scale_of(struct pig_writer *w, const struct expr *x, const struct pig
     return scale > WIDEST_SCALE ? UNKNOWN_SCALE : scale;
 }
 
-/* Pig itself gives null for a division by 0. */
-static struct expr *bare_divisor(const struct expr *call, size_t index)
+static bool is_zero(const struct expr *x)
 {
-    struct expr *x = call->args[index];
-    if (index != 1 || !strchr("/%", call->function->name[0]) || !pig_is_call(x, "nullif") ||
-        x->args[1]->kind != EXPR_CONSTANT)
-        return x;
-    struct value zero = x->args[1]->constant;
-    return !value_is_null(zero) && zero.size == 0 && zero.integer == 0 ? x->args[0] : x;
+    return x->kind == EXPR_CONSTANT && !value_is_null(x->constant) && x->constant.size == 0 &&
+           x->constant.integer == 0;
+}
+
+/* Pig itself gives null for a quotient by 0, though it fails on a remainder. */
+static struct expr *divisor(struct pig_writer *w, const struct expr *quotient)
+{
+    struct expr *x = quotient->args[1];
+    if (pig_is_call(x, "nullif") && is_zero(x->args[1]))
+        return x->args[0];
+    if (x->kind != EXPR_CONSTANT || is_zero(x))
+        flow_remark(w->flow, quotient->at, "Pig gives null for a division by zero, not an error");
+    return x;
 }
 
 static struct pig_term argument(struct pig_writer *w, const struct pig_rows *rows,
@@ -100,7 +106,7 @@ static struct pig_term argument(struct pig_writer *w, const struct pig_rows *row
         return pig_constant(w, value_over(TYPE_TEXT, slice_of(pattern)), expr_declared(x), x->at);
     if (x->kind == EXPR_CONSTANT && strchr("+-", call->function->name[0]))
         return pig_constant(w, x->constant, expr_declared(x), x->at);
-    return pig_expression(w, rows, bare_divisor(call, index));
+    return pig_expression(w, rows, index == 1 && pig_is_call(call, "/") ? divisor(w, call) : x);
 }
 
 /* Functions of any number of arguments that the dictionary has for two. */

@@ -3,7 +3,6 @@
 #include "flow/pig_in/pig_in.h"
 #include "flow/pig_out/writer.h"
 
-#define SET_TRAIT "set:"
 #define WORD "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.-"
 
 static bool is_word(const char *text)
@@ -23,9 +22,9 @@ static void write_settings(struct pig_writer *w)
         w->step = w->flow->steps[i];
         const struct traits *all = &w->step->traits;
         for (const struct trait *t = all->list; t < all->list + all->count; t++) {
-            if (strncmp(t->name, SET_TRAIT, strlen(SET_TRAIT)) != 0)
+            if (strncmp(t->name, PIG_SET_TRAIT, strlen(PIG_SET_TRAIT)) != 0)
                 continue;
-            const char *key = t->name + strlen(SET_TRAIT);
+            const char *key = t->name + strlen(PIG_SET_TRAIT);
             if (!is_word(key))
                 refuse(w->binder, w->step->at, "'%s' is no name for a setting of Pig's", key);
             w->has_zone |= strcmp(key, "pig.datetime.default.tz") == 0;
@@ -37,7 +36,7 @@ static void write_settings(struct pig_writer *w)
 
 static const struct plan *main_operator(const struct plan *plan)
 {
-    while (plan->kind == PLAN_PROJECT || plan->kind == PLAN_FILTER)
+    while (plan->kind == PLAN_PROJECT || plan->kind == PLAN_FILTER || plan->kind == PLAN_LIMIT)
         plan = plan->left;
     return plan;
 }
@@ -141,10 +140,12 @@ static void translate(struct flow *f, struct buf *out)
     pig_prepare(f);
     if (!flow_failed(f))
         write_steps(&w, &script);
-    if (w.has_moments && !w.has_zone) {
+    if (w.has_any_file)
+        pig_say(&w, "default", TEXTS("ANY_FILE", "'file:///etc/hosts'"));
+    if (w.has_moments && !w.has_zone)
         pig_say(&w, "set", TEXTS("pig.datetime.default.tz", "'UTC'"));
+    if (w.text.size > 0)
         buf_format(out, "%s%s", buf_string(&w.text), has_settings ? "" : "\n");
-    }
     buf_add(out, buf_slice(&script));
     buf_free(&script);
     buf_free(&w.text);

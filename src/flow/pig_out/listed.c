@@ -20,15 +20,16 @@ static const char *file_with_a_line(const struct flow *f)
 struct pig_rows pig_one_row(struct pig_writer *w)
 {
     const char *path = file_with_a_line(w->flow);
+    w->has_any_file |= !path;
     if (!path)
         flow_remark(w->flow, w->step->at,
                     "Pig makes a row only from another, so the script loads one line of "
-                    "/etc/hosts and ignores it; any file that is not empty will do");
+                    "ANY_FILE and ignores it; -param may name any file that is not empty");
     const char *lines = pig_alias(w, NULL, "any", "lines");
     struct pig_rows rows = {.alias = pig_alias(w, NULL, "one", "row"), .stem = w->step->name};
     *APPEND(w->binder, rows.fields, rows.field_count) = "any_line";
     pig_say(w, "one row",
-            TEXTS(rows.alias, lines, pig_string(w, slice_of(path ? path : "file:///etc/hosts"))));
+            TEXTS(rows.alias, lines, path ? pig_string(w, slice_of(path)) : "'$ANY_FILE'"));
     return pig_with_columns(w, rows, NULL, 0);
 }
 

@@ -60,6 +60,7 @@ struct pig_writer {
     struct map steps;             /* the struct pig_rows of each, by its address */
     struct map used;              /* the columns of steps that are scanned, by their address */
     bool has_moments, has_zone;   /* the script has a datetime; it sets their zone itself */
+    bool has_any_file;            /* it uses the parameter ANY_FILE */
 };
 
 /* settle.c */
