@@ -220,7 +220,9 @@ CASES = {
     "a replacement has the mask of its field, and need not fit the others": (
         transformation(
             grid("s n:Integer d:Date:dd.MM.yyyy", (None, None, None), ("X", 1, "02.01.2024")),
-            step("a", "IfNull", selectFields=True, fields=fields({"name": "d", "value": "3.2.2001"})),
+            step(
+                "a", "IfNull", selectFields=True, fields=fields({"name": "d", "value": "3.2.2001"})
+            ),
             step("b", "IfNull", replaceAllByValue="none"),
             sort("s", case_sensitive=False),
             step("c", "NullIf", fields=fields({"name": "s", "value": "x"})),
@@ -429,7 +431,10 @@ def test_steps(local, case):
     ("text", "types"),
     [
         (transformation(RUNS, group("k", "MAX n", "COUNT_ANY")), "DataGrid GroupBy Dummy"),
-        (transformation(RUNS, select("k"), step("u", "Unique")), "DataGrid Unique SelectValues Dummy"),
+        (
+            transformation(RUNS, select("k"), step("u", "Unique")),
+            "DataGrid Unique SelectValues Dummy",
+        ),
         (
             transformation(
                 RUNS | {"distribute": False},
