@@ -421,6 +421,14 @@ def test_defaults_keys_and_views_of_the_database_have_their_say(local, database,
     assert logged == "-7 it's, -1 c, 0 new, 1 view after, 2 view before, 5 kept, 6 kept"
 
 
+def test_what_differs_on_sqlite_is_told(local):
+    local.write("q.sql", "SELECT jsonb_build_array(1, 2);")
+    assert "other spaces" in flows.flow(local, "run", "q.sql").stderr
+    for sql in ["INSERT INTO t (code) SELECT name FROM t", "UPDATE t SET n = length(name)"]:
+        local.write("q.sql", f"CREATE TABLE t (name text, code varchar(2), n smallint); {sql};")
+        assert "too long" in flows.flow(local, "convert", "q.sql", "--to", "sqlite").stderr
+
+
 def test_what_postgres_would_not_remove_stays(local, database):
     database.sql(WAREHOUSE)
     for sql, said in [

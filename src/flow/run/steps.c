@@ -250,6 +250,9 @@ static bool run_write(struct runner *r, size_t position, struct error *err)
         return false;
     if (d->kind == DATASET_TABLE)
         return runner_write_table(r, s, rows, err);
+    for (size_t i = 0; r->work->dialect == SQL_HOSTED && i < d->field_count; i++)
+        if (d->fields[i].type.type == TYPE_JSON)
+            sql_note_json(r->flow, s->at);
     return d->kind != DATASET_FILE || !d->path || drafts_write(&r->drafts, d, s->mode, rows, err);
 }
 

@@ -30,6 +30,14 @@ static size_t count_leaves(const struct expr *x)
     return count;
 }
 
+void sql_note_json(struct flow *f, size_t at)
+{
+    const struct part *part = flow_part_at(f, at);
+    if (part && part->language == &postgres_language)
+        flow_remark(f, at,
+                    "JSON may have other spaces and another order of keys than in PostgreSQL");
+}
+
 static struct expr *add_leaf(struct sql_writer *w, struct delegation *d, struct expr *x)
 {
     struct column *argument = binder_new(w->binder, 1, sizeof *argument);
@@ -49,6 +57,8 @@ static struct expr *delegate(struct sql_writer *w, struct delegation *d, const s
     *twin = *x;
     twin->args = binder_new(w->binder, x->count + 1, sizeof(struct expr *));
     d->varies |= sqlw_calls(x, "random");
+    if (x->kind == EXPR_CAST && x->type == TYPE_TEXT && x->args[0]->type == TYPE_JSON)
+        sql_note_json(w->flow, x->at);
     for (size_t i = 0; i < x->count; i++) {
         struct expr *arg = x->args[i];
         twin->args[i] = arg->kind == EXPR_CONSTANT       ? arg

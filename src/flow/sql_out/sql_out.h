@@ -79,6 +79,9 @@ const char *sql_dropping(struct flow *f, enum sql_dialect dialect, const struct 
 const char *sql_dropping_views(struct flow *f, enum sql_dialect dialect, const struct flow_step *s,
                                bool cascading);
 
+/* For where SQL_HOSTED makes text of JSON. */
+void sql_note_json(struct flow *f, size_t at);
+
 /* A name, in quotes if it needs them. */
 const char *sql_name(struct flow *f, enum sql_dialect dialect, const char *name);
 /* With its schema, if it has one. */

@@ -28,7 +28,8 @@ const char *sql_column_type(struct flow *f, enum sql_dialect dialect, struct dec
 static const char *write_default(struct sql_writer *w, const struct dataset_field *field)
 {
     const char *text = trait(&field->traits, TRAIT_DEFAULT);
-    if (trait(&field->traits, TRAIT_COMPUTED))
+    if (trait(&field->traits, TRAIT_COMPUTED) &&
+        !trait_is(&field->traits, TRAIT_COMPUTED, BY_DATABASE))
         flow_remark(w->flow, 0,
                     "the column %s loses its computed default, which this flow's own inserts spell "
                     "out; give it again for others",

@@ -88,8 +88,8 @@ static bool surely_exists(const struct sql_writer *w, const struct flow_step *s)
     if (last)
         return last->kind != FLOW_DROP;
     bool is_sql = s->part && s->part->language->read == postgres_language.read;
-    return is_sql && !trait(&s->dataset->traits, SETTLED_FILE) &&
-           (s->plan || s->mode == WRITE_REPLACE);
+    return (is_sql || trait(&s->traits, TRAIT_EMPTIES)) &&
+           !trait(&s->dataset->traits, SETTLED_FILE) && (s->plan || s->mode == WRITE_REPLACE);
 }
 
 static bool is_listed(const struct sql_writer *w, const struct plan *plan)
