@@ -138,3 +138,11 @@ def test_postgres_runs_the_text_itself_and_keeps_nothing(shop, database):
     said = failure(shop, *flags, *rule(shop, "postgres", "abs(any)", "(0 - $1)"))
     assert "run as it is on PostgreSQL: DIFFERS: the table log" in said
     assert database.sql("SELECT *, to_regclass('kept') FROM log") == "9|"
+
+
+def test_the_real_engine_decides_where_a_translation_cannot_be_read_back(local):
+    local.write("t.csv", "s\né\n")
+    local.write("q.sql", "SELECT octet_length(s) FROM t;")
+    report = flows.check(local, "q.sql", "--input", "t=t.csv", via="sqlite")
+    assert "not tried" in report
+    assert "run as it is on SQLite: same" in report

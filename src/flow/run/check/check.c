@@ -28,7 +28,9 @@ static unsigned blurs_allowed(const struct language *language, bool is_plain_sql
            (is_plain_sqlite ? BLUR_NUMERIC : 0);
 }
 
-static void try_round_trip(struct checker *c, const struct translation *t, const char *what)
+/* If the real engine is to run the text too, it is no fault that it is beyond our own reader. */
+static void try_round_trip(struct checker *c, const struct translation *t, const char *what,
+                           bool has_engine)
 {
     struct rehearsal rehearsal = {0};
     struct check_trial trial = {c, t, &rehearsal, .allowed = blurs_allowed(t->language, false)};
@@ -40,12 +42,15 @@ static void try_round_trip(struct checker *c, const struct translation *t, const
         if (table->kind == DATASET_TABLE && table->field_count > 0)
             flow_declare(back, table);
     }
-    bool ok = false;
+    bool is_read = back && flow_read_part(back, flow_take_part(back, "the translation", t->language,
+                                                               slice_of(t->text)));
+    const struct flow_step *box = is_read && has_engine ? flow_black_box(back, NULL) : NULL;
+    bool ok = box != NULL;
     if (!back)
         check_say(&trial.why, "FAILS: %s", err.text);
-    else if (!flow_read_part(
-                 back, flow_take_part(back, "the translation", t->language, slice_of(t->text))) ||
-             !check_rehearse(c, t, back, trial.rehearsal))
+    else if (box)
+        check_say(&trial.why, "not tried, as etlctl cannot read it: %s", box->why);
+    else if (!is_read || !check_rehearse(c, t, back, trial.rehearsal))
         add_error(&trial.why, "FAILS", back);
     else
         ok = check_agrees(&trial);
@@ -114,8 +119,10 @@ static bool try_translation(struct checker *c, const struct language *language,
         buf_add(&verdict, SLICE_LITERAL("the same text as above"));
         report(c, what, "", &verdict);
     } else {
-        try_round_trip(c, &t, what);
-        if (language == &sqlite_language || (language == &postgres_language && c->postgres.db))
+        bool has_engine =
+            language == &sqlite_language || (language == &postgres_language && c->postgres.db);
+        try_round_trip(c, &t, what, has_engine);
+        if (has_engine)
             try_verbatim(c, &t, what);
     }
     buf_free(&before);
