@@ -80,6 +80,46 @@ static bool make_schema(struct flow *f, struct stage *stage, const struct datase
            flow_db_run(stage->db, binder_format(f->binder, "ATTACH '' AS %s", name), err);
 }
 
+/* These two go on until they meet an equality of two columns, one of which has the name. */
+static bool passes_over_expr(void *name, struct expr *x)
+{
+    if (x->kind == EXPR_CALL && strcmp(x->function->name, "=") == 0 && x->args[0]->column &&
+        x->args[1]->column)
+        return strcmp(x->args[0]->column->name, name) != 0 &&
+               strcmp(x->args[1]->column->name, name) != 0;
+    bool passes = true;
+    for (size_t i = 0; passes && i < x->count; i++)
+        passes = passes_over_expr(name, x->args[i]);
+    return passes;
+}
+
+static bool passes_over_plan(void *name, const struct plan *plan)
+{
+    return !plan->condition || passes_over_expr(name, plan->condition);
+}
+
+/* The copy lacks the indexes of the user's table. Without any, SQLite reads a whole table for each
+ * row of a correlated subquery, and orders joins by guesses. */
+static bool index_copy(struct flow *f, struct flow_db *db, const struct dataset *d,
+                       struct error *err)
+{
+    bool ok = true;
+    for (size_t i = 0; ok && !d->schema && i < d->field_count; i++) {
+        char *field = binder_format(f->binder, "%s", d->fields[i].name);
+        size_t k = 0;
+        while (k < f->step_count &&
+               (!f->steps[k]->plan || plan_walk(f->steps[k]->plan, passes_over_plan, field)))
+            k++;
+        ok = k == f->step_count ||
+             flow_db_run(db,
+                         binder_format(f->binder, "CREATE INDEX etl_index_%zu ON %s (%s)",
+                                       ++db->named, sql_table_name(f, db->dialect, d),
+                                       sql_name(f, db->dialect, field)),
+                         err);
+    }
+    return ok;
+}
+
 static bool stage_input(struct checker *c, struct stage *stage, size_t index,
                         const struct dataset *as, struct error *err)
 {
@@ -102,6 +142,7 @@ static bool stage_input(struct checker *c, struct stage *stage, size_t index,
     bool ok = make_schema(f, stage, as, err) && flow_db_run(db, sql, err) &&
               (as->field_count == 0 ||
                flow_db_fill(db, f, name, check_input_rows(c, index, as, &inner), err)) &&
+              (is_server || index_copy(f, db, as, err)) &&
               flow_db_run(db, binder_format(f->binder, "ANALYZE %s", name), err);
     if (ok)
         *APPEND(f->binder, stage->tables, stage->table_count) = table;
