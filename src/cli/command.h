@@ -15,7 +15,7 @@ enum exit_status {
 };
 
 enum {
-    MOST_FLAGS = 12,
+    MOST_FLAGS = 20,
     MOST_WORDS = 256,
     MOST_GIVEN = 1024, /* flags on one command line */
 };

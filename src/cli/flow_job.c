@@ -15,16 +15,9 @@ static bool is_mentioned(const struct flow *f, const char *name)
     return false;
 }
 
-struct flow *flow_job_read(const struct flow_job *job)
+static void read_parts(const struct flow_job *job, struct flow *f)
 {
     const struct arguments *a = job->arguments;
-    struct error err;
-    struct flow *f = flow_new(job->dictionary, &err);
-    if (!f) {
-        complain_of(&err);
-        return NULL;
-    }
-    inputs_offer(job->inputs, f);
     const char *value = NULL;
     for (size_t cursor = 0; (value = argument_next(a, "--param", &cursor));) {
         struct slice name = {value, strcspn(value, "=")};
@@ -44,6 +37,18 @@ struct flow *flow_job_read(const struct flow_job *job)
         if (!is_mentioned(f, f->parameters.list[i].name))
             flow_remark(f, 0, "nothing in the flow uses the parameter %s",
                         f->parameters.list[i].name);
+}
+
+struct flow *flow_job_read(const struct flow_job *job)
+{
+    struct error err;
+    struct flow *f = flow_new(job->dictionary, &err);
+    if (!f) {
+        complain_of(&err);
+        return NULL;
+    }
+    inputs_offer(job->inputs, f);
+    read_parts(job, f);
     return f;
 }
 

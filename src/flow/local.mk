@@ -9,6 +9,7 @@ EXTRA_DIST += $(flow_dictionaries)
 
 if SQL
 libetl_a_SOURCES += \
+	src/flow/compose/connector.h \
 	src/flow/dataset.c \
 	src/flow/dictionary.c \
 	src/flow/dictionary.h \
