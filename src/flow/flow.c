@@ -68,20 +68,36 @@ const char *flow_place(const struct flow *f, size_t at)
     return binder_format(f->binder, "%s:%zu:%zu", part->path, line, column);
 }
 
-void flow_remark(struct flow *f, size_t at, const char *format, ...)
+PRINTF_LIKE(6, 0)
+static void say(struct flow *f, struct remark **list, size_t *count, size_t at, const char *kind,
+                const char *format, va_list args)
 {
     char text[1024];
-    va_list args;
-    va_start(args, format);
     (void)vsnprintf(text, sizeof text, format, args);
-    va_end(args);
-    if (f->remark_count > MOST_REMARKS || map_find(&f->said, slice_of(text)))
+    if (*count > MOST_REMARKS || map_find(&f->said, slice_of(text)))
         return;
     map_add(&f->said, slice_of(text), 1);
     struct remark remark = {at, binder_format(f->binder, "%s", text)};
-    if (f->remark_count == MOST_REMARKS)
-        remark = (struct remark){0, "there are more notes, which are not shown"};
-    *APPEND(f->binder, f->remarks, f->remark_count) = remark;
+    if (*count == MOST_REMARKS)
+        remark = (struct remark){
+            0, binder_format(f->binder, "there are more %s, which are not shown", kind)};
+    *APPEND(f->binder, *list, *count) = remark;
+}
+
+void flow_remark(struct flow *f, size_t at, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    say(f, &f->remarks, &f->remark_count, at, "notes", format, args);
+    va_end(args);
+}
+
+void flow_tell(struct flow *f, size_t at, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    say(f, &f->changes, &f->change_count, at, "changes", format, args);
+    va_end(args);
 }
 
 static struct slice folded(struct buf *out, const char *name)

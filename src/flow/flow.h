@@ -131,6 +131,8 @@ struct flow {
     size_t step_count;
     struct remark *remarks;
     size_t remark_count;
+    struct remark *changes; /* from flow_tell() */
+    size_t change_count;
 
     /* Tables whose columns are known, the latest last; see flow_table(). */
     struct dataset **tables;
@@ -141,7 +143,7 @@ struct flow {
     void *describe_context;
 
     const struct part *reading;
-    struct map said;  /* remarks */
+    struct map said;  /* remarks and changes */
     struct map names; /* of steps, in lower case */
 };
 
@@ -164,6 +166,9 @@ const struct part *flow_part_at(const struct flow *f, size_t at);
 const char *flow_place(const struct flow *f, size_t at);
 /* A text that has been said before is not said again. */
 PRINTF_LIKE(3, 4) void flow_remark(struct flow *f, size_t at, const char *format, ...);
+/* Records a change to the flow as a whole, for `explain`: a plain sentence with no capital and no
+ * full stop, which names any place that it needs. It too is said only once. */
+PRINTF_LIKE(3, 4) void flow_tell(struct flow *f, size_t at, const char *format, ...);
 
 /* Steps. A name is a wish: it gets a number if it is taken. Each of these adds a step at the end.
  */

@@ -91,6 +91,7 @@ libetl_a_SOURCES += \
 	src/flow/kettle_text/write.c \
 	src/flow/language.c \
 	src/flow/language.h \
+	src/flow/optimize/optimize.h \
 	src/flow/phrase.c \
 	src/flow/phrase.h \
 	src/flow/pig_in/bags.c \
