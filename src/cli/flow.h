@@ -5,7 +5,7 @@
 #include "cli/command.h"
 #include "flow/language.h"
 
-#define FLOW_LANGUAGES "xlm|postgres|sqlite|pig|kettle"
+#define FLOW_LANGUAGES "xlm|postgres|sqlite|pig|kettle|topology"
 
 struct flow_inputs;
 

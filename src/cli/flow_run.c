@@ -50,11 +50,15 @@ enum exit_status flow_job_check(const struct flow_job *job)
     struct error err;
     if (!list_languages(job->arguments, via, &err))
         return complain(STATUS_USAGE, "%s", err.text);
+    bool is_chosen = via[0] != NULL;
+    for (size_t i = 0, count = 0; !is_chosen && languages[i]; i++)
+        if (languages[i] != &topology_language)
+            via[count++] = languages[i];
     struct check_request request = {.read = read_again,
                                     .context = job,
                                     .db = job->inputs->db,
-                                    .via = via[0] ? via : languages,
-                                    .forgives_refusals = !via[0],
+                                    .via = via,
+                                    .forgives_refusals = !is_chosen,
                                     .report = stdout};
     struct flow *f = flow_job_read(job);
     size_t failures = f && !flow_failed(f) ? flow_check(f, &request) : 0;

@@ -31,6 +31,7 @@ struct part {
     const struct language *language;
     struct slice text; /* UTF-8 with no byte order mark, and a NUL after it */
     size_t base;
+    bool is_amended; /* when it is kept; see flow_amend() */
 };
 
 /* Properties that only some languages and styles know. Their names are stored. */

@@ -9,7 +9,9 @@
 #include <strings.h>
 
 const struct language *const languages[] = {
-    &xlm_language, &postgres_language, &sqlite_language, &pig_language, &kettle_language, NULL,
+    &xlm_language, &postgres_language, &sqlite_language,
+    &pig_language, &kettle_language,   &topology_language,
+    NULL,
 };
 
 const struct language *language_named(const char *name)
@@ -23,6 +25,8 @@ const struct language *language_named(const char *name)
 static const struct language *language_shown(const char *path, struct slice text)
 {
     const char *extension = strrchr(path, '.');
+    if (extension && strcasecmp(extension, ".yml") == 0)
+        return &topology_language;
     const struct language *const *l = languages;
     while (*l && (!extension || strcasecmp((*l)->extension, extension) != 0))
         l++;
@@ -93,10 +97,11 @@ const struct part *flow_take_part(struct flow *f, const char *path, const struct
     for (size_t length = 1; length > 0 && part->text.data[good]; good += length)
         length = text_utf8_length(slice_from(part->text, good));
     if (!part->language)
-        refuse(f->binder, 0,
-               "the name of %s does not say its language; end it in .sql, .pig, .ktr or .xlm, or "
-               "give --from",
-               path);
+        refuse(
+            f->binder, 0,
+            "the name of %s does not say its language; end it in .sql, .pig, .ktr, .yaml or .xlm, "
+            "or give --from",
+            path);
     else if (good < part->text.size)
         refuse(f->binder, part->base + good, "this is %s; save the file as text in UTF-8",
                part->text.data[good] ? "not in the file's encoding" : "a NUL byte");
@@ -144,6 +149,38 @@ static bool is_kept(const struct flow *f, const struct part *part)
     return part && flow_black_box(f, part);
 }
 
+const struct part *flow_sole_part(const struct flow *f)
+{
+    const struct part *part = NULL;
+    for (size_t i = 0; i < f->step_count; i++) {
+        const struct flow_step *s = f->steps[i];
+        const char *engine = trait(&s->traits, "engine");
+        if ((part && s->part && s->part != part) || (engine && strcmp(engine, "etlctl") != 0) ||
+            (s->dataset && s->dataset->kind == DATASET_TABLE && s->dataset->path))
+            return NULL;
+        part = s->part ? s->part : part;
+    }
+    return part && part->language && part->language->amend ? part : NULL;
+}
+
+void flow_amend(struct flow *f)
+{
+    for (size_t i = 0; i < f->part_count && !flow_failed(f); i++) {
+        struct part *part = f->parts[i];
+        part->is_amended = part->language && part->language->amend;
+        if (part->is_amended && is_kept(f, part))
+            part->language->amend(f, part, NULL);
+    }
+}
+
+void flow_add_kept_text(struct flow *f, const struct part *part, struct buf *out)
+{
+    if (part->is_amended)
+        part->language->amend(f, part, out);
+    else
+        buf_add(out, part->text);
+}
+
 void flow_settle(struct flow *f, const struct language *to)
 {
     bool has_boxes = flow_black_box(f, NULL) != NULL;
@@ -162,7 +199,7 @@ static void keep_part(struct flow *f, const struct part *part, const struct lang
         refuse_box(f, box, "be merged with other files");
     } else {
         flow_remark(f, box->at, "%s is a black box, so %s is kept as it is", box->what, part->path);
-        buf_add(out, part->text);
+        flow_add_kept_text(f, part, out);
     }
 }
 
@@ -180,6 +217,11 @@ static void write_steps(struct flow *f, struct flow_step *const *steps, size_t c
 
 bool flow_convert(struct flow *f, const struct language *to, enum nesting nesting, struct buf *out)
 {
+    const struct part *sole = flow_failed(f) ? NULL : flow_sole_part(f);
+    if (sole && sole->language == to) {
+        flow_add_kept_text(f, sole, out);
+        return !flow_failed(f);
+    }
     flow_settle(f, to);
     if (flow_failed(f))
         return false;

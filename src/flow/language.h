@@ -25,11 +25,15 @@ struct language {
     /* Appends the flow, whose datasets are settled. It may rewrite the flow on the way. Only xLM is
      * given black boxes. */
     void (*write)(struct flow *f, enum nesting nesting, struct buf *out);
+    /* Appends the text of a part, improved where it stands, with a remark on each change. With a
+     * NULL `out` it only tells of them. May be NULL. A language that has it says more than a flow
+     * holds, so a part of it that is the whole flow is kept as text: see flow_sole_part(). */
+    void (*amend)(struct flow *f, const struct part *part, struct buf *out);
     bool joins; /* whether two texts, one after the other, are a text */
 };
 
 extern const struct language xlm_language, postgres_language, sqlite_language, pig_language,
-    kettle_language;
+    kettle_language, topology_language;
 /* Ends with NULL. */
 extern const struct language *const languages[];
 
@@ -49,6 +53,14 @@ const struct part *flow_take_part(struct flow *f, const char *path, const struct
                                   struct slice bytes);
 /* Adds its steps. Takes NULL, and fails then. */
 bool flow_read_part(struct flow *f, const struct part *part);
+
+/* The part that is all of the flow, if its language has `amend` and no step has been given another
+ * engine or file; else NULL. flow_convert() to that language gives its text. */
+const struct part *flow_sole_part(const struct flow *f);
+/* Lets the parts that are kept be amended, and tells what that does to those with black boxes. */
+void flow_amend(struct flow *f);
+/* Appends the text of a part that is kept: amended, after flow_amend(). */
+void flow_add_kept_text(struct flow *f, const struct part *part, struct buf *out);
 
 /* Refuses the first black box by name and place. `purpose` is as in "be run". */
 bool flow_refuse_black_boxes(struct flow *f, const char *purpose);

@@ -247,6 +247,8 @@ libetl_a_SOURCES += \
 	src/flow/sql_out/text.c \
 	src/flow/sql_out/writer.h \
 	src/flow/sql_out/writes.c \
+	src/flow/topology_in/language.c \
+	src/flow/topology_in/topology_in.h \
 	src/flow/verify.c \
 	src/flow/xlm/language.c \
 	src/flow/xlm/read.c \
