@@ -202,6 +202,7 @@ libetl_a_SOURCES += \
 	src/flow/run/views.c \
 	src/flow/signature.c \
 	src/flow/signature.h \
+	src/flow/split/split.h \
 	src/flow/sql_in/assign.c \
 	src/flow/sql_in/change.c \
 	src/flow/sql_in/columns.c \
