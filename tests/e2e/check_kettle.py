@@ -46,8 +46,11 @@ def test_converts(local, samples, name):
 @pytest.mark.parametrize("name", SAMPLES)
 def test_runs(local, samples, name):
     steps = local.etl("flow", "explain", samples / name).stdout
-    if not all((local.dir / x).exists() for x in re.findall(r": read the file (.*?) \(", steps)):
-        pytest.skip("its input is not in the folder")
+    inputs = re.findall(r": read the file (.*?) \(", steps)
+    if missing := [x for x in inputs if not (local.dir / x).exists()]:
+        said = local.etl("flow", "run", samples / name, expect=1).stderr
+        assert any(x.rpartition("/")[2] in said for x in missing)
+        return
     local.etl("flow", "run", samples / name)
     expected = (samples / name).with_suffix(".expected.txt")
     if expected.exists():
