@@ -37,10 +37,21 @@ bool commit_is_idle(const struct host *h)
     return !has_changes(h) && !engine_committing(h->engine);
 }
 
+static bool has_progressed(const struct shard *shard)
+{
+    static const enum counter work[] = {COUNT_IN, COUNT_OUT, COUNT_LETTERS};
+    for (size_t i = 0; i < COUNT_OF(work); i++)
+        if (shard->counts.of[work[i]] != shard->stored[work[i]])
+            return true;
+    return false;
+}
+
 static void store_counts(struct host *h, struct shard *shard)
 {
     if (shard->succeeded)
         shard->counts.last_success = clock_wall();
+    if (has_progressed(shard))
+        counts_note_progress(&shard->counts);
     h->worked |= shard->succeeded;
     meter_count(h->meter, shard);
     memcpy(shard->stored, shard->counts.of, sizeof shard->stored);

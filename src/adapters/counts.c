@@ -1,12 +1,14 @@
 #include "adapters/counts.h"
 
+#include "base/clock.h"
 #include "base/spec.h"
 #include "base/text.h"
 
 #include <stdlib.h>
 
-static const char *const names[COUNTERS] = {"in",       "out",     "dropped", "dead",
-                                            "restarts", "letters", "hits",    "misses"};
+static const char *const names[COUNTERS] = {"in",       "out",        "dropped", "dead",
+                                            "restarts", "letters",    "hits",    "misses",
+                                            "progress", "unfinished", "after"};
 
 void counts_add(struct counts *sum, const struct counts *more)
 {
@@ -43,6 +45,11 @@ json_t *counts_json(const struct counts *c)
     json_object_set_new(object, "last_error",
                         text_json(c->last_error ? slice_of(c->last_error) : SLICE_NONE));
     return object;
+}
+
+void counts_note_progress(struct counts *c)
+{
+    c->of[COUNT_PROGRESS] = MAX(c->of[COUNT_PROGRESS] + 1, clock_wall());
 }
 
 void counts_free(struct counts *c)

@@ -14,9 +14,12 @@ enum counter {
     COUNT_DEAD, /* dead letters that have been neither retried nor dropped */
     COUNT_RESTARTS,
     COUNT_LETTERS, /* numbers them; after a migration each shard starts from the stage's total */
-    /* Those from here on are one kind of stage's, and are stored only where they are not 0. */
+    /* Those from here on are stored only where they are not 0. */
     COUNT_HITS, /* lookups that the cache answered */
     COUNT_MISSES,
+    COUNT_PROGRESS,   /* see counts_note_progress() */
+    COUNT_UNFINISHED, /* 1 from the beginning of a source's run until one succeeds */
+    COUNT_AFTER,      /* the mark (lookout.h) for which a source has last run */
     COUNTERS,
 };
 
@@ -32,6 +35,9 @@ void counts_add_json(struct counts *sum, const json_t *more);
 /* Adds what is stored under COUNTS_KEY. */
 void counts_add_stored(struct counts *sum, struct slice stored);
 json_t *counts_json(const struct counts *c);
+/* Gives COUNT_PROGRESS a new value. It follows the clock, so that a stage which is reset and does
+ * the same work again does not come to an old one. */
+void counts_note_progress(struct counts *c);
 void counts_free(struct counts *c);
 
 /* Adds up a stage's committed counts, as this host has them. */

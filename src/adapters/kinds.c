@@ -56,6 +56,11 @@ static const struct option loop_options[] = {
      .help = "When to run: the five fields of a crontab, or such as @daily"},
     {"timezone", schedule_parse_timezone, .roles = ROLE_SOURCE,
      .help = "For cron, such as Europe/Paris; by default the machine's"},
+    {"after", option_list, .item = option_name, .not_empty = true, .roles = ROLE_SOURCE,
+     .essential = true,
+     .help = "In place of a schedule: run whenever these stages have drained new work"},
+    {"at_most_every", option_duration, .min = 1, .roles = ROLE_SOURCE,
+     .help = "For after: the least time from the beginning of one run to that of the next"},
     {0},
 };
 
@@ -80,7 +85,7 @@ static void check_any(struct draft *d)
     check_backoff(d);
     if (d->role != ROLE_SOURCE)
         return;
-    static const char *const schedules[] = {"every", "cron", "timezone"};
+    static const char *const schedules[] = {"every", "cron", "timezone", "after", "at_most_every"};
     bool flows = json_object_get(d->options, "consume") || json_object_get(d->options, "listen");
     for (size_t i = 0; flows && i < COUNT_OF(schedules); i++)
         draft_refuse(d, schedules[i],

@@ -1,12 +1,16 @@
 /* The socket between an adapter and its supervisor, which is the adapter's descriptor 3.
  *
  * Down, first the orders:
- *   {stage, storage, hidden, mode, start, adopt, restarts, error}
+ *   {stage, storage, hidden, mode, start, adopt, restarts, error, ties}
  *   `stage` is a spec of config/topology.h, `storage` is as in plan.h. `mode` is "start", "run",
  *   "drain" (a run that polls no source) or "repair" (no operator is opened). `start` is the same
  *   for all adapters of one supervisor. `restarts` and `error` tell of adapters that died.
+ *   `ties`, if there are any, is {awaited, is_awaited}: for a source with `after`, the specs by
+ * name of those stages and all that come before them, upstream first; and whether it is among such.
  * then any of:
- *   {op: "drain", final}  all upstream has finished; end when the input is worked off
+ *   {op: "drain", final, failed}  all upstream has finished; end when the input is worked off.
+ *                         `failed` names an awaited stage that has, if there is one
+ *   {op: "ties", ties}    they have changed
  *   {op: "repair", ticket, request}
  *   {op: "readers", readers}  the spec's `readers` have changed
  * SIGTERM stops it.
@@ -14,7 +18,7 @@
  * Up:
  *   {op: "log", level, text}
  *   {op: "up", counts}                       whenever it gets shards, with each one's counts
- *   {op: "state", state, module_pids, error} whenever that changes
+ *   {op: "state", state, module_pids, error, waits_for}  whenever that changes
  *   {op: "meter", ...}                       measurements, as meter.h has them
  *   {op: "progress"}                         once, when it has committed some work
  *   {op: "reply", ticket, reply}

@@ -1,4 +1,5 @@
 libetl_a_SOURCES += \
+	src/adapters/after.c \
 	src/adapters/amend.c \
 	src/adapters/blame.c \
 	src/adapters/blame.h \
@@ -21,6 +22,8 @@ libetl_a_SOURCES += \
 	src/adapters/letter.h \
 	src/adapters/link.c \
 	src/adapters/link.h \
+	src/adapters/lookout.c \
+	src/adapters/lookout.h \
 	src/adapters/meter.c \
 	src/adapters/meter.h \
 	src/adapters/module/answers.c \

@@ -55,6 +55,17 @@ static void store_run(struct host *h, int64_t began, json_t *start)
     json_decref(run);
 }
 
+static bool is_after(const struct host *h)
+{
+    return json_object_get(h->options, "after") != NULL;
+}
+
+/* When a source with `after` may next run, if its last run began then. */
+static int64_t end_of_rest(const struct host *h, int64_t began)
+{
+    return clock_after(began, spec_int(h->options, "at_most_every"));
+}
+
 bool host_runs_once(const struct host *h)
 {
     return !spec_is(h->orders, "mode", "start");
@@ -68,6 +79,8 @@ void polls_open(struct host *h)
     int64_t now = clock_wall();
     if (host_runs_once(h)) {
         p->finished = ran || !spec_is(h->orders, "mode", "run");
+    } else if (is_after(h)) {
+        p->due = run ? end_of_rest(h, MIN(spec_int(run, "began"), now)) : 0;
     } else if (schedule_next(h->options, now) == CLOCK_NEVER) {
         p->due = ran ? CLOCK_NEVER : now;
     } else if (run) {
@@ -80,11 +93,21 @@ void polls_open(struct host *h)
     json_decref(run);
 }
 
+/* Stages that wait for this one must see the run even if it has no record to commit. */
+static void publish_run(struct host *h)
+{
+    struct shard *shard = h->tenure.shards;
+    if (!shard->stored[COUNT_UNFINISHED] && spec_bool(h->ties, "is_awaited"))
+        shard->counts_changed = true;
+}
+
 void polls_tick(struct host *h)
 {
     struct polls *p = &h->tenure.polls;
     while (host_has_room(h) && dead_next(h))
         results_settle(h);
+    if (p->running)
+        publish_run(h);
     if (p->running || p->finished || host_is_paused(h) || stage_is_held(h))
         return;
     int64_t now = clock_wall();
@@ -93,8 +116,14 @@ void polls_tick(struct host *h)
             host_wake(h, h->now + MIN(p->due - now, LONGEST_SLEEP_MS));
         return;
     }
+    struct counts *counts = &h->tenure.shards->counts;
+    p->mark = counts->of[COUNT_AFTER]; /* a run that is asked for stands in for none */
+    if (is_after(h) && !p->asked && !after_is_due(h))
+        return;
+    counts->of[COUNT_UNFINISHED] = 1;
+    publish_run(h);
     p->running = true;
-    p->asked = false;
+    p->asked = p->has_looked = false;
     p->began = now;
     p->then = host_runs_once(h) ? CLOCK_NEVER : schedule_next(h->options, now);
     if (p->failures > 0)
@@ -105,7 +134,8 @@ void polls_tick(struct host *h)
 int64_t polls_next(const struct host *h)
 {
     const struct polls *p = &h->tenure.polls;
-    if (!stage_is_polled(h) || h->phase != PHASE_WORKING || p->finished || h->tenure.paused)
+    if (!stage_is_polled(h) || h->phase != PHASE_WORKING || p->finished || h->tenure.paused ||
+        is_after(h))
         return CLOCK_NEVER;
     return p->running ? p->then : p->due ? p->due : CLOCK_NEVER;
 }
@@ -155,7 +185,12 @@ void host_end_run(struct host *h, const struct failure *why)
         log_say(LOG_INFO, h->name, "working again");
     p->failures = 0;
     p->finished = host_runs_once(h);
-    p->due = p->then;
+    p->due = is_after(h) ? end_of_rest(h, p->began) : p->then;
+    struct counts *counts = &h->tenure.shards->counts;
+    counts->of[COUNT_UNFINISHED] = 0;
+    counts->of[COUNT_AFTER] = p->mark;
+    if (is_after(h))
+        counts_note_progress(counts); /* for the next in a chain, a run is work, records or none */
     store_run(h, p->began, json_object_get(h->orders, "start"));
     h->tenure.shards->succeeded = h->tenure.shards->counts_changed = true;
 }

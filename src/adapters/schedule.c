@@ -48,6 +48,15 @@ json_t *schedule_parse_timezone(struct checker *c, const struct option *option,
 
 void schedule_check(struct draft *d)
 {
+    static const char instead[] = "is a schedule, and 'after' takes the place of one; keep one, or "
+                                  "slow 'after' with 'at_most_every'";
+    if (json_object_get(d->options, "after")) {
+        draft_refuse(d, "every", instead);
+        draft_refuse(d, "cron", instead);
+    } else {
+        draft_refuse(d, "at_most_every",
+                     "is for 'after', which this source does not have; use 'every'");
+    }
     if (json_object_get(d->options, "every") && json_object_get(d->options, "cron"))
         draft_refuse(d, draft_has(d, "cron") ? "every" : "cron",
                      "and 'cron' are both schedules; keep one");

@@ -30,10 +30,15 @@ void stage_obey(struct host *h, const json_t *order)
         h->readers = json_incref(json_object_get(order, "readers"));
         plan_set_readers(&h->plan, h->readers);
         json_decref(old);
+    } else if (spec_is(order, "op", "ties")) {
+        json_decref(h->ties);
+        h->ties = json_incref(json_object_get(order, "ties"));
     } else if (spec_is(order, "op", "drain") && !h->draining) {
         /* A stage that is failing gets one more try, now that all its input is there. */
         h->draining = true;
         h->is_final = spec_bool(order, "final");
+        if (spec_string(order, "failed"))
+            h->failed_before = mem_string(spec_string(order, "failed"));
         h->tenure.blame.hopeless = false;
         if (blame_is_failing(&h->tenure.blame))
             h->tenure.blame.hold_until = 0;
@@ -90,8 +95,9 @@ static void report_state(struct host *h)
                                               : "running";
     const char *error = t->shard_count > 0 ? t->shards->counts.last_error : NULL;
     link_send_state(h->link,
-                    json_pack("{ss ss so so}", "op", "state", "state", state, "module_pids", pids,
-                              "error", text_json(error ? slice_of(error) : SLICE_NONE)));
+                    json_pack("{ss ss so so ss*}", "op", "state", "state", state, "module_pids",
+                              pids, "error", text_json(error ? slice_of(error) : SLICE_NONE),
+                              "waits_for", after_obstacle(h)));
 }
 
 static void decide_to_end(struct host *h)
@@ -213,6 +219,7 @@ static void read_orders(struct host *h)
     h->spec = json_object_get(h->orders, "stage");
     h->options = json_object_get(h->spec, "options");
     h->name = spec_string(h->spec, "name");
+    h->ties = json_incref(json_object_get(h->orders, "ties"));
     h->kind = kinds_find(h->spec);
     h->needs = h->kind->needs(h->spec);
     h->ordered = !json_is_false(json_object_get(h->options, "ordered"));
@@ -245,9 +252,12 @@ int stage_run(struct ev_loop *loop, struct link *link, const json_t *orders)
                                                     : NULL;
     link_send_end(link, h.outcome, reason);
     tenure_end(&h);
+    after_free(h.after);
     engine_close(h.engine);
     plan_free(&h.plan);
     json_decref(h.readers);
+    json_decref(h.ties);
+    free(h.failed_before);
     free(h.input_names);
     requests_free(h.requests);
     buf_free(&h.key);

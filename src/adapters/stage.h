@@ -10,6 +10,7 @@
  *   dead.c     dead letters and their other tries
  *   pin.c      which host a stage on local files belongs to
  *   polls.c    the runs of a source
+ *   after.c    when a source that waits for other stages is due
  *   space.c    the pause before the disk is full
  *   shrink.c   giving memory back
  *   requests.c how requests arrive, and replies leave
@@ -51,7 +52,9 @@ struct shard {
 
 struct polls {
     bool running, asked, finished;
+    bool has_looked; /* see after.c: a look has begun since the last run did */
     int failures;
+    int64_t mark;  /* that this run is for; see lookout.h */
     int64_t began; /* the last run, by the wall clock */
     int64_t due;   /* the next, by the wall clock */
     int64_t then;  /* the one after the last, if that succeeds */
@@ -110,6 +113,9 @@ struct host {
     size_t max_record;
     const json_t *key_paths;
     json_t *readers; /* if they are no longer the spec's */
+    json_t *ties;    /* see link.h; or NULL */
+    struct after *after;
+    char *failed_before; /* the awaited stage that a run has given up on; or NULL */
     const char **input_names;
     struct storage storage;
     struct stage_plan plan;
@@ -242,6 +248,14 @@ void polls_tick(struct host *h);
 int64_t polls_next(const struct host *h);
 /* An endless source never succeeds, so a run that lasts and publishes counts too. */
 bool polls_are_failing(struct host *h);
+
+/* after.c */
+
+/* Call it in each turn in which a run could begin. Under `etlctl run` it may finish the polls. */
+bool after_is_due(struct host *h);
+/* What a source that has new work waits for; or NULL. */
+const char *after_obstacle(const struct host *h);
+void after_free(struct after *a);
 
 /* space.c */
 

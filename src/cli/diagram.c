@@ -91,6 +91,8 @@ static void build(struct diagram *d, const json_t *stages)
             (void)find_output(d, name, json_string_value(item));
         json_array_foreach(json_object_get(stage, "from"), i, item)
             join(d, find_output(d, spec_string(item, "stage"), spec_string(item, "output")), v);
+        json_array_foreach(json_object_get(stage, "after"), i, item)
+            join(d, find(d, json_string_value(item), NULL), v);
     }
 }
 
@@ -151,6 +153,9 @@ static void draw_label(const struct diagram *d, const struct vertex *v)
     if (json_array_size(json_object_get(v->stage, "from")) > 0)
         buf_add(&text, SLICE_LITERAL(", from "));
     facts_add_inputs(&text, v->stage);
+    if (json_object_get(v->stage, "after"))
+        buf_add(&text, SLICE_LITERAL(", after "));
+    facts_add_awaited(&text, v->stage);
     if (json_array_size(v->readers) == 0 && !spec_is(v->stage, "role", "sink"))
         buf_add(&text, SLICE_LITERAL(", not read"));
     canvas_move_to(c, MAX(start + d->name_width, c->column) + 2);
@@ -286,7 +291,8 @@ void diagram_draw(struct canvas *c, const json_t *stages)
     struct diagram d = {.indexes = json_object()};
     build(&d, stages);
     for (struct vertex *v = d.vertices; v < d.vertices + d.count; v++)
-        if (v->stage && json_array_size(json_object_get(v->stage, "from")) == 0)
+        if (v->stage && json_array_size(json_object_get(v->stage, "from")) == 0 &&
+            !json_object_get(v->stage, "after"))
             put_in_order(&d, v);
     draw_all(&d);
     d.canvas = c;

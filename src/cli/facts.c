@@ -50,6 +50,14 @@ void facts_add_inputs(struct buf *out, const json_t *stage)
     }
 }
 
+void facts_add_awaited(struct buf *out, const json_t *stage)
+{
+    size_t i = 0;
+    const json_t *name = NULL;
+    json_array_foreach(json_object_get(stage, "after"), i, name)
+        buf_format(out, "%s%s", i ? ", " : "", json_string_value(name));
+}
+
 static void note_identity(struct sheet *s)
 {
     buf_format(&s->text, "%s%s", spec_string(s->stage, "state"),
@@ -59,6 +67,10 @@ static void note_identity(struct sheet *s)
     file_under(s, "Kind");
     facts_add_inputs(&s->text, s->stage);
     file_under(s, "Reads");
+    facts_add_awaited(&s->text, s->stage);
+    file_under(s, "After");
+    buf_add(&s->text, spec_slice(s->stage, "waits_for"));
+    file_under(s, "Waits for");
     if (knows(s, "pid"))
         buf_format(&s->text, "adapter %lld", count(s, "pid"));
     size_t i = 0;

@@ -17,5 +17,6 @@ json_t *facts_of_stage(const json_t *report, const char *name);
 void facts_add_kind(struct buf *out, const json_t *stage);
 /* Appends "a, b.dead", of a stage that has `from`. */
 void facts_add_inputs(struct buf *out, const json_t *stage);
+void facts_add_awaited(struct buf *out, const json_t *stage);
 
 #endif

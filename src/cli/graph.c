@@ -66,6 +66,9 @@ static void print_dot(const json_t *graph)
             }
             putchar('\n');
         }
+        json_array_foreach(json_object_get(stage, "after"), i, input)
+            printf("    \"%s\" -> \"%s\" [label=after, style=dotted]\n", json_string_value(input),
+                   name);
     }
     puts("}");
 }
@@ -106,6 +109,13 @@ static void print_mermaid(const json_t *graph)
                 putchar('|');
             }
             putchar(' ');
+            print_id(name);
+            putchar('\n');
+        }
+        json_array_foreach(json_object_get(stage, "after"), i, input) {
+            printf("    ");
+            print_id(json_string_value(input));
+            printf(" -.->|after| ");
             print_id(name);
             putchar('\n');
         }

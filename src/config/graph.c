@@ -64,11 +64,13 @@ static const struct draft *draft_of(const struct graph *g, const char *stage)
     return &g->drafts[spec_int(g->indexes, stage)];
 }
 
+/* Of an item in what the stage comes after: `after` for a source, and else `from`. */
 static struct place place_of_input(const struct draft *d, size_t index)
 {
-    const struct node *from = node_get(d->entry->value, "from");
-    return from && from->type == NODE_LIST && index < from->count ? from->items[index].value->place
-                                                                  : draft_place(d, "from");
+    const char *option = d->role == ROLE_SOURCE ? "after" : "from";
+    const struct node *list = node_get(d->entry->value, option);
+    return list && list->type == NODE_LIST && index < list->count ? list->items[index].value->place
+                                                                  : draft_place(d, option);
 }
 
 /* A dead letter holds a record that the stage read or wrote, escaped. */
@@ -308,6 +310,7 @@ enum visit {
 struct trail {
     const char *stage;
     const struct trail *reader;
+    bool is_awaited; /* the "reader" is `after` it */
 };
 
 static void report_cycle(const struct draft *d, size_t input, const char *upstream,
@@ -315,11 +318,14 @@ static void report_cycle(const struct draft *d, size_t input, const char *upstre
 {
     struct buf path = {0};
     buf_format(&path, "%s", upstream);
-    for (; trail; trail = strcmp(trail->stage, upstream) == 0 ? NULL : trail->reader)
+    bool waits = d->role == ROLE_SOURCE;
+    for (; trail; trail = strcmp(trail->stage, upstream) == 0 ? NULL : trail->reader) {
         buf_format(&path, " -> %s", trail->stage);
-    option_fail(d->checker, place_of_input(d, input),
-                "records would go round in a cycle (%s); remove one of these links",
-                buf_string(&path));
+        waits |= trail->is_awaited && strcmp(trail->stage, upstream) != 0;
+    }
+    option_fail(
+        d->checker, place_of_input(d, input), "%s in a cycle (%s); remove one of these links",
+        waits ? "stages would wait for each other" : "records would go round", buf_string(&path));
     buf_free(&path);
 }
 
@@ -332,6 +338,28 @@ static enum keys keys_of_input(const struct graph *g, const json_t *input)
                : keys;
 }
 
+static void visit(struct graph *g, const struct trail *trail);
+
+static void visit_awaited(struct graph *g, const struct draft *d, const struct trail *trail)
+{
+    const json_t *list = json_object_get(d->options, "after");
+    json_t *seen = json_object();
+    for (size_t i = 0; i < json_array_size(list); i++) {
+        const char *name = json_string_value(json_array_get(list, i));
+        struct error err;
+        if (!topology_find_stage(g->stages, name, &err))
+            option_fail(d->checker, place_of_input(d, i), "%s", err.text);
+        else if (json_object_get(seen, name))
+            option_fail(d->checker, place_of_input(d, i), "'%s' is listed twice; remove one", name);
+        else if (g->visits[spec_int(g->indexes, name)] == ON_PATH)
+            report_cycle(d, i, name, trail);
+        else
+            visit(g, &(struct trail){name, trail, true});
+        json_object_set_new(seen, name, json_true());
+    }
+    json_decref(seen);
+}
+
 /* Visits all that is upstream first, to find cycles and to learn which records have keys. */
 static void visit(struct graph *g, const struct trail *trail)
 {
@@ -341,6 +369,7 @@ static void visit(struct graph *g, const struct trail *trail)
     g->visits[index] = ON_PATH;
     const struct draft *d = &g->drafts[index];
     const json_t *inputs = json_object_get(json_object_get(g->stages, trail->stage), "inputs");
+    visit_awaited(g, d, trail);
     enum keys inherited = KEYS_SOME;
     size_t i = 0;
     json_t *input = NULL;
@@ -351,7 +380,7 @@ static void visit(struct graph *g, const struct trail *trail)
         if (g->visits[spec_int(g->indexes, upstream)] == ON_PATH)
             report_cycle(d, i, upstream, trail);
         else
-            visit(g, &(struct trail){upstream, trail});
+            visit(g, &(struct trail){upstream, trail, false});
         enum keys keys = keys_of_input(g, input);
         json_object_set_new(input, "keyed", json_boolean(keys == KEYS_ALL));
         const struct draft *writer = draft_of(g, upstream);
@@ -391,7 +420,7 @@ void graph_link(json_t *stages, const struct draft *drafts, const json_t *top)
         add_as_reader(&g, spec);
     }
     json_object_foreach(stages, name, spec)
-        visit(&g, &(struct trail){name, NULL});
+        visit(&g, &(struct trail){name, NULL, false});
     json_decref(topics);
     json_decref(ids);
     json_decref(g.indexes);

@@ -106,7 +106,8 @@ static void read_entry(struct draft *d, const struct catalog *catalog, const str
 
 bool stage_can_default(const struct catalog *catalog, const char *name)
 {
-    return !kind_named(catalog, name, ~0U) && strcmp(name, "id") != 0 && strcmp(name, "topic") != 0;
+    return !kind_named(catalog, name, ~0U) && strcmp(name, "id") != 0 &&
+           strcmp(name, "topic") != 0 && strcmp(name, "after") != 0;
 }
 
 const struct kind *stage_check(struct draft *d, const struct catalog *catalog)

@@ -55,4 +55,6 @@ libetl_a_SOURCES += \
 	src/supervisor/supervisor.c \
 	src/supervisor/supervisor.h \
 	src/supervisor/systemd.c \
-	src/supervisor/systemd.h
+	src/supervisor/systemd.h \
+	src/supervisor/ties.c \
+	src/supervisor/ties.h

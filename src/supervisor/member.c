@@ -136,7 +136,8 @@ int64_t member_leaving_time(const struct member *m)
 
 static void order_drain(struct member *m)
 {
-    peer_send(&m->peer, json_pack("{ss sb}", "op", "drain", "final", m->final));
+    peer_send(&m->peer, json_pack("{ss sb ss*}", "op", "drain", "final", m->final, "failed",
+                                  m->failed_before));
 }
 
 /* Each of the following is a cell of the table below, and gives the next state. */
@@ -198,6 +199,8 @@ static enum member_state launch(struct member *m)
     peer_open(&m->peer, m->crew->loop, fd, hear, m);
     json_t *orders = json_copy(m->crew->orders);
     json_object_set(orders, "stage", m->spec);
+    if (m->ties)
+        json_object_set(orders, "ties", m->ties);
     if (m->placed)
         json_object_del(orders, "adopt");
     json_object_set_new(orders, "restarts", json_integer(m->untold));
@@ -345,6 +348,13 @@ void member_revise(struct member *m, const json_t *spec)
     m->id = spec_string(spec, "id");
 }
 
+void member_tie(struct member *m, const json_t *ties)
+{
+    if ((ties || m->ties) && !json_equal(ties, m->ties))
+        peer_send(&m->peer, json_pack("{ss sO*}", "op", "ties", "ties", ties));
+    keep(&m->ties, ties);
+}
+
 struct member *member_new(const struct crew *crew, const json_t *spec)
 {
     struct member *m = mem_zeroed(1, sizeof *m);
@@ -365,6 +375,8 @@ void member_free(struct member *m)
     json_decref(m->report);
     json_decref(m->farewell);
     json_decref(m->spec);
+    json_decref(m->ties);
+    free(m->failed_before);
     free(m->error);
     free(m);
 }
@@ -374,8 +386,9 @@ void member_want(struct member *m, bool wanted)
     handle(m, wanted ? EVENT_RELEASE : EVENT_HOLD);
 }
 
-void member_drain(struct member *m, bool final)
+void member_drain(struct member *m, bool final, const char *failed)
 {
+    m->failed_before = failed ? mem_string(failed) : NULL;
     m->draining = true;
     m->final = final;
     order_drain(m);
@@ -408,9 +421,9 @@ json_t *member_status(const struct member *m)
 {
     const char *error = member_error(m);
     json_t *pids = json_object_get(m->report, "module_pids");
-    return json_pack("{ss so so so so}", "state", member_condition(m), "pid",
+    return json_pack("{ss so so so sO* so}", "state", member_condition(m), "pid",
                      m->process.pid ? json_integer(m->process.pid) : json_null(), "module_pids",
                      pids ? json_incref(pids) : json_array(), "error",
-                     text_json(error ? slice_of(error) : SLICE_NONE), "gauge",
-                     gauge_read(&m->gauge));
+                     text_json(error ? slice_of(error) : SLICE_NONE), "waits_for",
+                     json_object_get(m->report, "waits_for"), "gauge", gauge_read(&m->gauge));
 }

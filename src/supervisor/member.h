@@ -37,16 +37,18 @@ struct crew {
 struct member {
     const struct crew *crew;
     json_t *spec; /* for its next adapter */
+    json_t *ties; /* see adapters/link.h; or NULL */
     const char *name, *id;
     enum member_state state;
     bool draining;
-    bool final;      /* it drains, and its input is complete */
-    bool paused;     /* its adapter last said so */
-    bool failed;     /* a run has given up on it */
-    bool elsewhere;  /* it is pinned to another host */
-    bool placed;     /* it has been up here, so --adopt has had its effect */
-    bool has_worked; /* it has been up since it was last held */
-    bool fatal;      /* it asks for the topology to stop */
+    bool final;          /* it drains, and its input is complete */
+    char *failed_before; /* see member_drain() */
+    bool paused;         /* its adapter last said so */
+    bool failed;         /* a run has given up on it */
+    bool elsewhere;      /* it is pinned to another host */
+    bool placed;         /* it has been up here, so --adopt has had its effect */
+    bool has_worked;     /* it has been up since it was last held */
+    bool fatal;          /* it asks for the topology to stop */
 
     json_t *baseline;  /* each shard's counts when it first had it; NULL until it is up */
     json_t *report;    /* the adapter's last "state" */
@@ -74,20 +76,23 @@ void member_free(struct member *m);
 
 /* An adapter that is running learns only of the new spec's readers. */
 void member_revise(struct member *m, const json_t *spec);
+/* It does learn of these, which may be NULL. */
+void member_tie(struct member *m, const json_t *ties);
 
 /* Says what is wanted, as often as one likes. Not wanted, it is MEMBER_HELD within
  * member_leaving_time(), whatever it is doing. Wanted again from there, it starts afresh. */
 void member_want(struct member *m, bool wanted);
 int64_t member_leaving_time(const struct member *m);
 
-void member_drain(struct member *m, bool final);
+/* `failed` is the name of an awaited stage that has, or NULL. */
+void member_drain(struct member *m, bool final, const char *failed);
 /* A second call does not wait for work to be committed. */
 void member_stop(struct member *m);
 
 /* As `status` shows them. The error may be NULL. */
 const char *member_condition(const struct member *m);
 const char *member_error(const struct member *m);
-/* {state, pid, module_pids, error, gauge: gauge_read()}. */
+/* {state, pid, module_pids, error, waits_for, gauge: gauge_read()}. */
 json_t *member_status(const struct member *m);
 
 #endif

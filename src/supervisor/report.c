@@ -127,9 +127,10 @@ json_t *report_place(const json_t *spec)
                                   json_pack("{ss ss?}", "stage", spec_string(input, "upstream"),
                                             "output", strcmp(output, TOPIC_MAIN) ? output : NULL));
     }
-    return json_pack("{ss ss sO? so}", "role", spec_string(spec, "role"), "kind",
+    return json_pack("{ss ss sO? so sO*}", "role", spec_string(spec, "role"), "kind",
                      spec_string(spec, "kind"), "workers",
-                     json_object_get(json_object_get(spec, "options"), "workers"), "from", from);
+                     json_object_get(json_object_get(spec, "options"), "workers"), "from", from,
+                     "after", json_object_get(json_object_get(spec, "options"), "after"));
 }
 
 static json_t *describe_cache(const struct counts *c)
@@ -163,6 +164,8 @@ static json_t *describe_stage(const struct survey *s, const json_t *spec, const 
     if (spec_is(spec, "kind", "lookup"))
         json_object_update_new(row, describe_cache(c));
     json_object_update_new(row, report_place(spec));
+    if (json_object_get(row, "after"))
+        json_object_set_new(row, "waits_for", text_json(spec_slice(live, "waits_for")));
     json_object_set_new(row, "lag_seconds",
                         f->age < 0 ? json_null() : json_real((double)f->age / 1000));
     json_object_update_new(row,

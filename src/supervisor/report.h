@@ -12,6 +12,7 @@
  *     state, pid, module_pids, in, out, dropped, dead, lag, restarts, last_success, last_error,
  *     hosts         as in etlctl-watch(1)
  *     hits, misses, hit_rate   only of a lookup; the last is from 0 to 1, or null before the first
+ *     after, waits_for   only of a source with `after`, as in etlctl-watch(1)
  *     stale         it is past its `stale_after`
  *     lag_seconds   the age of the oldest input that it has yet to commit; 0 with no lag
  *
@@ -46,7 +47,7 @@ MUST_CHECK bool report_ask(const json_t *storage, const char *op, json_t **answe
 json_t *report_make(const json_t *stages, const json_t *storage, struct inspector *in,
                     const json_t *live, struct error *err);
 
-/* {role, kind, workers, from} of a stage. */
+/* {role, kind, workers, from} of a stage, and any `after`. */
 json_t *report_place(const json_t *spec);
 
 /* When a stage becomes stale unless it succeeds first; or CLOCK_NEVER. `began` is when it was first

@@ -1,6 +1,7 @@
 #include "supervisor/roster.h"
 
 #include "base/spec.h"
+#include "supervisor/ties.h"
 
 #include <stdlib.h>
 #include <sys/resource.h>
@@ -51,6 +52,7 @@ void roster_follow(struct roster *r, json_t *setup)
     r->by_id = json_object();
     json_object_set(r->crew.orders, "storage", json_object_get(setup, "storage"));
     json_object_set(r->crew.orders, "hidden", json_object_get(setup, "hidden"));
+    json_t *ties = ties_find(json_object_get(setup, "stages"));
     const char *id = NULL;
     json_t *spec = NULL;
     json_object_foreach(here, id, spec) {
@@ -59,10 +61,12 @@ void roster_follow(struct roster *r, json_t *setup)
             member_revise(m, spec);
         else
             m = member_new(&r->crew, spec);
+        member_tie(m, json_object_get(ties, m->name));
         json_object_set_new(r->by_name, m->name, json_integer((json_int_t)r->count));
         json_object_set_new(r->by_id, id, json_integer((json_int_t)r->count));
         r->members[r->count++] = m;
     }
+    json_decref(ties);
     for (size_t i = 0; i < old.count; i++) {
         if (roster_with_id(r, old.members[i]->id))
             continue;

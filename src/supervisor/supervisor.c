@@ -10,6 +10,7 @@
 #include "supervisor/journal.h"
 #include "supervisor/setup.h"
 #include "supervisor/state_dir.h"
+#include "supervisor/ties.h"
 
 #include <signal.h>
 #include <stdlib.h>
@@ -156,38 +157,55 @@ static void serve(void *context, struct client *client, const json_t *request)
     }
 }
 
-static bool has_upstream_finished(const struct supervisor *s, const struct member *m)
+/* The first member that `m` reads or is after, of which `test` holds; or NULL. */
+static const struct member *find_before(const struct supervisor *s, const struct member *m,
+                                        bool (*test)(const struct member *))
 {
-    size_t i = 0;
-    const json_t *input = NULL;
-    json_array_foreach(json_object_get(m->spec, "inputs"), i, input) {
-        const struct member *upstream = roster_named(&s->roster, spec_string(input, "upstream"));
-        if (upstream && upstream->state != MEMBER_FINISHED)
-            return false;
+    json_t *names = ties_before(m->spec);
+    const struct member *found = NULL;
+    for (size_t i = 0; !found && i < json_array_size(names); i++) {
+        const struct member *up =
+            roster_named(&s->roster, json_string_value(json_array_get(names, i)));
+        found = up && test(up) ? up : NULL;
     }
-    return true;
+    json_decref(names);
+    return found;
+}
+
+static bool is_unfinished(const struct member *m)
+{
+    return m->state != MEMBER_FINISHED;
+}
+
+static bool holds_back(const struct member *m)
+{
+    return !m->final || m->failed || m->paused || m->elsewhere;
+}
+
+static const char *find_failed_awaited(const struct supervisor *s, const struct member *m)
+{
+    const char *name = NULL;
+    json_t *spec = NULL;
+    json_object_foreach(json_object_get(m->ties, "awaited"), name, spec) {
+        const struct member *up = roster_named(&s->roster, name);
+        if (up && up->failed)
+            return name;
+    }
+    return NULL;
 }
 
 /* Whether all that is upstream, which has finished, has also given all that it has. */
 static bool has_complete_input(const struct supervisor *s, const struct member *m)
 {
-    size_t i = 0;
-    const json_t *input = NULL;
-    json_array_foreach(json_object_get(m->spec, "inputs"), i, input) {
-        const struct member *up = roster_named(&s->roster, spec_string(input, "upstream"));
-        if (!up || (up->final && !up->failed && !up->paused && !up->elsewhere))
-            continue;
-        if (spec_is(m->spec, "kind", "sql") || spec_is(m->spec, "kind", "join"))
-            log_say(LOG_WARN, m->name,
-                    "--final closes nothing here, as %s %s; put that right, and run again",
-                    up->name,
-                    up->failed      ? "has failed"
-                    : up->paused    ? "is paused"
-                    : up->elsewhere ? "runs on another host"
-                                    : "lacks some of its input");
-        return false;
-    }
-    return true;
+    const struct member *up = find_before(s, m, holds_back);
+    if (up && (spec_is(m->spec, "kind", "sql") || spec_is(m->spec, "kind", "join")))
+        log_say(LOG_WARN, m->name,
+                "--final closes nothing here, as %s %s; put that right, and run again", up->name,
+                up->failed      ? "has failed"
+                : up->paused    ? "is paused"
+                : up->elsewhere ? "runs on another host"
+                                : "lacks some of its input");
+    return !up;
 }
 
 /* Moves the members toward what is wanted, which errands change as they get on. */
@@ -211,8 +229,8 @@ static void oversee(struct supervisor *s, bool drains)
             log_say(LOG_ERROR, m->name, "stopping the topology, as 'on_error' says");
         if (m->fatal || cannot_start)
             stop_members(s);
-        else if (drains && !m->draining && has_upstream_finished(s, m))
-            member_drain(m, s->asked->final && has_complete_input(s, m));
+        else if (drains && !m->draining && !find_before(s, m, is_unfinished))
+            member_drain(m, s->asked->final && has_complete_input(s, m), find_failed_awaited(s, m));
     }
     if (up == s->roster.count && !s->all_up && !s->stopping && !drains) {
         s->all_up = true;

@@ -32,7 +32,7 @@ struct census {
     /* Each shard's summary, whichever host wrote it. May be NULL. */
     void (*on_summary)(void *context, struct slice summary);
     /* On Kafka, each host that runs the stage or stands by. `shards` is -1 while they change hands.
-     */
+     * May be NULL. */
     void (*on_host)(void *context, const char *host, int shards);
     void *context;
 };

@@ -32,6 +32,14 @@ def check_pipe(p):
     assert p.lines("out/errors.txt") == ["disk is slow", "disk is gone"]
 
 
+def check_after(p):
+    p.run()
+    p.run()
+    p.write("inbox/tuesday.csv", "item,amount\ntea,2\n")
+    p.run()
+    assert p.lines("out/report.txt") == ["3 sales", "4 sales"]
+
+
 def check_stream(p):
     p.run()
     assert p.lines("out/words.txt") == ["to", "be", "or", "not"]

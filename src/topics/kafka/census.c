@@ -113,7 +113,7 @@ bool census_take(struct client *c, const struct stage_plan *plan, struct store *
     if (count > 0) {
         rd_kafka_topic_partition_list_t *shards = rd_kafka_topic_partition_list_new(count);
         rd_kafka_topic_partition_list_add_range(shards, changelog, 0, count - 1);
-        ok = (find_hosts(c, group, census, err) &&
+        ok = ((!census->on_host || find_hosts(c, group, census, err)) &&
               (!census->on_summary || find_summaries(c, group, shards, store, census, err))) ||
              error_wrap(err, "cannot ask the group %s", group);
         rd_kafka_topic_partition_list_destroy(shards);
