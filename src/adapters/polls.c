@@ -108,8 +108,10 @@ void polls_tick(struct host *h)
         results_settle(h);
     if (p->running)
         publish_run(h);
-    if (p->running || p->finished || host_is_paused(h) || stage_is_held(h))
+    if (p->running || p->finished || host_is_paused(h) || stage_is_held(h)) {
+        p->has_looked = false;
         return;
+    }
     int64_t now = clock_wall();
     if (now < p->due && !p->asked) {
         if (p->due != CLOCK_NEVER)

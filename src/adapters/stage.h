@@ -52,7 +52,7 @@ struct shard {
 
 struct polls {
     bool running, asked, finished;
-    bool has_looked; /* see after.c: a look has begun since the last run did */
+    bool has_looked; /* see after.c: a look has begun, and no run or pause has outdated it */
     int failures;
     int64_t mark;  /* that this run is for; see lookout.h */
     int64_t began; /* the last run, by the wall clock */

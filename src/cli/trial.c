@@ -77,6 +77,7 @@ static json_t *derive_spec(const json_t *stage)
     json_object_set_new(options, "retries", json_integer(0));
     json_object_set_new(options, "backoff", json_pack("{si si}", "min", 1, "max", 10));
     json_object_del(options, "start_at");
+    json_object_del(options, "after");
     if (!spec_is(options, "on_error", "drop"))
         json_object_set_new(options, "on_error",
                             json_string(spec_is(spec, "role", "source") ? "retry" : "dead_letter"));

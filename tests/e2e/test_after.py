@@ -99,6 +99,18 @@ def test_a_chain_waits_for_the_whole_run_of_a_source(project):
     assert project.wait_lines("runs", 6)[4:] == ["step 4", "last"]
 
 
+def test_it_waits_for_stages_on_another_host(kafka):
+    kafka.topology(CHAIN)
+    hold = kafka.write("hold", "")
+    kafka.start("--only", "step")
+    other = kafka.spawn("start", "--only", "feed,load", "--state-dir", "other")
+    kafka.wait_stage("step", waits_for="feed, which has not finished its run")
+    hold.unlink()
+    assert kafka.wait_lines("runs", 1) == ["step 2"]
+    other.terminate()
+    other.wait()
+
+
 def test_run_says_what_keeps_it_from_running(project):
     project.topology(CHAIN)
     broken = project.write("broken", "")
@@ -169,6 +181,11 @@ def test_validate(local, source, problem):
         "sinks:\n  load: {from: a, file: out}\n",
     )
     assert problem in local.etl("validate", expect=2).stderr.replace(" error:", "")
+
+
+def test_try_does_not_wait(local):
+    load(local)
+    assert local.etl("try", "count").stdout == "0\n"
 
 
 def test_graph_shows_it_and_a_default_schedule_gives_way(local):
