@@ -2,10 +2,11 @@
 
 #ifdef HAVE_PG_QUERY
 
+#include "flow/compose/compose.h"
 #include "flow/dictionary.h"
 #include "flow/run/inputs.h"
 
-#define COMMON_FLAGS " --from --schema --param --input --dictionary --db "
+#define COMMON_FLAGS " --from --schema --param --input --dictionary --db --connect "
 
 static const struct flow_action {
     const char *name, *flags;
@@ -25,6 +26,8 @@ static bool check_flags(const struct arguments *a, const struct flow_action *act
         const char *value = a->given[i].value, *listed = strstr(action->flags, flag->name);
         if (!listed || listed[strlen(flag->name)] != ' ')
             return error_set(err, "flow %s takes no flag %s", action->name, flag->name);
+        if (strcmp(flag->name, "--connect") == 0 && !compose_check(value, err))
+            return false;
         if (strchr(flag->value, '=') && (!strchr(value, '=') || *value == '='))
             return error_set(err, "%s takes %s, not '%s'", flag->name, flag->value, value);
         if (strcmp(flag->value, FLOW_LANGUAGES) == 0 && !language_named(value))
@@ -104,6 +107,7 @@ const struct command flow_command = {
               {"--schema", "FILE", "CREATE TABLE statements for the tables that are read", NULL},
               {"--param", "NAME=VALUE", "the value of a parameter or a variable", NULL},
               {"--input", "TABLE=FILE", "take the rows of a table or an input from a file", NULL},
+              {"--connect", "OUT=IN[:KIND]", "feed an input of one file from an earlier one", NULL},
               {"--dictionary", "FILE", "more rules for types, functions and operators", NULL}},
     .run = flow,
 };

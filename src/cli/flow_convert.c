@@ -2,6 +2,7 @@
 #include "cli/flow.h"
 
 #include "base/file.h"
+#include "flow/compose/compose.h"
 #include "flow/explain.h"
 
 #include <fcntl.h>
@@ -69,6 +70,10 @@ enum exit_status flow_job_convert(const struct flow_job *job)
     struct flow *f = flow_job_read(job);
     struct buf text = {0};
     struct error err;
+    if (f && to != &xlm_language && to != &topology_language) {
+        compose_remark_on_pace(f, "a translation");
+        compose_remark_on_checkpoints(f, "a translation");
+    }
     if (f && flow_convert(f, to, (enum nesting)nesting, &text)) {
         if (!path || strcmp(path, "-") == 0)
             print(buf_slice(&text));

@@ -1,5 +1,6 @@
 #include "cli/flow.h"
 
+#include "flow/compose/compose.h"
 #include "flow/run/inputs.h"
 #include "flow/sql_in/sql_in.h"
 
@@ -48,7 +49,12 @@ struct flow *flow_job_read(const struct flow_job *job)
         return NULL;
     }
     inputs_offer(job->inputs, f);
+    struct composer *composer = compose_offer(f, job->inputs);
+    const char *connection = NULL;
+    for (size_t cursor = 0; (connection = argument_next(job->arguments, "--connect", &cursor));)
+        compose_ask(composer, connection);
     read_parts(job, f);
+    flow_compose(composer);
     return f;
 }
 

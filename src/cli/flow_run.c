@@ -1,6 +1,7 @@
 /* `flow run` and `flow check`. */
 #include "cli/flow.h"
 
+#include "flow/compose/compose.h"
 #include "flow/run/check/check.h"
 #include "flow/run/inputs.h"
 #include "flow/run/run.h"
@@ -8,8 +9,16 @@
 enum exit_status flow_job_run(const struct flow_job *job)
 {
     struct flow *f = flow_job_read(job);
-    if (f && !flow_failed(f))
-        flow_run(f, job->inputs->db);
+    struct buf settings = {0};
+    const struct arguments *a = job->arguments;
+    for (size_t i = 0; i < a->given_count; i++)
+        buf_format(&settings, "%s %s\n", a->given[i].flag->name,
+                   a->given[i].value ? a->given[i].value : "");
+    if (f && !flow_failed(f)) {
+        compose_remark_on_pace(f, "a single run");
+        flow_run_resuming(f, job->inputs->db, buf_slice(&settings));
+    }
+    buf_free(&settings);
     return flow_job_finish(f);
 }
 

@@ -1,6 +1,8 @@
 /* Datasets, known tables and traits. */
 #include "flow/flow.h"
 
+#include "flow/compose/connector.h"
+
 static const char *keep(struct flow *f, const char *text)
 {
     return arena_copy(binder_arena(f->binder), slice_of(text));
@@ -111,7 +113,7 @@ struct dataset *flow_table(struct flow *f, const char *schema, const char *name,
         if (is_table(f->tables[i], schema, name))
             return dataset_copy(f, f->tables[i]);
     struct dataset *d = f->describe ? f->describe(f->describe_context, f, schema, name, at) : NULL;
-    if (d)
+    if (d && !trait(&d->traits, TRAIT_COLUMNS_FROM))
         flow_declare(f, d);
     return d;
 }

@@ -3,6 +3,7 @@
 #include "base/encoding.h"
 #include "base/file.h"
 #include "base/text.h"
+#include "flow/compose/connector.h"
 #include "flow/pig_in/pig_in.h"
 
 #include <stdlib.h>
@@ -181,12 +182,30 @@ void flow_add_kept_text(struct flow *f, const struct part *part, struct buf *out
         buf_add(out, part->text);
 }
 
+/* A connected read goes on reading what is written, whatever that has become. */
+static void settle_connected(struct flow *f, const struct flow_step *write,
+                             const struct dataset *before)
+{
+    for (size_t i = f->step_count; f->steps[--i] != write;) {
+        struct flow_step *s = f->steps[i];
+        if (s->kind == FLOW_READ && trait_is(&s->traits, TRAIT_CONNECTOR_FROM, write->name) &&
+            dataset_same(s->dataset, before) && s->dataset->field_count == before->field_count)
+            s->dataset = dataset_copy(f, write->dataset);
+    }
+}
+
 void flow_settle(struct flow *f, const struct language *to)
 {
     bool has_boxes = flow_black_box(f, NULL) != NULL;
-    for (size_t i = 0; to->settle && i < f->step_count && !flow_failed(f); i++)
-        if (f->steps[i]->dataset && !(has_boxes && is_kept(f, f->steps[i]->part)))
-            to->settle(f, f->steps[i]);
+    for (size_t i = 0; to->settle && i < f->step_count && !flow_failed(f); i++) {
+        struct flow_step *s = f->steps[i];
+        if (!s->dataset || (has_boxes && is_kept(f, s->part)))
+            continue;
+        struct dataset before = *s->dataset;
+        to->settle(f, s);
+        if (s->kind == FLOW_WRITE && before.kind == DATASET_FILE && !has_boxes)
+            settle_connected(f, s, &before);
+    }
 }
 
 static void keep_part(struct flow *f, const struct part *part, const struct language *to,

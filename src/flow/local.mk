@@ -9,7 +9,18 @@ EXTRA_DIST += $(flow_dictionaries)
 
 if SQL
 libetl_a_SOURCES += \
+	src/flow/compose/columns.c \
+	src/flow/compose/compose.c \
+	src/flow/compose/compose.h \
+	src/flow/compose/composer.h \
 	src/flow/compose/connector.h \
+	src/flow/compose/ends.c \
+	src/flow/compose/join.c \
+	src/flow/compose/layouts.c \
+	src/flow/compose/match.c \
+	src/flow/compose/names.c \
+	src/flow/compose/order.c \
+	src/flow/compose/resume.c \
 	src/flow/dataset.c \
 	src/flow/dictionary.c \
 	src/flow/dictionary.h \

@@ -1,5 +1,7 @@
 #include "flow/phrase.h"
 
+#include "flow/compose/connector.h"
+
 #include <ctype.h>
 #include <inttypes.h>
 
@@ -215,6 +217,10 @@ static void say_step(const struct phrase *p, const struct flow_step *s)
     }
     if (d && s->kind != FLOW_DROP)
         say_fields(p, d);
+    const char *kind = trait(&s->traits, TRAIT_CONNECTOR);
+    const char *from = trait(&s->traits, TRAIT_CONNECTOR_FROM);
+    if (kind && from)
+        buf_format(p->out, ", %s from %s", kind, from);
 }
 
 void phrase_vertex(struct flow *f, const struct flow_graph *g, const struct vertex *v,

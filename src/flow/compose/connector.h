@@ -20,4 +20,8 @@
                                      */
 #define CONNECTOR_CONTROL "control" /* as blocking, but at most once in each period */
 
+/* Of a table that nothing declares, until flow_compose() is done: the earlier output whose columns
+ * it has. That is a guess, which holds only if the table is read and not made. */
+#define TRAIT_COLUMNS_FROM "columns from"
+
 #endif

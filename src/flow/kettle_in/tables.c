@@ -2,6 +2,7 @@
 #include "flow/kettle_in/steps.h"
 #include "flow/sql_in/sql_in.h"
 
+#include "flow/compose/connector.h"
 #include <ctype.h>
 #include <strings.h>
 
@@ -113,9 +114,9 @@ static const char *lower_case(struct ktr *r, const char *name)
 static struct dataset *known_table(struct ktr *r, const char *schema, const char *name)
 {
     struct dataset *d = flow_table(r->flow, schema, name, r->at);
-    return d ? d
-             : flow_table(r->flow, schema ? lower_case(r, schema) : NULL, lower_case(r, name),
-                          r->at);
+    if (!d || trait(&d->traits, TRAIT_COLUMNS_FROM))
+        d = flow_table(r->flow, schema ? lower_case(r, schema) : NULL, lower_case(r, name), r->at);
+    return d && !trait(&d->traits, TRAIT_COLUMNS_FROM) ? d : NULL;
 }
 
 static struct ktr_fields written_fields(struct ktr *r, const struct ktr_rows *rows)

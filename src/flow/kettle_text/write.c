@@ -1,6 +1,7 @@
 /* From a dataset to the XML of a text file step, and from other styles to this one. */
 #include "flow/kettle_text/options.h"
 
+#include "flow/compose/connector.h"
 #include "flow/dictionary.h"
 
 const char *kettle_literal(struct flow *f, const char *text, size_t at)
@@ -151,9 +152,24 @@ static void settle_field(struct flow *f, const struct flow_step *s, struct datas
         flow_remark(f, s->at, "in a file, Kettle takes only true, yes, y and 1 for true: not t");
 }
 
+/* Makes the options of an output those of an input that takes its rows back. */
+static void turn_around(struct flow *f, struct dataset *d)
+{
+    static const char *const kept[] = {"separator", "enclosure", "header", "encoding",
+                                       "compression"};
+    struct traits old = d->traits;
+    d->traits = (struct traits){0};
+    trait_set(f, &d->traits, "step", text_input_step.type);
+    for (size_t i = 0; i < COUNT_OF(kept); i++)
+        trait_set(f, &d->traits, kept[i], trait(&old, kept[i]));
+}
+
 static void check_direction(struct flow *f, struct flow_step *s)
 {
     bool is_write = s->kind == FLOW_WRITE;
+    if (!is_write && trait(&s->traits, TRAIT_CONNECTOR) &&
+        trait_is(&s->dataset->traits, "step", text_output_step.type))
+        turn_around(f, s->dataset);
     if (trait_is(&s->dataset->traits, "step", text_output_step.type) != is_write ||
         !trait(&s->dataset->traits, "step"))
         refuse(f->binder, s->at, "%s has the options of no Kettle step that %s; set its traits",

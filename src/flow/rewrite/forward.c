@@ -1,6 +1,8 @@
 /* Hands rows from a write straight to the reads after it. */
 #include "flow/rewrite/passes.h"
 
+#include "flow/compose/compose.h"
+
 /* What the steps so far have done to a table or a file. */
 struct history {
     const struct dataset *dataset;
@@ -61,7 +63,8 @@ static struct plan *as_seen_by(struct flow *f, struct plan *rows, const struct d
 {
     struct binder *b = f->binder;
     const struct dataset *to = s->dataset;
-    if (is_text(to) && !is_laid_out_alike(from, to))
+    bool is_connected = trait(&s->traits, TRAIT_CONNECTOR) && from->field_count == to->field_count;
+    if (is_text(to) && !is_connected && !is_laid_out_alike(from, to))
         refuse(b, s->at,
                "%s is written earlier in a layout that may change its rows, and all steps "
                "run at once in the target; split the flow here",
@@ -124,7 +127,9 @@ static void forward_read(struct flow *f, struct history *h, struct flow_step *s)
         refuse(b, s->at, "%s is read after it was dropped", title);
         return;
     }
-    for (size_t i = 0; is_text(s->dataset) && i < f->step_count; i++)
+    bool carries = trait(&s->traits, TRAIT_CONNECTOR) && s->dataset->kind == DATASET_FILE &&
+                   h->write->mode != WRITE_APPEND && h->write->plan && compose_order_is_used(f, s);
+    for (size_t i = 0; is_text(s->dataset) && !carries && i < f->step_count; i++)
         if (f->steps[i]->plan && !plan_walk(f->steps[i]->plan, ignores_stored_order, s))
             refuse(b, s->at,
                    "the order of the rows in %s is used after it is written, and all "
@@ -133,9 +138,15 @@ static void forward_read(struct flow *f, struct history *h, struct flow_step *s)
     if (is_text(s->dataset))
         flow_remark(f, s->at,
                     "the rows that are written to %s are handed on as they are, not read "
-                    "back; text that is empty or has a delimiter may differ",
-                    title);
-    struct plan *rows = as_seen_by(f, scan_written(f, h, s->at), h->write->dataset, s);
+                    "back; text that is empty or has a delimiter may differ%s",
+                    title,
+                    strcmp(s->dataset->style, "kettle") == 0 ? ", and formats round nothing" : "");
+    struct plan *rows = scan_written(f, h, s->at);
+    const struct column *number = carries ? compose_number(f, &rows) : NULL;
+    if (carries && !number)
+        refuse(b, s->at, "the order of the rows in %s cannot be handed on; split the flow here",
+               title);
+    rows = as_seen_by(f, rows, h->write->dataset, s);
     if (h->write->mode == WRITE_APPEND && !flow_failed(f)) {
         struct flow_step *old =
             flow_read(f, binder_format(b, "%s_before", s->name), s->dataset, s->at);
@@ -145,6 +156,8 @@ static void forward_read(struct flow *f, struct history *h, struct flow_step *s)
     s->kind = FLOW_QUERY;
     s->dataset = NULL;
     s->plan = rows;
+    if (number && !flow_failed(f))
+        compose_carry_order(f, s, number);
 }
 
 static void forward_write(struct flow *f, struct history *h, struct flow_step *s)

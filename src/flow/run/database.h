@@ -73,5 +73,7 @@ void flow_db_default(struct flow *f, struct dataset_field *field, const char *sq
 /* For database.c. */
 struct flow_db *flow_db_open_sqlite(const char *path, bool writes, struct error *err);
 struct flow_db *flow_db_open_postgres(const char *url, struct error *err);
+/* Also after a commit. */
+MUST_CHECK bool flow_db_begin_postgres(struct flow_db *db, struct error *err);
 
 #endif

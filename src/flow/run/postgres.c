@@ -135,20 +135,23 @@ static void close_postgres(struct flow_db *base)
     free(base);
 }
 
-struct flow_db *flow_db_open_postgres(const char *url, struct error *err)
+bool flow_db_begin_postgres(struct flow_db *db, struct error *err)
 {
-    static const struct flow_db_driver driver = {ask, insert, describe, close_postgres};
     static const char *const setup[] = {
         "BEGIN ISOLATION LEVEL REPEATABLE READ",
         "SELECT set_config(name, value, true) FROM (VALUES ('TimeZone', 'UTC'), "
         "('DateStyle', 'ISO, MDY'), ('IntervalStyle', 'postgres'), ('extra_float_digits', '1'), "
         "('standard_conforming_strings', 'on'), ('client_min_messages', 'error')) s (name, value)",
     };
+    return flow_db_run(db, setup[0], err) && flow_db_run(db, setup[1], err);
+}
+
+struct flow_db *flow_db_open_postgres(const char *url, struct error *err)
+{
+    static const struct flow_db_driver driver = {ask, insert, describe, close_postgres};
     struct postgres *db = mem_zeroed(1, sizeof *db);
     *db = (struct postgres){{.driver = &driver, .dialect = SQL_POSTGRES}, pg_new(url, "flow", err)};
-    bool ok = db->pg && pg_connect(db->pg, err);
-    for (size_t i = 0; ok && i < COUNT_OF(setup); i++)
-        ok = flow_db_run(&db->base, setup[i], err);
+    bool ok = db->pg && pg_connect(db->pg, err) && flow_db_begin_postgres(&db->base, err);
     if (ok)
         return &db->base;
     close_postgres(&db->base);
@@ -156,6 +159,12 @@ struct flow_db *flow_db_open_postgres(const char *url, struct error *err)
 }
 
 #else
+
+bool flow_db_begin_postgres(struct flow_db *db, struct error *err)
+{
+    (void)db;
+    return error_set(err, "this etlctl was built without PostgreSQL");
+}
 
 struct flow_db *flow_db_open_postgres(const char *url, struct error *err)
 {

@@ -3,6 +3,8 @@
 
 #ifdef HAVE_PG_QUERY
 
+#include "flow/compose/connector.h"
+
 #define ALTER(name) PG_QUERY__ALTER_TABLE_TYPE__AT_##name
 
 static bool is_temporary(struct script *s, const PgQuery__RangeVar *v)
@@ -81,7 +83,7 @@ void sql_create_table(struct script *s, node *n)
         r->dataset->path = known->dataset->path;
         r->dataset->style = known->dataset->style;
         r->dataset->traits = known->dataset->traits;
-    } else if (known && c->if_not_exists) {
+    } else if (known && c->if_not_exists && !trait(&known->dataset->traits, TRAIT_COLUMNS_FROM)) {
         r->dataset = known->dataset;
     }
     if (r->kind == RELATION_TABLE)
