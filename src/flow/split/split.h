@@ -38,12 +38,14 @@ struct piece {
     const char *name;  /* of its file, as "02-totals.pig" */
     const char *title; /* what it does, on one line */
     struct slice text;
-    /* A shell command that runs it, after the cut's `prelude`. It prints the piece's results, and
-     * may be run again if it has failed. */
+    /* A shell command that runs it, after the cut's `prelude`. If the piece `shows`, it prints
+     * the results. It may be run again if it has failed. */
     const char *command;
     /* An xLM file that does the same, where etlctl could not read `text`; else NULL. */
     const char *twin_name;
     struct slice twin;
+    /* A file that the piece makes together with its other effects, or NULL. */
+    const char *receipt;
     bool is_kept;       /* a part with a black box, as it is */
     bool is_repeatable; /* running it again at once does no harm */
     bool shows;         /* results */
@@ -53,6 +55,7 @@ struct cut_request {
     /* Where the pieces' files will be. Rows cross borders in FOLDER/work, which must exist. */
     const char *folder;
     struct flow_db *db;
+    bool lacks_server;       /* as for flow_assign() */
     const char *sqlite_path; /* of `db`, if that is a SQLite file */
     const char *const *dictionaries;
     size_t dictionary_count;
@@ -69,5 +72,8 @@ struct cut {
 bool flow_cut(struct flow *f, const struct cut_request *request, struct cut *cut);
 /* Writes the pieces and run.sh into the folder, which must be missing, empty, or made by this. */
 bool flow_save_hybrid(struct flow *f, const struct cut_request *request);
+/* Runs them from a temporary folder, which it names in the request. `url` is that of a PostgreSQL
+ * `db`, or NULL. */
+bool flow_run_hybrid(struct flow *f, struct cut_request request, const char *url);
 
 #endif

@@ -1,0 +1,36 @@
+/* What the choice of engines and the cut share. */
+#ifndef ETL_FLOW_SPLIT_ASSIGN_H
+#define ETL_FLOW_SPLIT_ASSIGN_H
+
+#include "flow/split/split.h"
+
+/* Whether a step reads, writes or drops a table of the user's database. */
+static inline bool split_uses_table(const struct flow_step *s)
+{
+    return s->dataset && s->dataset->kind == DATASET_TABLE && !s->dataset->path;
+}
+
+/* The engine of that database: PostgreSQL or SQLite. */
+const struct language *split_home(const struct flow *f, const struct flow_db *db,
+                                  bool lacks_server);
+/* Whether a step can run nowhere but in that database: it has no plan, or changes rows in place. */
+bool split_is_bound(const struct flow *f, const struct flow_step *s);
+
+/* The positions of a flow's steps. The caller frees it. */
+struct map split_index(const struct flow *f);
+size_t split_position(const struct map *index, const struct flow_step *s);
+
+struct choice {
+    const struct language *engine;
+    const char *reason; /* NULL while the engine is open */
+    double rows, work;  /* that the step gives, and that its operators take in */
+    const char *basis;  /* of `rows`, or NULL */
+};
+
+/* These take a choice for each step. The first sets the estimates. */
+void split_estimate(struct flow *f, struct flow_db *db, struct choice *choices);
+/* Settles those that are open. */
+void split_choose(struct flow *f, const struct language *home, bool has_server,
+                  struct choice *choices);
+
+#endif
