@@ -213,6 +213,19 @@ libetl_a_SOURCES += \
 	src/flow/run/views.c \
 	src/flow/signature.c \
 	src/flow/signature.h \
+	src/flow/split/assign.c \
+	src/flow/split/assign.h \
+	src/flow/split/border.c \
+	src/flow/split/border.h \
+	src/flow/split/choose.c \
+	src/flow/split/command.c \
+	src/flow/split/cut.c \
+	src/flow/split/cutter.h \
+	src/flow/split/engine.c \
+	src/flow/split/estimate.c \
+	src/flow/split/excerpt.c \
+	src/flow/split/schedule.c \
+	src/flow/split/script.c \
 	src/flow/split/split.h \
 	src/flow/sql_in/assign.c \
 	src/flow/sql_in/change.c \

@@ -10,11 +10,11 @@ static inline bool split_uses_table(const struct flow_step *s)
     return s->dataset && s->dataset->kind == DATASET_TABLE && !s->dataset->path;
 }
 
-/* The engine of that database: PostgreSQL or SQLite. */
-const struct language *split_home(const struct flow *f, const struct flow_db *db,
-                                  bool lacks_server);
 /* Whether a step can run nowhere but in that database: it has no plan, or changes rows in place. */
 bool split_is_bound(const struct flow *f, const struct flow_step *s);
+
+/* Whether an engine can do a step, with no remark from its writer or at its borders. */
+bool engine_fits(struct flow *f, const struct language *engine, const struct flow_step *s);
 
 /* The positions of a flow's steps. The caller frees it. */
 struct map split_index(const struct flow *f);

@@ -74,7 +74,6 @@ static bool is_fit(struct chooser *c, size_t step, size_t engine)
 {
     const struct flow_step *s = c->flow->steps[step];
     unsigned char *known = &c->fitness[step * ENGINE_COUNT + engine];
-    bool is_exact = false;
     if (engine == ON_ETLCTL)
         return true;
     if ((!s->plan && s->dataset->kind != DATASET_ROWS) ||
@@ -82,7 +81,7 @@ static bool is_fit(struct chooser *c, size_t step, size_t engine)
         return false;
     if (*known == UNTRIED)
         *known =
-            !engine_lacks(c->flow, costs[engine].engine, s, &is_exact) && is_exact ? FIT : UNFIT;
+            engine_fits(c->flow, costs[engine].engine, s) ? FIT : UNFIT;
     return *known == FIT;
 }
 

@@ -266,7 +266,7 @@ bool flow_cut(struct flow *f, const struct cut_request *request, struct cut *cut
     struct cutter c = {
         .whole = f,
         .request = request,
-        .home = split_home(f, request->db, request->lacks_server),
+        .home = request->home ? request->home : split_home(f, request->db, false),
         .directory = directory,
         .folder = binder_format(f->binder, "%s%s", strchr("-~", *folder) ? "./" : "", folder)};
     c.work = binder_format(f->binder, "%s/work", c.folder);

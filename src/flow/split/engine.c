@@ -1,4 +1,5 @@
 /* The engines, and what each can do. */
+#include "flow/split/assign.h"
 #include "flow/split/border.h"
 
 static const struct language *const engines[] = {
@@ -31,6 +32,7 @@ struct trial {
     struct flow *whole, *excerpt;
     const struct language *engine;
     const struct flow_step *step;
+    size_t border_remarks, remarks; /* how many there were before the writer, and after it */
 };
 
 static struct border border_for(struct trial *t, const struct flow_step *source)
@@ -72,31 +74,46 @@ static void try_step(struct trial *t)
     memset(b.is_needed, true, twin->column_count);
     border_export(t->excerpt, t->engine, &b);
     struct buf text = {0};
+    t->border_remarks = t->excerpt->remark_count;
     excerpt_write(t->excerpt, t->engine, &text);
+    t->remarks = t->excerpt->remark_count;
     buf_free(&text);
+}
+
+static const char *find_lack(struct trial *t)
+{
+    struct flow *f = t->whole;
+    const struct flow_step *s = t->step;
+    if (flow_failed(f))
+        return binder_error(f->binder)->error.text;
+    const struct flow_step *box = s->part ? flow_black_box(f, s->part) : NULL;
+    if (box && t->engine != s->part->language)
+        return binder_format(f->binder, "%s is a black box, so %s is kept whole", box->what,
+                             s->part->path);
+    bool computes = s->plan || (s->kind == FLOW_READ && s->dataset->kind == DATASET_ROWS);
+    if (box || !computes || t->engine == &xlm_language)
+        return NULL;
+    t->excerpt = excerpt_new(f);
+    try_step(t);
+    excerpt_free(t->excerpt);
+    const char *why =
+        flow_failed(f) ? binder_format(f->binder, "%s", binder_error(f->binder)->error.text) : NULL;
+    binder_recover(f->binder);
+    return why;
 }
 
 const char *engine_lacks(struct flow *f, const struct language *engine, const struct flow_step *s,
                          bool *is_exact)
 {
+    struct trial t = {.whole = f, .engine = engine, .step = s};
+    const char *why = find_lack(&t);
     if (is_exact)
-        *is_exact = true;
-    if (flow_failed(f))
-        return binder_error(f->binder)->error.text;
-    const struct flow_step *box = s->part ? flow_black_box(f, s->part) : NULL;
-    if (box && engine != s->part->language)
-        return binder_format(f->binder, "%s is a black box, so %s is kept whole", box->what,
-                             s->part->path);
-    bool computes = s->plan || (s->kind == FLOW_READ && s->dataset->kind == DATASET_ROWS);
-    if (box || !computes || engine == &xlm_language)
-        return NULL;
-    struct trial t = {f, excerpt_new(f), engine, s};
-    try_step(&t);
-    const char *why =
-        flow_failed(f) ? binder_format(f->binder, "%s", binder_error(f->binder)->error.text) : NULL;
-    binder_recover(f->binder);
-    if (is_exact)
-        *is_exact = !why && t.excerpt->remark_count == 0;
-    excerpt_free(t.excerpt);
+        *is_exact = !why && t.remarks == t.border_remarks;
     return why;
+}
+
+bool engine_fits(struct flow *f, const struct language *engine, const struct flow_step *s)
+{
+    struct trial t = {.whole = f, .engine = engine, .step = s};
+    return !find_lack(&t) && t.remarks == 0;
 }

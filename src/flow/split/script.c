@@ -194,9 +194,8 @@ static bool save_files(struct flow *f, const char *folder, const struct cut *cut
         ok = file_replace(path_in(f, folder, p->name), p->text, err) &&
              (!p->twin_name || file_replace(path_in(f, folder, p->twin_name), p->twin, err));
     const char *path = path_in(f, folder, "run.sh");
-    struct stat facts;
     ok = ok && file_replace(path, buf_slice(&script), err) &&
-         ((stat(path, &facts) == 0 && chmod(path, facts.st_mode | (facts.st_mode & 0444) >> 2) == 0) ||
+         (chmod(path, 0700) == 0 ||
           error_system(err, "cannot write %s", path));
     buf_free(&names);
     buf_free(&script);
@@ -257,8 +256,6 @@ bool flow_run_hybrid(struct flow *f, struct cut_request request, const char *url
     const char *temporary = getenv("TMPDIR");
     char *folder = binder_format(f->binder, "%s/etlctl-hybrid-XXXXXX",
                                  temporary && *temporary ? temporary : "/tmp");
-    if (!flow_refuse_black_boxes(f, "be run"))
-        return false;
     struct error err;
     int status = 0;
     request.folder = mkdtemp(folder);

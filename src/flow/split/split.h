@@ -29,6 +29,9 @@ struct assignment {
     bool lacks_server;  /* so nothing can run on PostgreSQL */
 };
 
+/* The engine that has the flow's tables: PostgreSQL or SQLite. */
+const struct language *split_home(const struct flow *f, const struct flow_db *db,
+                                  bool lacks_server);
 /* Gives each step the trait "engine". */
 bool flow_assign(struct flow *f, const struct assignment *a);
 
@@ -55,7 +58,7 @@ struct cut_request {
     /* Where the pieces' files will be. Rows cross borders in FOLDER/work, which must exist. */
     const char *folder;
     struct flow_db *db;
-    bool lacks_server;       /* as for flow_assign() */
+    const struct language *home; /* from split_home(), in place of `db`; may be NULL */
     const char *sqlite_path; /* of `db`, if that is a SQLite file */
     const char *const *dictionaries;
     size_t dictionary_count;

@@ -20,6 +20,8 @@
 #define BY_TRUNCATE "truncate"
 #define BY_TRUNCATE_WITH_NEXT "truncate with the next" /* step, in one statement */
 #define TRAIT_RESTARTS "restart identity"
+/* Of such a write: the script is all in one transaction, so it needs none of its own. */
+#define TRAIT_IN_TRANSACTION "in transaction"
 
 /* Of a FLOW_DROP step: a missing table is no error. */
 #define TRAIT_IF_EXISTS "if exists"

@@ -186,6 +186,11 @@ static void refill(struct sql_writer *w, const struct flow_step *s, const char *
             "%s is emptied and filled anew, so its triggers and foreign keys see every row deleted",
             dataset_title(w->flow, s->dataset));
     const char *emptying = sql_emptying(w->flow, w->dialect, s);
+    if (trait(&s->traits, TRAIT_IN_TRANSACTION)) {
+        state_if_any(w, emptying);
+        sqlw_statement(w, insert);
+        return;
+    }
     state(w, "refill", FRAGMENTS(sqlw_atom(emptying), sqlw_atom(insert)));
 }
 
