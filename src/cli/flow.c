@@ -12,9 +12,9 @@ static const struct flow_action {
     const char *name, *flags;
     enum exit_status (*act)(const struct flow_job *job);
 } actions[] = {
-    {"convert", COMMON_FLAGS "--to -o --nesting ", flow_job_convert},
-    {"explain", COMMON_FLAGS "--format ", flow_job_explain},
-    {"run", COMMON_FLAGS, flow_job_run},
+    {"convert", COMMON_FLAGS "--to -o --assign --nesting ", flow_job_convert},
+    {"explain", COMMON_FLAGS "--assign --format ", flow_job_explain},
+    {"run", COMMON_FLAGS "--assign ", flow_job_run},
     {"check", COMMON_FLAGS "--via ", flow_job_check},
 };
 
@@ -28,6 +28,11 @@ static bool check_flags(const struct arguments *a, const struct flow_action *act
             return error_set(err, "flow %s takes no flag %s", action->name, flag->name);
         if (strcmp(flag->name, "--connect") == 0 && !compose_check(value, err))
             return false;
+        if (strcmp(flag->name, "--assign") == 0 && strcmp(value, "auto") == 0)
+            continue;
+        if (strcmp(flag->name, "--to") == 0 && !language_named(value) &&
+            strcmp(value, "hybrid") != 0)
+            return error_set(err, "%s takes %s, not '%s'", flag->name, flag->value, value);
         if (strchr(flag->value, '=') && (!strchr(value, '=') || *value == '='))
             return error_set(err, "%s takes %s, not '%s'", flag->name, flag->value, value);
         if (strcmp(flag->value, FLOW_LANGUAGES) == 0 && !language_named(value))
@@ -96,7 +101,7 @@ const struct command flow_command = {
     .fewest_words = 2,
     .most_words = MOST_WORDS,
     .has_no_topology = true,
-    .flags = {{"--to", FLOW_LANGUAGES, "convert: the language to write", NULL},
+    .flags = {{"--to", FLOW_LANGUAGES "|hybrid", "convert: the language to write", NULL},
               {"-o", "FILE", "convert: where to write it, in place of stdout", "--output"},
               {"--nesting", "full|staged|none", "convert: how much goes into one SQL statement",
                NULL},
@@ -108,6 +113,7 @@ const struct command flow_command = {
               {"--param", "NAME=VALUE", "the value of a parameter or a variable", NULL},
               {"--input", "TABLE=FILE", "take the rows of a table or an input from a file", NULL},
               {"--connect", "OUT=IN[:KIND]", "feed an input of one file from an earlier one", NULL},
+              {"--assign", "auto|NODE=ENGINE", "the engine of a step or a file", NULL},
               {"--dictionary", "FILE", "more rules for types, functions and operators", NULL}},
     .run = flow,
 };

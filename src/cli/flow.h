@@ -22,6 +22,13 @@ struct flow *flow_job_read(const struct flow_job *job);
 /* Prints the flow's remarks and its error, frees it, and gives the status. Takes NULL. */
 enum exit_status flow_job_finish(struct flow *f);
 
+/* Gives the steps engines, if the flags call for that. */
+void flow_job_assign(const struct flow_job *job, struct flow *f);
+/* Whether a run is for more than etlctl alone. The second closes the job's database. */
+bool flow_job_needs_pieces(const struct flow_job *job, const struct flow *f);
+void flow_job_run_pieces(const struct flow_job *job, struct flow *f);
+
+enum exit_status flow_job_convert_hybrid(const struct flow_job *job);
 enum exit_status flow_job_convert(const struct flow_job *job);
 enum exit_status flow_job_explain(const struct flow_job *job);
 enum exit_status flow_job_run(const struct flow_job *job);

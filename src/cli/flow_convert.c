@@ -56,9 +56,11 @@ enum exit_status flow_job_convert(const struct flow_job *job)
         [NESTING_FULL] = "full", [NESTING_STAGED] = "staged", [NESTING_NONE] = "none"};
     const char *name = argument(job->arguments, "--to"), *path = argument(job->arguments, "-o");
     const char *wanted = argument(job->arguments, "--nesting");
+    if (name && strcmp(name, "hybrid") == 0)
+        return flow_job_convert_hybrid(job);
     const struct language *to = name ? language_named(name) : NULL;
     if (!to)
-        return complain(STATUS_USAGE, "flow convert needs --to " FLOW_LANGUAGES);
+        return complain(STATUS_USAGE, "flow convert needs --to " FLOW_LANGUAGES "|hybrid");
     size_t nesting = NESTING_FULL;
     while (wanted && nesting < COUNT_OF(nestings) && strcmp(wanted, nestings[nesting]) != 0)
         nesting++;

@@ -1,8 +1,8 @@
 /* --assign, and the actions that cut a flow into pieces for its engines. */
 #include "cli/flow.h"
 
+#include "flow/compose/compose.h"
 #include "flow/run/inputs.h"
-#include "flow/run/run.h"
 #include "flow/split/split.h"
 
 static const char **list_values(const struct flow_job *job, struct flow *f, const char *flag,
@@ -54,28 +54,27 @@ enum exit_status flow_job_convert_hybrid(const struct flow_job *job)
     if (f && !flow_failed(f)) {
         struct cut_request request = request_of(job, f);
         request.folder = folder;
+        compose_remark_on_pace(f, "a script");
         flow_save_hybrid(f, &request);
     }
     return flow_job_finish(f);
 }
 
-/* Where etlctl computes all, and reaches the tables itself, there is one piece. */
-static bool needs_pieces(const struct flow_job *job, const struct flow *f)
+bool flow_job_needs_pieces(const struct flow_job *job, const struct flow *f)
 {
+    if (!argument(job->arguments, "--assign"))
+        return false;
     bool does = !lacks_server(job);
     for (size_t i = 0; !does && i < f->step_count; i++) {
         const struct flow_step *s = f->steps[i];
-        does = engine_of(s) != &xlm_language && (s->plan || s->kind == FLOW_BLACK_BOX);
+        does = s->kind == FLOW_BLACK_BOX ||
+               (s->plan && engine_of(s) != &xlm_language && !s->view && !split_is_bound(f, s));
     }
     return does;
 }
 
-void flow_job_run_assigned(const struct flow_job *job, struct flow *f)
+void flow_job_run_pieces(const struct flow_job *job, struct flow *f)
 {
-    if (!needs_pieces(job, f)) {
-        flow_run(f, job->inputs->db);
-        return;
-    }
     struct cut_request request = request_of(job, f);
     const char *url = lacks_server(job) ? NULL : argument(job->arguments, "--db");
     /* Its transaction would hold the pieces up. */

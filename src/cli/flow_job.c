@@ -55,6 +55,7 @@ struct flow *flow_job_read(const struct flow_job *job)
         compose_ask(composer, connection);
     read_parts(job, f);
     flow_compose(composer);
+    flow_job_assign(job, f);
     return f;
 }
 

@@ -16,7 +16,10 @@ enum exit_status flow_job_run(const struct flow_job *job)
                    a->given[i].value ? a->given[i].value : "");
     if (f && !flow_failed(f)) {
         compose_remark_on_pace(f, "a single run");
-        flow_run_resuming(f, job->inputs->db, buf_slice(&settings));
+        if (flow_job_needs_pieces(job, f))
+            flow_job_run_pieces(job, f);
+        else
+            flow_run_resuming(f, job->inputs->db, buf_slice(&settings));
     }
     buf_free(&settings);
     return flow_job_finish(f);

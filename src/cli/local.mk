@@ -79,6 +79,7 @@ libetl_a_SOURCES += \
 if SQL
 libetl_a_SOURCES += \
 	src/cli/flow_convert.c \
+	src/cli/flow_engines.c \
 	src/cli/flow_job.c \
 	src/cli/flow_run.c
 endif

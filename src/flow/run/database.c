@@ -14,13 +14,19 @@ static bool begins(const char *url, const char *prefix)
     return strncasecmp(url, prefix, strlen(prefix)) == 0;
 }
 
+const char *flow_db_sqlite_path(const char *url)
+{
+    return url + strlen(begins(url, "sqlite://") ? "sqlite://"
+                        : begins(url, "sqlite:") ? "sqlite:"
+                                                 : "");
+}
+
 struct flow_db *flow_db_open(const char *url, bool writes, struct error *err)
 {
     if (begins(url, "postgresql://") || begins(url, "postgres://"))
         return flow_db_open_postgres(url, err);
     if (begins(url, "sqlite:"))
-        return flow_db_open_sqlite(url + strlen(begins(url, "sqlite://") ? "sqlite://" : "sqlite:"),
-                                   writes, err);
+        return flow_db_open_sqlite(flow_db_sqlite_path(url), writes, err);
     if (access(url, F_OK) == 0 || (*url && !strpbrk(url, "=:@")))
         return flow_db_open_sqlite(url, writes, err);
     if (url[strcspn(url, "=:/@")] == '=')

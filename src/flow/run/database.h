@@ -44,6 +44,8 @@ struct flow_db {
 
 /* What --db names. A missing SQLite file is made if `writes`, and kept if anything is committed. */
 struct flow_db *flow_db_open(const char *url, bool writes, struct error *err);
+/* The file that such a URL names, if it is SQLite's. */
+const char *flow_db_sqlite_path(const char *url);
 /* An empty one on disk that leaves nothing behind, of SQL_HOSTED or SQL_SQLITE. */
 struct flow_db *flow_db_private(enum sql_dialect dialect, struct error *err);
 /* Takes NULL. */

@@ -112,7 +112,8 @@ static struct choice settle_step(struct assigner *a, const struct flow_step *s, 
     bool is_kept = s->part && flow_black_box(f, s->part);
     bool is_viewed = (s->view || wish.is_in_view) && s->kind == FLOW_QUERY;
     if (!is_kept && (is_viewed || split_is_bound(f, s))) {
-        const char *why = is_viewed ? "a view stays in its database" : "a table stays in its database";
+        const char *why =
+            is_viewed ? "a view stays in its database" : "a table stays in its database";
         if (wish.is_named && wish.engine != a->home)
             refuse_wish(f, s, wish.engine, why);
         return (struct choice){.engine = a->home, .reason = why};

@@ -10,9 +10,6 @@ static inline bool split_uses_table(const struct flow_step *s)
     return s->dataset && s->dataset->kind == DATASET_TABLE && !s->dataset->path;
 }
 
-/* Whether a step can run nowhere but in that database: it has no plan, or changes rows in place. */
-bool split_is_bound(const struct flow *f, const struct flow_step *s);
-
 /* Whether an engine can do a step, with no remark from its writer or at its borders. */
 bool engine_fits(struct flow *f, const struct language *engine, const struct flow_step *s);
 

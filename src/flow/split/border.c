@@ -80,9 +80,10 @@ static void check_column(struct flow *f, const struct border *b, const struct co
                     "its end");
     else if (b->engine == &sqlite_language && t.type == TYPE_NUMERIC &&
              (is_any_decimal || t.precision > DIGITS_OF_A_FLOAT))
-        flow_remark(f, at,
-                    "a decimal that passes through SQLite keeps 15 digits, and the zeros at its end "
-                    "only if its scale is declared");
+        flow_remark(
+            f, at,
+            "a decimal that passes through SQLite keeps 15 digits, and the zeros at its end "
+            "only if its scale is declared");
 }
 
 /* Kettle's usual masks would round, and its usual input ends a row at any line end. */

@@ -80,8 +80,7 @@ static bool is_fit(struct chooser *c, size_t step, size_t engine)
         (costs[engine].engine == &postgres_language && !c->has_server))
         return false;
     if (*known == UNTRIED)
-        *known =
-            engine_fits(c->flow, costs[engine].engine, s) ? FIT : UNFIT;
+        *known = engine_fits(c->flow, costs[engine].engine, s) ? FIT : UNFIT;
     return *known == FIT;
 }
 
@@ -112,7 +111,8 @@ static double cost_of(const struct chooser *c, const size_t *engines)
     for (size_t i = 0; i < c->flow->step_count; i++) {
         const struct flow_step *s = c->flow->steps[i];
         size_t place = place_of(c, engines, i);
-        cost += c->choices[i].work * costs[place].row + (is_started[place] ? 0 : costs[place].start);
+        cost +=
+            c->choices[i].work * costs[place].row + (is_started[place] ? 0 : costs[place].start);
         is_started[place] = true;
         if (s->kind == FLOW_WRITE && s->plan)
             cost += cost_of_moving(place, store_of(c, s),
@@ -133,7 +133,7 @@ static size_t *seed(struct chooser *c, size_t engine, bool follows_inputs)
         bool is_near = true;
         for (; e < end && e->to == i; e++)
             is_near &= !follows_inputs || place_of(c, engines, e->from) == engine;
-        engines[i] = c->choices[i].reason             ? number_of(c->choices[i].engine)
+        engines[i] = c->choices[i].reason              ? number_of(c->choices[i].engine)
                      : is_near && is_fit(c, i, engine) ? engine
                                                        : ON_ETLCTL;
     }

@@ -109,9 +109,10 @@ static const char *tables_of(struct cutter *c)
 {
     const char *path = c->request->sqlite_path;
     if (!path) {
-        flow_remark(c->whole, 0,
-                    "there is no --db, so tables are in the SQLite file tables.db beside the pieces, "
-                    "where a decimal keeps 15 digits; `flow run` removes that at the end");
+        flow_remark(
+            c->whole, 0,
+            "there is no --db, so tables are in the SQLite file tables.db beside the pieces, "
+            "where a decimal keeps 15 digits; `flow run` removes that at the end");
         return "\"$folder/tables.db\"";
     }
     return split_quote(c->whole,

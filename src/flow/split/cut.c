@@ -41,7 +41,8 @@ static void add_copy(struct flow *f, const struct dataset *table, const char *di
                      const char *path, struct buf *out)
 {
     if (strpbrk(path, "\r\n") || *path == '~')
-        refuse(f->binder, 0, "psql cannot name a file in this folder; choose one with a plain name");
+        refuse(f->binder, 0,
+               "psql cannot name a file in this folder; choose one with a plain name");
     buf_format(out, "\\copy %s %s '", sql_table_name(f, SQL_POSTGRES, table), direction);
     for (; *path; path++)
         buf_format(out, "%c%s", *path, *path == '\'' ? "'" : "");
@@ -177,9 +178,8 @@ static void name_piece(struct maker *m, size_t number)
 static bool can_be_read(const struct maker *m)
 {
     struct error ignored;
-    struct flow *f = m->engine == &sqlite_language
-                         ? NULL
-                         : flow_new(m->cutter->whole->dictionary, &ignored);
+    struct flow *f =
+        m->engine == &sqlite_language ? NULL : flow_new(m->cutter->whole->dictionary, &ignored);
     bool can = f && flow_read_part(f, flow_take_part(f, m->piece.name, m->engine, m->piece.text)) &&
                !flow_black_box(f, NULL);
     flow_free(f);

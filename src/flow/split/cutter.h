@@ -51,7 +51,8 @@ struct piece_needs {
 };
 
 const char *cutter_prelude(struct cutter *c, const struct cut *cut);
-const char *cutter_command(struct cutter *c, const struct piece *p, const struct piece_needs *needs);
+const char *cutter_command(struct cutter *c, const struct piece *p,
+                           const struct piece_needs *needs);
 /* As one word for the shell. */
 const char *split_quote(struct flow *f, const char *text);
 /* Lower-case letters, digits and underscores, and not many. */

@@ -88,8 +88,8 @@ static bool ask_database(struct estimator *e, const char *sql, double *rows)
 
 static bool measure_table(struct estimator *e, const struct dataset *d, double *rows)
 {
-    const char *query = e->db->dialect == SQL_POSTGRES ? "EXPLAIN SELECT 1"
-                                                       : "SELECT CAST(count(*) AS TEXT)";
+    const char *query =
+        e->db->dialect == SQL_POSTGRES ? "EXPLAIN SELECT 1" : "SELECT CAST(count(*) AS TEXT)";
     return ask_database(e,
                         binder_format(e->flow->binder, "%s FROM %s", query,
                                       sql_table_name(e->flow, e->db->dialect, d)),

@@ -195,8 +195,7 @@ static bool save_files(struct flow *f, const char *folder, const struct cut *cut
              (!p->twin_name || file_replace(path_in(f, folder, p->twin_name), p->twin, err));
     const char *path = path_in(f, folder, "run.sh");
     ok = ok && file_replace(path, buf_slice(&script), err) &&
-         (chmod(path, 0700) == 0 ||
-          error_system(err, "cannot write %s", path));
+         (chmod(path, 0700) == 0 || error_system(err, "cannot write %s", path));
     buf_free(&names);
     buf_free(&script);
     return ok;

@@ -32,6 +32,8 @@ struct assignment {
 /* The engine that has the flow's tables: PostgreSQL or SQLite. */
 const struct language *split_home(const struct flow *f, const struct flow_db *db,
                                   bool lacks_server);
+/* Whether a step can run nowhere but in that database: it has no plan, or changes rows in place. */
+bool split_is_bound(const struct flow *f, const struct flow_step *s);
 /* Gives each step the trait "engine". */
 bool flow_assign(struct flow *f, const struct assignment *a);
 
@@ -59,7 +61,7 @@ struct cut_request {
     const char *folder;
     struct flow_db *db;
     const struct language *home; /* from split_home(), in place of `db`; may be NULL */
-    const char *sqlite_path; /* of `db`, if that is a SQLite file */
+    const char *sqlite_path;     /* of `db`, if that is a SQLite file */
     const char *const *dictionaries;
     size_t dictionary_count;
 };
