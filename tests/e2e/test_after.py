@@ -125,7 +125,8 @@ def test_run_says_what_keeps_it_from_running(project):
 
 
 def test_a_run_that_fails_is_still_due(local):
-    load(local, LOAD.replace("echo $n']", "[ ! -e broken ]']\n    retries: 1\n    backoff: {min: 1ms}"))
+    fragile = "[ ! -e broken ]']\n    retries: 1\n    backoff: {min: 1ms}"
+    load(local, LOAD.replace("echo $n']", fragile))
     broken = local.write("broken", "")
     local.run(expect=1)
     broken.unlink()
@@ -155,7 +156,8 @@ def test_apply_changes_what_is_awaited(local):
     local.wait_lines("report", 1)
     pid = local.stage("count")["pid"]
     slow = "  slow: {run: [sh, -c, 'echo {}; until [ -e go ]; do sleep 0.02; done; echo {}']}\n"
-    local.topology(LOAD.replace("from: inbox", "from: [inbox, slow]").replace("  count:", slow + "  count:"))
+    wider = LOAD.replace("from: inbox", "from: [inbox, slow]")
+    local.topology(wider.replace("  count:", slow + "  count:"))
     local.etl("apply")
     local.wait_stage("count", pid=pid, waits_for="slow, which has not finished its run")
     local.write("go", "")
