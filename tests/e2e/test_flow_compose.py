@@ -93,9 +93,30 @@ def test_a_table_that_is_made_takes_no_columns_from_a_file(local):
     assert flows.rows(local, BOTH) == [("7",)]
 
 
+def test_an_unknown_table_lists_what_could_feed_it(local):
+    write(local, a_pig=STORE + "STORE sums INTO 'totals.tsv';", b_sql=REPORT.format("totals"))
+    said = flows.refusal(local, "run", BOTH)
+    assert "--connect OUT=totals" in said and "out/totals (a" in said and "totals.tsv (a" in said
+    assert "named before it" in flows.refusal(local, "run", BOTH[::-1], "--connect", "sums=totals")
+
+
+def test_a_pipeline_keeps_the_order_that_a_file_would_have(local):
+    top = "SELECT * FROM (VALUES (1, 'a'), (3, 'c'), (2, 'b')) v (n, s) ORDER BY n DESC LIMIT 2;"
+    write(local, a_sql=top, b_pig="x = LOAD 'in' AS (n:int, s); y = RANK x; DUMP y;")
+    assert sorted(flows.rows(local, BACK)) == [("1", "3", "c"), ("2", "2", "b")]
+
+
+def test_results_on_both_sides_of_a_checkpoint_are_apart(local):
+    files = write(local, a_sql=PEOPLE + "SELECT 1;", b_sql="SELECT count(*) FROM people;")
+    flags = ("--connect", "people=people:checkpoint")
+    assert "not kept without --db" in flows.flow(local, "run", files, *flags).stderr
+    assert flows.results(local, files, *flags, "--db", "x.db") == [[("1",)], [("3",)]]
+
+
 def test_sql_reads_the_table_that_kettle_writes(local):
     load = kettle.transformation(
-        kettle.grid("Id:Integer Name", (1, "ann")), kettle.step("out", "TableOutput", table="People")
+        kettle.grid("Id:Integer Name", (1, "ann")),
+        kettle.step("out", "TableOutput", table="People"),
     )
     files = write(local, a_ktr=load, b_sql="SELECT name, id FROM people;")
     assert flows.rows(local, files) == [("ann", "1")]
@@ -167,13 +188,19 @@ def test_a_malformed_connection_is_a_usage_error(local, bad):
 
 EXCEL = "org.apache.pig.piggybank.storage.CSVExcelStorage(',', 'NO_MULTILINE', 'UNIX', '{}')"
 NULLS = "q = FOREACH p GENERATE id + 1, (name IS NULL ? 'null' : name); DUMP q;"
-COPY = PEOPLE.replace("TABLE", "TEMP TABLE") + "COPY (SELECT * FROM people ORDER BY id DESC) TO 'p.csv' (FORMAT csv, HEADER);"
+COPY = (
+    PEOPLE.replace("TABLE", "TEMP TABLE")
+    + "COPY (SELECT * FROM people ORDER BY id DESC) TO 'p.csv' (FORMAT csv, HEADER);"
+)
 
 
 @pytest.mark.parametrize(
     "consumer",
     [
-        {"b_pig": f"p = LOAD 'p.csv' USING {EXCEL.format('SKIP_INPUT_HEADER')} AS (id, name);" + NULLS},
+        {
+            "b_pig": f"p = LOAD 'p.csv' USING {EXCEL.format('SKIP_INPUT_HEADER')} AS (id, name);"
+            + NULLS
+        },
         {"b_ktr": kettle.transformation(csv_input("p.csv", "n:Number who"), kettle.dummy("see"))},
     ],
     ids=["pig", "kettle"],
@@ -181,7 +208,8 @@ COPY = PEOPLE.replace("TABLE", "TEMP TABLE") + "COPY (SELECT * FROM people ORDER
 def test_a_shared_file_gives_what_the_files_give_apart(local, consumer):
     files = write(local, a_sql=COPY, **consumer)
     assert "blocking from p" in flows.flow(local, "explain", files).stdout
-    flows.check(local, files, via="sqlite,pig,kettle")
+    # Kettle cannot tell the empty text that Pig sees from NULL.
+    flows.check(local, files, via="sqlite,pig" + (",kettle" if "b_ktr" in consumer else ""))
     together = flows.rows(local, files)
     assert together == flows.rows(local, files[1]) and len(together) == 3
     assert flows.rows(local, files, "--connect", "p.csv=p.csv:pipeline") == together
@@ -195,7 +223,9 @@ def test_a_file_that_is_described_otherwise_is_read_as_text_unless_connected(loc
 
 
 def test_the_files_in_a_folder_of_pig_are_its_rows(local):
-    reader = csv_input("out/totals/part-m-00000", "shop items:Integer", separator="\t", header=False)
+    reader = csv_input(
+        "out/totals/part-m-00000", "shop items:Integer", separator="\t", header=False
+    )
     files = write(local, a_pig=STORE, b_ktr=kettle.transformation(reader, kettle.dummy("see")))
     flows.check(local, files, via="postgres,pig,kettle")
     assert sorted(flows.rows(local, files)) == [("", "1"), ("north", "5"), ("south", "10")]

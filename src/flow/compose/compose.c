@@ -117,8 +117,13 @@ static struct dataset *borrow(struct flow *f, struct dataset *table, const struc
 static struct dataset *describe(void *context, struct flow *f, const char *schema, const char *name,
                                 size_t at)
 {
-    const struct composer *c = context;
+    struct composer *c = context;
     struct dataset *table = c->describe(c->describe_context, f, schema, name, at);
+    if (!table && !flow_failed(f)) {
+        c->unknown =
+            binder_format(f->binder, "%s%s%s", schema ? schema : "", schema ? "." : "", name);
+        c->asker = f->reading;
+    }
     if (table || flow_failed(f) || f->step_count == 0 ||
         !compose_precedes(f->steps[0]->part, f->reading))
         return table;
@@ -169,11 +174,34 @@ static void link_named(struct composer *c)
     }
 }
 
+/* A reader's error for a table that it does not know tells nothing of connections. */
+static void offer_outputs(const struct composer *c)
+{
+    struct flow *f = c->flow;
+    struct sql_error err = *binder_error(f->binder);
+    if (!c->unknown ||
+        !strstr(err.error.text, binder_format(f->binder, "\"%s\" is not known", c->unknown)))
+        return;
+    bool is_first = f->step_count == 0 || !compose_precedes(f->steps[0]->part, c->asker);
+    if (is_first && c->request_count == 0)
+        return;
+    binder_recover(f->binder);
+    if (is_first)
+        refuse(f->binder, err.at,
+               "%s. --connect feeds a file only from those that are named before it",
+               err.error.text);
+    else
+        refuse(f->binder, err.at, "%s; or --connect OUT=%s, where OUT is one of: %s",
+               err.error.text, c->unknown, compose_list_outputs(f, c->asker));
+}
+
 void flow_compose(struct composer *c)
 {
     struct flow *f = c->flow;
     f->describe = c->describe;
     f->describe_context = c->describe_context;
+    if (flow_failed(f))
+        offer_outputs(c);
     for (size_t i = 0; i < c->request_count && !flow_failed(f); i++)
         compose_link_asked(c, &c->requests[i]);
     if (flow_failed(f) || f->step_count == 0 ||

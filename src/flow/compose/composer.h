@@ -37,6 +37,9 @@ struct composer {
     size_t request_count;
     struct link *links;
     size_t link_count;
+    /* The last table that nothing could describe, and the part that asked. */
+    const char *unknown;
+    const struct part *asker;
     /* What flow->describe was. */
     struct dataset *(*describe)(void *context, struct flow *f, const char *schema, const char *name,
                                 size_t at);
@@ -77,6 +80,8 @@ struct link *compose_link(struct composer *c, enum link_cause cause, struct flow
 /* The output that a request names in the parts before one; or NULL, which is refused. */
 struct flow_step *compose_find_out(struct flow *f, const struct connect_request *r,
                                    const struct part *before);
+/* Those of the parts before one, for a message. */
+const char *compose_list_outputs(struct flow *f, const struct part *before);
 void compose_link_asked(struct composer *c, const struct connect_request *r);
 
 /* match.c: links that nobody has asked for. */
@@ -96,6 +101,9 @@ const char *compose_layouts_differ(struct flow *f, const struct dataset *written
 bool compose_quote_alike(const struct dataset *x, const struct dataset *y);
 /* The first field that a file does not give back as it got it, empty text aside; or NULL. */
 const struct dataset_field *compose_lossy_field(const struct dataset *d);
+/* Whether fields are found by name, as in a table, so that a read needs to know nothing of the
+ * write. */
+bool compose_goes_by_name(const struct dataset *d);
 bool compose_is_style(const struct dataset *d, const char *style);
 bool compose_is_excel(const struct dataset *d);
 

@@ -283,8 +283,8 @@ void compose_join(struct composer *c, struct link *l)
     const struct dataset *wanted = l->read->dataset;
     const struct flow_step *box = box_in_the_way(f, l);
     bool is_shared = compose_is_shared(l->given, wanted);
-    bool is_one_table =
-        is_shared && wanted->kind == DATASET_TABLE && !trait(&wanted->traits, TRAIT_COLUMNS_FROM);
+    bool is_one_table = is_shared && compose_goes_by_name(l->given) &&
+                        compose_goes_by_name(wanted) && !trait(&wanted->traits, TRAIT_COLUMNS_FROM);
     announce(f, l);
     if (is_shared && !is_pipeline(l) &&
         (box || is_one_table || (l->cause == LINK_SHARED && compose_is_boxed(f, l->from)))) {

@@ -17,6 +17,11 @@ bool compose_is_style(const struct dataset *d, const char *style)
     return d->kind == DATASET_FILE && d->style && strcmp(d->style, style) == 0;
 }
 
+bool compose_goes_by_name(const struct dataset *d)
+{
+    return d->kind == DATASET_TABLE || compose_is_style(d, "jsonl");
+}
+
 bool compose_is_excel(const struct dataset *d)
 {
     return compose_is_style(d, "pig") && trait_is(&d->traits, "storage", "CSVExcelStorage");

@@ -32,8 +32,9 @@ void compose_link_shared(struct composer *c)
         struct flow_step *s = f->steps[i], *from = is_open(c, s) ? shared_write(f, s) : NULL;
         if (!from)
             continue;
-        bool is_rewired = from->dataset->kind == DATASET_FILE && !compose_is_boxed(f, s) &&
-                          !compose_is_boxed(f, from);
+        bool is_rewired =
+            !(compose_goes_by_name(from->dataset) && compose_goes_by_name(s->dataset)) &&
+            !compose_is_boxed(f, s) && !compose_is_boxed(f, from);
         const char *why = is_rewired ? compose_layouts_differ(f, from->dataset, s->dataset) : NULL;
         if (why)
             flow_remark(f, s->at,

@@ -80,17 +80,25 @@ static void offer_end(struct flow *f, struct ends *ends, enum fit *best, struct 
         add_end(f, ends, s);
 }
 
+const char *compose_list_outputs(struct flow *f, const struct part *before)
+{
+    struct ends all = {0};
+    for (size_t i = 0; i < f->step_count; i++)
+        if (compose_precedes(f->steps[i]->part, before) && compose_fills(f->steps[i]))
+            add_end(f, &all, f->steps[i]);
+    return listed(f, all, false);
+}
+
 struct flow_step *compose_find_out(struct flow *f, const struct connect_request *r,
                                    const struct part *before)
 {
-    struct ends all = {0}, found = {0};
+    struct ends found = {0};
     enum fit best = FIT_NONE;
     for (size_t i = 0; i < f->step_count; i++) {
         struct flow_step *s = f->steps[i];
         if (!compose_precedes(s->part, before))
             continue;
         if (compose_fills(s)) {
-            add_end(f, &all, s);
             offer_end(f, &found, &best, s, fit_of_end(f, s, r->out));
         } else if (s->column_count > 0 && strcasecmp(s->name, r->out) == 0) {
             offer_end(f, &found, &best, s, FIT_STEP);
@@ -102,7 +110,7 @@ struct flow_step *compose_find_out(struct flow *f, const struct connect_request 
         refuse(f->binder, 0,
                "--connect %s: no file before %s has an output or a step called %s; the outputs "
                "are: %s",
-               r->given, before->path, r->out, listed(f, all, false));
+               r->given, before->path, r->out, compose_list_outputs(f, before));
     else
         refuse(f->binder, 0, "--connect %s: %s stands for several outputs; name one of: %s",
                r->given, r->out, listed(f, found, true));

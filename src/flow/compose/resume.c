@@ -116,14 +116,22 @@ static bool is_passed(struct flow *f, struct flow_db *db, const struct halt *h)
     return db && db->driver->describe(db, f, d->schema, d->name, &table, &err) && table;
 }
 
+/* Results are kept apart by an empty line here too. */
 static bool run_between(struct flow *f, struct flow_db *db, struct flow_step *const *steps,
-                        size_t first, size_t end)
+                        size_t first, size_t end, bool *has_shown)
 {
+    bool shows = false;
+    struct error err;
     f->steps = NULL;
     f->step_count = 0;
-    for (size_t i = first; i < end; i++)
+    for (size_t i = first; i < end; i++) {
         *APPEND(f->binder, f->steps, f->step_count) = steps[i];
-    return flow_run(f, db);
+        shows |= steps[i]->dataset && steps[i]->dataset->kind == DATASET_CONSOLE;
+    }
+    if (shows && *has_shown && !file_write(STDOUT_FILENO, SLICE_LITERAL("\n"), "to stdout", &err))
+        refuse(f->binder, 0, "%s", err.text);
+    *has_shown |= shows;
+    return !flow_failed(f) && flow_run(f, db);
 }
 
 static void pass(struct flow *f, struct flow_db *db, const struct halt *h)
@@ -157,8 +165,9 @@ bool flow_run_resuming(struct flow *f, struct flow_db *db, struct slice settings
         flow_remark(f, halts[passed - 1].write->at,
                     "resumed from %s, which an earlier run has left",
                     dataset_title(f, halts[passed - 1].write->dataset));
+    bool has_shown = false;
     while (run_between(f, db, steps, passed > 0 ? halts[passed - 1].position : 0,
-                       passed < count ? halts[passed].position : step_count) &&
+                       passed < count ? halts[passed].position : step_count, &has_shown) &&
            passed < count) {
         pass(f, db, &halts[passed]);
         if (flow_failed(f))
