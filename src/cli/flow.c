@@ -6,7 +6,7 @@
 #include "flow/dictionary.h"
 #include "flow/run/inputs.h"
 
-#define COMMON_FLAGS " --from --schema --param --input --dictionary --db --connect "
+#define COMMON_FLAGS " --from --schema --param --input --dictionary --db --connect --optimize "
 
 static const struct flow_action {
     const char *name, *flags;
@@ -18,14 +18,24 @@ static const struct flow_action {
     {"check", COMMON_FLAGS "--via ", flow_job_check},
 };
 
+static bool takes_flag(const struct flow_action *action, const char *name)
+{
+    for (const char *at = action->flags; (at = strstr(at, name)); at++)
+        if (at[-1] == ' ' && at[strlen(name)] == ' ')
+            return true;
+    return false;
+}
+
 static bool check_flags(const struct arguments *a, const struct flow_action *action,
                         struct error *err)
 {
     for (size_t i = 0; i < a->given_count; i++) {
         const struct flag *flag = a->given[i].flag;
-        const char *value = a->given[i].value, *listed = strstr(action->flags, flag->name);
-        if (!listed || listed[strlen(flag->name)] != ' ')
+        const char *value = a->given[i].value;
+        if (!takes_flag(action, flag->name))
             return error_set(err, "flow %s takes no flag %s", action->name, flag->name);
+        if (!flag->value)
+            continue;
         if (strcmp(flag->name, "--connect") == 0 && !compose_check(value, err))
             return false;
         if (strcmp(flag->name, "--assign") == 0 && strcmp(value, "auto") == 0)
@@ -107,6 +117,8 @@ const struct command flow_command = {
                NULL},
               {"--format", "text|dot|json", "explain: how to show the flow", NULL},
               {"--via", FLOW_LANGUAGES ",...", "check: these translations only", NULL},
+              {"--optimize", NULL,
+               "filter early, and drop the columns and stores that are not needed", NULL},
               {"--db", "URL", "the database that has the tables", NULL},
               {"--from", FLOW_LANGUAGES, "the files' language, whatever their names", NULL},
               {"--schema", "FILE", "CREATE TABLE statements for the tables that are read", NULL},

@@ -19,6 +19,10 @@ struct flow_job {
 /* Reads the files anew, with what the flags say of them. The flow may have failed. If it is NULL,
  * the reason has been given. */
 struct flow *flow_job_read(const struct flow_job *job);
+/* Its two halves: the flow as it is written and connected, and then what --optimize and --assign
+ * make of that. */
+struct flow *flow_job_compose(const struct flow_job *job);
+void flow_job_improve(const struct flow_job *job, struct flow *f);
 /* Prints the flow's remarks and its error, frees it, and gives the status. Takes NULL. */
 enum exit_status flow_job_finish(struct flow *f);
 

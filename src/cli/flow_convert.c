@@ -88,22 +88,26 @@ enum exit_status flow_job_convert(const struct flow_job *job)
 
 enum exit_status flow_job_explain(const struct flow_job *job)
 {
-    static const struct {
-        const char *name;
-        void (*explain)(struct flow *f, struct buf *out);
-    } formats[] = {
-        {"text", flow_explain_text}, {"dot", flow_explain_dot}, {"json", flow_explain_json}};
+    static const char *const formats[] = {
+        [EXPLAIN_TEXT] = "text", [EXPLAIN_DOT] = "dot", [EXPLAIN_JSON] = "json"};
     const char *wanted = argument(job->arguments, "--format");
     size_t i = 0;
-    while (wanted && i < COUNT_OF(formats) && strcmp(wanted, formats[i].name) != 0)
+    while (wanted && i < COUNT_OF(formats) && strcmp(wanted, formats[i]) != 0)
         i++;
     if (i == COUNT_OF(formats))
         return complain(STATUS_USAGE, "--format takes text, dot or json, not '%s'", wanted);
-    struct flow *f = flow_job_read(job);
-    struct buf text = {0};
+    enum explain_format format = (enum explain_format)i;
+    bool compares = argument(job->arguments, "--optimize") != NULL;
+    struct flow *f = flow_job_compose(job);
+    struct buf before = {0}, text = {0};
+    if (f && !flow_failed(f) && compares)
+        flow_explain_before(f, format, &before);
+    if (f)
+        flow_job_improve(job, f);
     if (f && !flow_failed(f))
-        formats[i].explain(f, &text);
+        flow_explain(f, format, compares ? &before : NULL, &text);
     print(buf_slice(&text));
+    buf_free(&before);
     buf_free(&text);
     return flow_job_finish(f);
 }

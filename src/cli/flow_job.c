@@ -1,6 +1,7 @@
 #include "cli/flow.h"
 
 #include "flow/compose/compose.h"
+#include "flow/optimize/optimize.h"
 #include "flow/run/inputs.h"
 #include "flow/sql_in/sql_in.h"
 
@@ -40,7 +41,7 @@ static void read_parts(const struct flow_job *job, struct flow *f)
                         f->parameters.list[i].name);
 }
 
-struct flow *flow_job_read(const struct flow_job *job)
+struct flow *flow_job_compose(const struct flow_job *job)
 {
     struct error err;
     struct flow *f = flow_new(job->dictionary, &err);
@@ -55,7 +56,24 @@ struct flow *flow_job_read(const struct flow_job *job)
         compose_ask(composer, connection);
     read_parts(job, f);
     flow_compose(composer);
+    return f;
+}
+
+void flow_job_improve(const struct flow_job *job, struct flow *f)
+{
+    const struct flow_db *db = job->inputs->db;
+    if (argument(job->arguments, "--optimize") && !flow_failed(f))
+        flow_optimize(f, !db                           ? NULL
+                         : db->dialect == SQL_POSTGRES ? &postgres_language
+                                                       : &sqlite_language);
     flow_job_assign(job, f);
+}
+
+struct flow *flow_job_read(const struct flow_job *job)
+{
+    struct flow *f = flow_job_compose(job);
+    if (f)
+        flow_job_improve(job, f);
     return f;
 }
 

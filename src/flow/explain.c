@@ -31,7 +31,7 @@ static void add_lines(struct flow *f, const struct flow_graph *g, const struct v
             add_lines(f, g, &g->vertices[v->arcs[i].from], v->arcs[i].role, depth + 1, out);
 }
 
-void flow_explain_text(struct flow *f, struct buf *out)
+static void add_text(struct flow *f, struct buf *out)
 {
     struct flow_graph g;
     flow_graph_make(f, &g);
@@ -61,19 +61,19 @@ static void add_label(struct buf *out, struct slice text)
     buf_free(&safe);
 }
 
-void flow_explain_dot(struct flow *f, struct buf *out)
+/* The names of the nodes begin with `prefix`. */
+static void add_nodes(struct flow *f, char prefix, struct buf *out)
 {
     struct flow_graph g;
     struct buf label = {0};
     flow_graph_make(f, &g);
-    buf_add(out, SLICE_LITERAL("digraph flow {\n  node [shape=box, style=rounded];\n"));
     for (size_t i = 0; i < g.count; i++) {
         const struct vertex *v = &g.vertices[i];
         label.size = 0;
         if (!v->plan)
             buf_format(&label, "%s: ", v->step->name);
         phrase_vertex(f, &g, v, &label);
-        buf_format(out, "  n%zu [label=", i);
+        buf_format(out, "  %c%zu [label=", prefix, i);
         add_label(out, buf_slice(&label));
         buf_format(out, "%s];\n",
                    v->plan                           ? ""
@@ -81,10 +81,9 @@ void flow_explain_dot(struct flow *f, struct buf *out)
                    : v->step->dataset                ? ", shape=cylinder, style=solid"
                                                      : ", style=bold");
         for (const struct arc *a = v->arcs; a < v->arcs + v->arc_count; a++)
-            buf_format(out, "  n%zu -> n%zu [label=\"%s\"];\n", a->from, i,
+            buf_format(out, "  %c%zu -> %c%zu [label=\"%s\"];\n", prefix, a->from, prefix, i,
                        strcmp(a->role, "input") == 0 ? "" : a->role);
     }
-    buf_add(out, SLICE_LITERAL("}\n"));
     buf_free(&label);
     flow_graph_free(&g);
 }
@@ -114,7 +113,7 @@ static json_t *vertex_json(struct flow *f, const struct flow_graph *g, size_t nu
     return node;
 }
 
-void flow_explain_json(struct flow *f, struct buf *out)
+static json_t *graph_json(struct flow *f)
 {
     struct flow_graph g;
     flow_graph_make(f, &g);
@@ -126,10 +125,79 @@ void flow_explain_json(struct flow *f, struct buf *out)
             json_array_append_new(edges, json_pack("{sI sI ss}", "from", (json_int_t)a->from, "to",
                                                    (json_int_t)i, "role", a->role));
     }
-    json_t *all = json_pack("{so so}", "nodes", nodes, "edges", edges);
-    char *text = json_dumps(all, JSON_COMPACT);
-    buf_format(out, "%s\n", text);
-    free(text);
-    json_decref(all);
     flow_graph_free(&g);
+    return json_pack("{so so}", "nodes", nodes, "edges", edges);
+}
+
+/* Takes the value. */
+static void add_json(json_t *value, struct buf *out)
+{
+    char *text = json_dumps(value, JSON_COMPACT);
+    buf_format(out, "%s", text ? text : "null");
+    free(text);
+    json_decref(value);
+}
+
+void flow_explain_before(struct flow *f, enum explain_format format, struct buf *before)
+{
+    if (format == EXPLAIN_TEXT)
+        add_text(f, before);
+    else if (format == EXPLAIN_DOT)
+        add_nodes(f, 'b', before);
+    else
+        add_json(graph_json(f), before);
+}
+
+static void explain_text(struct flow *f, struct buf *before, struct buf *out)
+{
+    if (before)
+        buf_format(out, "Before:\n%s\nChanges:\n%s", buf_string(before),
+                   f->change_count == 0 ? "  none\n" : "");
+    else if (f->change_count > 0)
+        buf_format(out, "Changes:\n");
+    for (size_t i = 0; i < f->change_count; i++) {
+        buf_format(out, "  ");
+        text_escape(out, slice_of(f->changes[i].text));
+        buf_add_byte(out, '\n');
+    }
+    if (before || f->change_count > 0)
+        buf_format(out, "\n%s", before ? "After:\n" : "");
+    add_text(f, out);
+}
+
+static void explain_dot(struct flow *f, struct buf *before, struct buf *out)
+{
+    buf_format(out, "digraph flow {\n  node [shape=box, style=rounded];\n");
+    if (before)
+        buf_format(out,
+                   "subgraph cluster_before {\n  label=\"before\";\n%s}\n"
+                   "subgraph cluster_after {\n  label=\"after\";\n",
+                   buf_string(before));
+    add_nodes(f, 'n', out);
+    buf_format(out, "%s}\n", before ? "}\n" : "");
+}
+
+static void explain_json(struct flow *f, struct buf *before, struct buf *out)
+{
+    json_t *all = graph_json(f), *changes = json_array();
+    for (const struct remark *c = f->changes; c < f->changes + f->change_count; c++) {
+        const char *place = flow_place(f, c->at);
+        json_array_append_new(changes,
+                              json_pack("{so so}", "description", text_json(slice_of(c->text)),
+                                        "place", text_json(*place ? slice_of(place) : SLICE_NONE)));
+    }
+    if (before)
+        json_object_set_new(all, "before", json_loads(buf_string(before), JSON_ALLOW_NUL, NULL));
+    if (before || f->change_count > 0)
+        json_object_set(all, "changes", changes);
+    json_decref(changes);
+    add_json(all, out);
+    buf_add_byte(out, '\n');
+}
+
+void flow_explain(struct flow *f, enum explain_format format, struct buf *before, struct buf *out)
+{
+    static void (*const explainers[])(struct flow * f, struct buf * before, struct buf * out) = {
+        [EXPLAIN_TEXT] = explain_text, [EXPLAIN_DOT] = explain_dot, [EXPLAIN_JSON] = explain_json};
+    explainers[format](f, before, out);
 }

@@ -4,9 +4,15 @@
 
 #include "flow/flow.h"
 
-void flow_explain_text(struct flow *f, struct buf *out);
-/* For Graphviz. */
-void flow_explain_dot(struct flow *f, struct buf *out);
-void flow_explain_json(struct flow *f, struct buf *out);
+enum explain_format {
+    EXPLAIN_TEXT,
+    EXPLAIN_DOT, /* for Graphviz */
+    EXPLAIN_JSON,
+};
+
+/* Keeps a picture of a flow that is about to be changed. */
+void flow_explain_before(struct flow *f, enum explain_format format, struct buf *before);
+/* Appends the flow and the changes that were told, beside that picture unless it is NULL. */
+void flow_explain(struct flow *f, enum explain_format format, struct buf *before, struct buf *out);
 
 #endif

@@ -88,6 +88,9 @@ enum write_mode {
     WRITE_APPEND,  /* after them. Both make a dataset that is missing */
 };
 
+/* Of a query, "yes": its rows are made in full before any condition of its readers is tried. */
+#define TRAIT_FENCED "fenced"
+
 struct flow_step {
     enum flow_step_kind kind;
     const char *name; /* no other step has it, in any case */

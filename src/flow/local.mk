@@ -102,7 +102,17 @@ libetl_a_SOURCES += \
 	src/flow/kettle_text/write.c \
 	src/flow/language.c \
 	src/flow/language.h \
+	src/flow/optimize/blur.c \
+	src/flow/optimize/columns.c \
+	src/flow/optimize/fences.c \
+	src/flow/optimize/filters.c \
+	src/flow/optimize/optimize.c \
 	src/flow/optimize/optimize.h \
+	src/flow/optimize/optimizer.h \
+	src/flow/optimize/push.c \
+	src/flow/optimize/sieves.c \
+	src/flow/optimize/stores.c \
+	src/flow/optimize/stores.h \
 	src/flow/phrase.c \
 	src/flow/phrase.h \
 	src/flow/pig_in/bags.c \

@@ -4,10 +4,12 @@
 
 #include "flow/flow.h"
 
+/* Of a write, "yes": it stores only the rows and the columns that later steps need. */
+#define TRAIT_PARTIAL "partial"
+
 /* Moves filters toward the sources, and drops columns, steps and stores that nothing needs, telling
- * each change. Steps that stay keep their names, parts and traits. A read loses the fields of a
- * table that nothing uses, and a filter that reaches a read ends in a query straight on it, of its
- * part. */
-void flow_optimize(struct flow *f);
+ * each change. Steps that stay keep their names, parts and traits. `database` is the engine that
+ * has the tables, or NULL if that is not known. */
+void flow_optimize(struct flow *f, const struct language *database);
 
 #endif

@@ -163,7 +163,8 @@ static bool is_worth_storing(struct runner *r, const struct flow_step *s)
     state->is_sorted =
         base->kind == PLAN_SORT || (base->kind == PLAN_SCAN && scanned_state(r, base)->is_sorted);
     bool keeps_order = state->is_sorted && state->is_order_seen; /* which a table would lose */
-    bool is_small = state->uses == 1 && below.depth < DEEPEST_INLINED;
+    bool is_small =
+        state->uses == 1 && below.depth < DEEPEST_INLINED && !trait(&s->traits, TRAIT_FENCED);
     if (state->uses == 0 || ((is_small || keeps_order) && plan_walk(s->plan, is_steady_plan, NULL)))
         state->depth = below.depth + 1;
     return state->depth == 0;

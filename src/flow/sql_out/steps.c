@@ -106,7 +106,9 @@ static void build_step(struct sql_writer *w, const struct flow_step *s, struct s
         sqlw_mean(w, s->columns[i], sqlw_meaning(w, s->plan->columns[i]));
     b->name = s->name;
     bool is_stage = w->nesting != NESTING_FULL && (b->grouping || b->sorts) && s != w->keeping;
-    if (state->uses > 1 || is_stage)
+    bool is_fenced = trait(&s->traits, TRAIT_FENCED) != NULL;
+    b->is_fenced |= is_fenced;
+    if (state->uses > 1 || is_stage || is_fenced)
         state->shared = sqlw_store(w, b, s->columns, s->column_count, true, false);
     else
         state->block = b;
