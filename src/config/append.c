@@ -31,7 +31,7 @@ json_t *topology_append(json_t *stages, const char *topology, const char *name,
     struct document document;
     document_parse(&document, &text, &problems);
     const json_t *first = json_object_iter_value(json_object_iter(stages));
-    struct checker c = {&problems, spec_string(first, "folder"), json_object(), true};
+    struct checker c = {&problems, spec_string(first, "folder"), json_object(), true, false};
     struct draft d = {
         .checker = &c, .role = ROLE_PROCESSOR, .entry = node_find(document.root, name)};
     json_t *spec = d.entry ? append_checked(stages, topology, &d, catalog) : NULL;

@@ -113,6 +113,13 @@ bool expand_text(struct buf *out, struct slice text, const char *folder, json_t 
     return true;
 }
 
+bool expand_has_reference(struct slice text)
+{
+    while (text.size > 0 && !slice_starts_with(text, SLICE_LITERAL("${")))
+        text = slice_from(text, slice_starts_with(text, SLICE_LITERAL("$$")) ? 2 : 1);
+    return text.size > 0;
+}
+
 struct slice expand_origin(struct slice text, const char *folder, size_t offset)
 {
     struct buf out = {0};

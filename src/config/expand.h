@@ -17,6 +17,8 @@ MUST_CHECK bool expand_text(struct buf *out, struct slice text, const char *fold
  * It is empty, and at the end, if the expansion is not that long. */
 struct slice expand_origin(struct slice text, const char *folder, size_t offset);
 
+bool expand_has_reference(struct slice text);
+
 /* How many bytes at the start of `text` can be a variable's name. */
 size_t expand_name_length(struct slice text);
 

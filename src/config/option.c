@@ -39,6 +39,8 @@ json_t *option_expand(struct checker *c, const struct option *option, const stru
 {
     if (node->type != NODE_TEXT)
         return option_expected(c, option, node, "%s", what);
+    if (c->shuns_variables && expand_has_reference(node->text))
+        return NULL;
     struct buf text = {0};
     struct error err;
     json_t *value = NULL;

@@ -18,7 +18,8 @@ struct checker {
     struct problems *problems;
     const char *folder;
     json_t *hidden;
-    bool need_values; /* an unset variable is a problem, not only in essential options */
+    bool need_values;     /* an unset variable is a problem, not only in essential options */
+    bool shuns_variables; /* a value with a variable is unknown, even if that is set */
 };
 
 struct option;

@@ -202,7 +202,8 @@ static bool has_variable(const struct node *node)
 static void read_root(struct topology *t, const struct node *root, const struct catalog *catalog,
                       enum topology_use use)
 {
-    struct checker c = {&t->problems, t->folder, t->hidden, use == TOPOLOGY_RUN};
+    struct checker c = {&t->problems, t->folder, t->hidden, use == TOPOLOGY_RUN,
+                        use == TOPOLOGY_WRITTEN};
     if (root->type != NODE_MAP) {
         option_fail(&c, root->type == NODE_NULL ? (struct place){1, 1} : root->place,
                     "%s; a topology begins with 'name: NAME' and 'sources:'",
@@ -230,13 +231,18 @@ static void read_root(struct topology *t, const struct node *root, const struct 
     t->tests = tests_read(&c, map_at(root, "tests"), t->stages);
 }
 
+static struct topology empty_topology(void)
+{
+    return (struct topology){.top = json_object(),
+                             .stages = json_object(),
+                             .hidden = json_object(),
+                             .lacking = json_object()};
+}
+
 /* Finds the folder even if the file is not in it. */
 static bool read_file(struct topology *t, const char *path, struct buf *text, struct error *err)
 {
-    *t = (struct topology){.top = json_object(),
-                           .stages = json_object(),
-                           .hidden = json_object(),
-                           .lacking = json_object()};
+    *t = empty_topology();
     char *folder = file_folder(path);
     if (!(t->folder = realpath(folder, NULL)))
         error_system(err, "cannot find %s", folder);
@@ -269,6 +275,16 @@ bool topology_load(struct topology *t, const char *path, const struct catalog *c
         read_text(t, &text, catalog, use);
     buf_free(&text);
     return ok;
+}
+
+void topology_parse(struct topology *t, struct slice text, const struct catalog *catalog)
+{
+    struct buf copy = {0};
+    buf_add(&copy, text);
+    *t = empty_topology();
+    t->folder = mem_string("/");
+    read_text(t, &copy, catalog, TOPOLOGY_WRITTEN);
+    buf_free(&copy);
 }
 
 bool topology_glimpse(struct topology *t, const char *path, struct error *err)

@@ -43,6 +43,7 @@ extern const struct option topology_options[];
 enum topology_use {
     TOPOLOGY_INSPECT, /* variables may be unset, unless they say where things are stored */
     TOPOLOGY_RUN,     /* every value is needed, and programs are looked for */
+    TOPOLOGY_WRITTEN, /* no variable is read, and each value that has one is JSON null */
 };
 
 struct topology {
@@ -63,6 +64,9 @@ struct topology {
  * caller frees the topology. */
 MUST_CHECK bool topology_load(struct topology *t, const char *path, const struct catalog *catalog,
                               enum topology_use use, struct error *err);
+/* Checks text that is at hand, as TOPOLOGY_WRITTEN. Its paths are made absolute as if it were at
+ * the root. */
+void topology_parse(struct topology *t, struct slice text, const struct catalog *catalog);
 /* Loads only the lines of `name` and `state_dir`, whatever is wrong with the others. */
 MUST_CHECK bool topology_glimpse(struct topology *t, const char *path, struct error *err);
 void topology_free(struct topology *t);

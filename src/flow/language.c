@@ -164,6 +164,17 @@ const struct part *flow_sole_part(const struct flow *f)
     return part && part->language && part->language->amend ? part : NULL;
 }
 
+void flow_forget_remarks(struct flow *f, const struct part *part)
+{
+    struct remark *remarks = f->remarks;
+    size_t count = f->remark_count;
+    f->remarks = NULL;
+    f->remark_count = 0;
+    for (size_t i = 0; i < count; i++)
+        if (flow_part_at(f, remarks[i].at) != part)
+            *APPEND(f->binder, f->remarks, f->remark_count) = remarks[i];
+}
+
 void flow_amend(struct flow *f)
 {
     for (size_t i = 0; i < f->part_count && !flow_failed(f); i++) {
@@ -238,6 +249,7 @@ bool flow_convert(struct flow *f, const struct language *to, enum nesting nestin
 {
     const struct part *sole = flow_failed(f) ? NULL : flow_sole_part(f);
     if (sole && sole->language == to) {
+        flow_forget_remarks(f, sole);
         flow_add_kept_text(f, sole, out);
         return !flow_failed(f);
     }

@@ -57,6 +57,8 @@ bool flow_read_part(struct flow *f, const struct part *part);
 /* The part that is all of the flow, if its language has `amend` and no step has been given another
  * engine or file; else NULL. flow_convert() to that language gives its text. */
 const struct part *flow_sole_part(const struct flow *f);
+/* For a part that is kept, of which nothing is lost. */
+void flow_forget_remarks(struct flow *f, const struct part *part);
 /* Lets the parts that are kept be amended, and tells what that does to those with black boxes. */
 void flow_amend(struct flow *f);
 /* Appends the text of a part that is kept: amended, after flow_amend(). */

@@ -30,6 +30,7 @@ libetl_a_SOURCES += \
 	src/flow/files/csv.h \
 	src/flow/files/csv_cells.c \
 	src/flow/files/csv_infer.c \
+	src/flow/files/jsonl.c \
 	src/flow/files/kettle.c \
 	src/flow/files/kettle.h \
 	src/flow/files/kettle_lines.c \
@@ -282,8 +283,20 @@ libetl_a_SOURCES += \
 	src/flow/sql_out/text.c \
 	src/flow/sql_out/writer.h \
 	src/flow/sql_out/writes.c \
+	src/flow/topology_in/amend.c \
+	src/flow/topology_in/amend.h \
+	src/flow/topology_in/blueprint.c \
+	src/flow/topology_in/conjuncts.c \
 	src/flow/topology_in/language.c \
+	src/flow/topology_in/read.c \
+	src/flow/topology_in/reader.h \
+	src/flow/topology_in/records.c \
+	src/flow/topology_in/shape.c \
+	src/flow/topology_in/sinks.c \
+	src/flow/topology_in/sources.c \
 	src/flow/topology_in/topology_in.h \
+	src/flow/topology_in/yaml_edit.c \
+	src/flow/topology_in/yaml_edit.h \
 	src/flow/verify.c \
 	src/flow/xlm/language.c \
 	src/flow/xlm/read.c \

@@ -27,8 +27,8 @@ static json_t *parse_header(struct checker *c, const struct option *option, cons
     if (isdigit((unsigned char)text[0]))
         return option_int(c, option, node);
     struct problems ignored = {0};
-    json_t *value =
-        option_bool(&(struct checker){&ignored, c->folder, c->hidden, false}, option, node);
+    json_t *value = option_bool(
+        &(struct checker){&ignored, c->folder, c->hidden, false, c->shuns_variables}, option, node);
     problems_free(&ignored);
     return value
                ? value

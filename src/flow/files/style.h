@@ -42,6 +42,13 @@ extern const struct file_style csv_style;
 extern const struct file_style pig_style;
 /* "kettle": the text file and CSV steps. */
 extern const struct file_style kettle_style;
+/* "jsonl": a JSON object on each line, as the stages of a topology have their records. Fields go by
+ * their names, and one that is missing is NULL. */
+extern const struct file_style jsonl_style;
+/* Adds the fields that the first lines of such a file have. `*has_gaps` is set if one lacks some.
+ */
+MUST_CHECK bool jsonl_infer_fields(struct flow *f, struct dataset *d, FILE *in, bool *has_gaps,
+                                   struct error *err);
 
 /* NULL if there is none. */
 const struct file_style *style_named(const char *name);

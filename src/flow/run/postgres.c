@@ -100,7 +100,8 @@ static bool describe(struct flow_db *base, struct flow *f, const char *schema, c
         "concat(confdeltype, confupdtype) ~ '[cnd]'), "
         "c.relkind IN ('v', 'f') OR c.relhassubclass OR c.relispartition, "
         "a.atthasdef OR a.attidentity <> '' OR t.typdefault IS NOT NULL, "
-        "CASE WHEN a.attgenerated = '' THEN pg_get_expr(d.adbin, d.adrelid) END "
+        "CASE WHEN a.attgenerated = '' THEN pg_get_expr(d.adbin, d.adrelid) END, "
+        "EXISTS (SELECT FROM pg_collation WHERE oid = a.attcollation AND NOT collisdeterministic) "
         "FROM pg_class c JOIN pg_attribute a ON a.attrelid = c.oid "
         "JOIN pg_type t ON t.oid = a.atttypid LEFT JOIN pg_attrdef d "
         "ON (d.adrelid, d.adnum) = (c.oid, a.attnum) WHERE c.oid = to_regclass($1) "
@@ -121,6 +122,8 @@ static bool describe(struct flow_db *base, struct flow *f, const char *schema, c
         }
         if (!is_known || pg_value(pg, 5).data[0] == 't')
             flow_db_default(f, field, is_known ? pg_value(pg, 6).data : NULL);
+        trait_set(f, &field->traits, "loose collation",
+                  pg_value(pg, 7).data[0] == 't' ? "yes" : NULL);
         trait_set(f, &d->traits, "derived", pg_value(pg, 4).data[0] == 't' ? "yes" : NULL);
         trait_set(f, &d->traits, "view", pg_value(pg, 2).data[0] == 't' ? "yes" : NULL);
         trait_set(f, &d->traits, "watched", pg_value(pg, 3).data[0] == 't' ? "yes" : NULL);

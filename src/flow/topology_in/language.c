@@ -1,10 +1,7 @@
 /* Topologies as a language of flows. */
 #include "flow/language.h"
 
-static void read_topology(struct flow *f, const struct part *part)
-{
-    refuse(f->binder, part->base, "a topology cannot be read as a flow");
-}
+#include "flow/topology_in/topology_in.h"
 
 static void write_topology(struct flow *f, enum nesting nesting, struct buf *out)
 {
@@ -17,7 +14,7 @@ const struct language topology_language = {
     .name = "topology",
     .title = "a topology",
     .extension = ".yaml",
-    .read = read_topology,
-
+    .read = topology_read,
+    .amend = topology_amend,
     .write = write_topology,
 };

@@ -254,6 +254,18 @@ static void refuse_loose_ends(struct xlm_reader *r)
     }
 }
 
+/* A part that is kept for what only its text says has its steps again. */
+static void open_kept_part(struct flow *f, struct flow_step *box)
+{
+    if (!box || box->kind != FLOW_BLACK_BOX || flow_failed(f) || !box->part->language->amend)
+        return;
+    const struct part *around = f->reading;
+    flow_remove(f, box);
+    f->reading = box->part;
+    box->part->language->read(f, box->part);
+    f->reading = around;
+}
+
 void xlm_read(struct flow *f, const struct part *part)
 {
     const struct xml *design = xml_parse(f, part);
@@ -274,8 +286,10 @@ void xlm_read(struct flow *f, const struct part *part)
         read_edge(&r, edge);
     }
     for (struct xml *x = xml_child(xml_child(design, "nodes"), "node"); x && !flow_failed(f);
-         x = xml_again(x))
+         x = xml_again(x)) {
         read_node(&r, x);
+        open_kept_part(f, node_of(&r, x, "id")->step);
+    }
     refuse_loose_ends(&r);
     refuse_unread(&r, design);
     map_free(&r.columns);

@@ -202,7 +202,10 @@ static void put_kept_part(struct xlm_writer *w, const struct flow_step *box)
              XML_ATTRIBUTES("language", part->language->name, "path", escaped(w, part->path), "at",
                             numeral(w, box->at > part->base ? (int64_t)(box->at - part->base) : 0),
                             "what", escaped(w, box->what), "why", escaped(w, box->why)));
-    xml_put(&w->xml, "text", xlm_escape(w->flow, part->text));
+    struct buf kept = {0};
+    flow_add_kept_text(w->flow, part, &kept);
+    xml_put(&w->xml, "text", xlm_escape(w->flow, buf_slice(&kept)));
+    buf_free(&kept);
     xml_close(&w->xml, "source");
     for (const char *text = part->text.data; (text = strstr(text, "<password>"));)
         remark_on_password(w, text += strlen("<password>"));
@@ -253,9 +256,27 @@ static void drop_sketches(struct flow *f)
     f->step_count = count;
 }
 
+/* Its steps would not say all that its text does. */
+static void keep_sole_part(struct flow *f)
+{
+    const struct part *sole = flow_sole_part(f);
+    if (sole)
+        flow_forget_remarks(f, sole);
+    if (!sole || flow_black_box(f, sole))
+        return;
+    struct flow_step *box = flow_add(f, FLOW_BLACK_BOX, sole->language->name, sole->base);
+    box->part = sole;
+    box->what = sole->language->title;
+    box->why = "it is kept as its text";
+    f->steps = NULL;
+    f->step_count = 0;
+    *APPEND(f->binder, f->steps, f->step_count) = box;
+}
+
 void xlm_write(struct flow *f, enum nesting nesting, struct buf *out)
 {
     (void)nesting;
+    keep_sole_part(f);
     drop_sketches(f);
     struct xlm_writer w = {.flow = f, .xml.out = out};
     flow_graph_make(f, &w.graph);

@@ -72,8 +72,7 @@ static bool is_blank(const char *at)
     return isspace((unsigned char)*at) || strncmp(at, "--", 2) == 0 || strncmp(at, "/*", 2) == 0;
 }
 
-/* `words` has a space after each. */
-static bool is_one_of(struct slice token, const char *words)
+bool sql_token_is(struct slice token, const char *words)
 {
     for (; *words; words += strcspn(words, " ") + 1)
         if (token.size == strcspn(words, " ") && strncasecmp(token.data, words, token.size) == 0)
@@ -99,7 +98,7 @@ struct sql_outline sql_outline(const char *query)
         struct slice token = slice_between(at, end);
         if (ended)
             o.problem = "must be one statement; remove what follows the semicolon";
-        else if (o.statement.size == 0 && !is_one_of(token, "select with table values ( "))
+        else if (o.statement.size == 0 && !sql_token_is(token, "select with table values ( "))
             o.problem = NO_SELECT;
         else if (slice_equal(token, SLICE_LITERAL("$1")))
             o.has_parameter = true;
@@ -114,8 +113,7 @@ struct sql_outline sql_outline(const char *query)
 
 /* The first run */
 
-/* Empty at the end of the query. */
-static struct slice token_after(struct slice token)
+struct slice sql_token_after(struct slice token)
 {
     const char *at = token.data + token.size;
     while (is_blank(at))
@@ -126,21 +124,21 @@ static struct slice token_after(struct slice token)
 static bool ends_condition(struct slice token)
 {
     return token.size == 0 ||
-           is_one_of(token, "; and or then where join inner left right full cross group having "
-                            "window union intersect except order limit offset fetch ");
+           sql_token_is(token, "; and or then where join inner left right full cross group having "
+                               "window union intersect except order limit offset fetch ");
 }
 
 /* Whether IS NULL or IS NOT NULL follows, with nothing between but what a cast is made of. */
 static bool is_tested(struct slice parameter)
 {
-    struct slice t = token_after(parameter);
-    while (!ends_condition(t) && !is_one_of(t, "is isnull ") &&
+    struct slice t = sql_token_after(parameter);
+    while (!ends_condition(t) && !sql_token_is(t, "is isnull ") &&
            (isalnum((unsigned char)t.data[0]) || strchr(":()", t.data[0])))
-        t = token_after(t);
-    if (!is_one_of(t, "is "))
-        return is_one_of(t, "isnull ");
-    t = token_after(t);
-    return is_one_of(is_one_of(t, "not ") ? token_after(t) : t, "null ");
+        t = sql_token_after(t);
+    if (!sql_token_is(t, "is "))
+        return sql_token_is(t, "isnull ");
+    t = sql_token_after(t);
+    return sql_token_is(sql_token_is(t, "not ") ? sql_token_after(t) : t, "null ");
 }
 
 /* The last token of `> $1` or `>= $1::type`, if that begins here and is all of a comparison's right
@@ -150,27 +148,27 @@ static struct slice find_plain_end(struct slice sign)
     if (sign.data[0] != '>' || strchr("+-*/<>=~!@#%^&|`?", sign.data[-1]))
         return SLICE_NONE;
     sign.size += sign.data[1] == '=';
-    struct slice last = token_after(sign);
-    if (!is_one_of(last, "$1 "))
+    struct slice last = sql_token_after(sign);
+    if (!sql_token_is(last, "$1 "))
         return SLICE_NONE;
-    while (strncmp(token_after(last).data, "::", 2) == 0)
-        last = token_after((struct slice){token_after(last).data, 2});
-    struct slice next = token_after(last);
-    return ends_condition(next) || is_one_of(next, ") , ") ? last : SLICE_NONE;
+    while (strncmp(sql_token_after(last).data, "::", 2) == 0)
+        last = sql_token_after((struct slice){sql_token_after(last).data, 2});
+    struct slice next = sql_token_after(last);
+    return ends_condition(next) || sql_token_is(next, ") , ") ? last : SLICE_NONE;
 }
 
 bool sql_first_run(struct buf *sql, const char *query)
 {
-    struct slice first = token_after((struct slice){query, 0});
-    for (struct slice t = first; t.size > 0; t = token_after(t)) {
-        if (is_one_of(t, "$1 ") && is_tested(t)) {
+    struct slice first = sql_token_after((struct slice){query, 0});
+    for (struct slice t = first; t.size > 0; t = sql_token_after(t)) {
+        if (sql_token_is(t, "$1 ") && is_tested(t)) {
             buf_add(sql, slice_of(query));
             return true;
         }
     }
     bool is_safe = true;
     size_t depth = 0; /* of parentheses, within a call that passes over nulls */
-    for (struct slice t = first; t.size > 0; t = token_after(t)) {
+    for (struct slice t = first; t.size > 0; t = sql_token_after(t)) {
         struct slice last = depth == 0 ? find_plain_end(t) : SLICE_NONE;
         if (last.data) {
             buf_add(sql, slice_between(query, t.data));
@@ -179,11 +177,11 @@ bool sql_first_run(struct buf *sql, const char *query)
             t = last;
         } else if (depth > 0) {
             depth = depth + (t.data[0] == '(') - (t.data[0] == ')');
-        } else if (is_one_of(t, "coalesce greatest ") && token_after(t).data[0] == '(') {
-            t = token_after(t);
+        } else if (sql_token_is(t, "coalesce greatest ") && sql_token_after(t).data[0] == '(') {
+            t = sql_token_after(t);
             depth = 1;
         } else {
-            is_safe &= !is_one_of(t, "$1 ");
+            is_safe &= !sql_token_is(t, "$1 ");
         }
     }
     buf_add(sql, slice_of(query));

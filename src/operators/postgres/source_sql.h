@@ -13,6 +13,12 @@ struct sql_outline {
 
 struct sql_outline sql_outline(const char *query);
 
+/* The next word, quoted text or single character, in text whose quotes and comments all end. An
+ * empty token stands for the beginning, and for the end. */
+struct slice sql_token_after(struct slice token);
+/* In any case. `words` has a space after each. */
+bool sql_token_is(struct slice token, const char *words);
+
 /* Appends a query that has no problem, as it is run while there is no cursor. One that deals with a
  * null $1 itself stays as it is, and otherwise each plain `> $1` gives way to IS NOT NULL. False if
  * that leaves a $1 whose null could keep every row out. */
