@@ -142,7 +142,9 @@ static void remark_on_numbers(struct flow *f, const struct link *l, struct decla
                     field->name);
     else if (to == TYPE_NUMERIC && from.type == TYPE_FLOAT)
         flow_remark(f, l->read->at,
-                    "%s is a float that is read as a decimal, so it keeps 15 digits", field->name);
+                    "%s is a float that is read as a decimal, so it keeps 15 digits, and no zeros "
+                    "at its end",
+                    field->name);
 }
 
 static struct expr *convert(struct flow *f, const struct link *l, struct expr *x,

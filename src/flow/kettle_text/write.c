@@ -167,7 +167,10 @@ static void turn_around(struct flow *f, struct dataset *d)
 static void check_direction(struct flow *f, struct flow_step *s)
 {
     bool is_write = s->kind == FLOW_WRITE;
-    if (!is_write && trait(&s->traits, TRAIT_CONNECTOR) &&
+    const struct traits *t = &s->dataset->traits;
+    const char *last_line = trait(t, "endedLine");
+    bool has_only_rows = !kettle_trait_flag(t, "footer") && (!last_line || !*last_line);
+    if (!is_write && (has_only_rows || trait(&s->traits, TRAIT_CONNECTOR)) &&
         trait_is(&s->dataset->traits, "step", text_output_step.type))
         turn_around(f, s->dataset);
     if (trait_is(&s->dataset->traits, "step", text_output_step.type) != is_write ||
