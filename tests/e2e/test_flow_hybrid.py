@@ -1,0 +1,174 @@
+"""Flows that are cut into pieces for several engines."""
+
+import subprocess
+
+import pytest
+from flows import flow, refusal, run_text
+from harness import ETLCTL, PATIENCE
+
+SCHEMA = """
+    CREATE TABLE v (id int, "A text" text, n numeric(10, 2), f float8, d date, ts timestamp(3),
+                    b boolean, unused text);
+"""
+VALUES = (
+    "id,A text,n,f,d,ts,b,unused\n"
+    "1,,1.50,1e-300,2024-01-31,2024-01-31 01:02:03.456,true,SECRET\n"
+    '2,"a\r\nb\tc%e ""q"", é\n",-12345.67,0.1,0001-01-01,1969-12-31 23:59:59,false,\n'
+    '3," \\N x\ry",0.00,1.7976931348623157e308,,,,\n'
+    '4,"",,,,,,\n'
+)
+SHOW = """
+    SELECT id, "A text", "A text" IS NULL AS missing, n, f, d, ts, b FROM v
+    WHERE id < {} ORDER BY id DESC;
+    SELECT count(*) FROM v;
+"""
+TOTALS = """
+    sales = LOAD 'sales.csv' USING PigStorage(',') AS (shop:chararray, qty:int);
+    sold = FILTER sales BY qty >= 1;
+    by_shop = GROUP sold BY shop;
+    totals = FOREACH by_shop GENERATE group AS shop, SUM(sold.qty) AS items;
+    ranked = ORDER totals BY items DESC;
+    top = LIMIT ranked 2;
+    DUMP top;
+"""
+TOP = "shop,items\nsouth,10\nnorth,5\n"
+LOAD = """
+    INSERT INTO log SELECT id FROM t;
+    UPDATE t SET v = v + 1 WHERE id = 1;
+    CREATE TABLE shares AS SELECT t.id, t.v / parts.n AS share FROM t, parts;
+    SELECT id, share FROM shares ORDER BY id;
+"""
+TABLES = """
+    CREATE TABLE t (id int, v int); CREATE TABLE log (id int); CREATE TABLE parts (n int);
+    INSERT INTO t VALUES (1, 9), (2, 20); INSERT INTO parts VALUES (0);
+"""
+
+
+def split(project, files, *flags, folder="out"):
+    return flow(project, "convert", files, "--to", "hybrid", "-o", folder, *flags)
+
+
+def run(project, folder="out", expect=0, **env):
+    result = subprocess.run(
+        [project.dir / folder / "run.sh"],
+        cwd="/",
+        env={**project.env, "ETLCTL": str(ETLCTL), **env},
+        capture_output=True,
+        text=True,
+        timeout=PATIENCE,
+        check=False,
+    )
+    assert result.returncode == expect, result.stderr
+    return result
+
+
+def totals(project):
+    project.write("sales.csv", "north,3\nwest,1\nnorth,2\nsouth,10\nsouth,\n")
+    return project.write("totals.pig", TOTALS).name
+
+
+@pytest.mark.parametrize("engine", ["postgres", "sqlite", "pig", "kettle"])
+def test_values_cross_borders_unchanged(local, database, engine):
+    local.write("schema.sql", SCHEMA)
+    local.write("v.csv", VALUES.encode())
+    local.write("show.sql", SHOW.format(4 if engine == "kettle" else 5))
+    flags = ["--schema", "schema.sql", "--input", "v=v.csv"]
+    folder = "-it's $(a) `b`"
+    notes = split(local, "show.sql", *flags, "--assign", f"show.sql={engine}", folder=folder).stderr
+    assert ("empty text that passes through Kettle" in notes) == (engine == "kettle")
+    expected = run_text(local, "show.sql", *flags)
+    for way in ["real", "etlctl"] if engine == "sqlite" else ["etlctl"]:
+        result = run(local, folder, ETLCTL_DB=database.url, ETLCTL_ENGINES=way)
+        assert result.stdout == expected
+        assert ("run by sqlite3" in result.stderr) == (way == "real")
+    (piece,) = (local.dir / folder).glob("02-*[!m]")
+    assert "unused" not in piece.read_text()
+
+
+def test_each_step_on_another_engine(local, database):
+    wishes = ["sold=kettle", "totals=sqlite", "dump_top=postgres"]
+    flags = [word for wish in wishes for word in ("--assign", wish)]
+    result = flow(local, "run", totals(local), *flags, "--db", database.url)
+    assert result.stdout == TOP
+    assert "run by psql" in result.stderr
+    assert ".ktr: run by" in result.stderr
+    assert "give --db" in refusal(local, "run", "totals.pig", *flags)
+
+
+def test_a_failed_run_resumes(local, database):
+    database.sql(TABLES)
+    local.write("load.sql", LOAD)
+    split(local, "load.sql", "--db", database.url, "--assign", "shares=etlctl")
+    password = database.url.split(":")[2].split("@")[0]
+    assert not any(password in path.read_text() for path in (local.dir / "out").iterdir())
+    assert "ETLCTL_DB" in run(local, expect=2).stderr
+    (local.dir / "broken").symlink_to("/bin/false")
+    assert "failed" in run(local, expect=1, ETLCTL_DB=database.url, ETLCTL="./broken").stderr
+    assert "not finished" in refusal(
+        local, "convert", "load.sql", "--db", database.url, "--to", "hybrid", "-o", "out"
+    )
+    # As if it had been killed just after the commit.
+    (mark,) = (local.dir / "out/work").glob("*.done")
+    mark.unlink()
+    (parts,) = (local.dir / "out/work").glob("*parts.csv")
+    assert "division by zero" in run(local, expect=1, ETLCTL_DB=database.url).stderr
+    parts.write_text("n\n2\n")
+    result = run(local, ETLCTL_DB=database.url)
+    assert result.stdout == "id,share\n1,5\n2,10\n"
+    assert "done before" in result.stderr
+    assert database.sql("SELECT count(*) FROM log").strip() == "2"
+    assert not (local.dir / "out/work").exists()
+
+
+def test_tables_of_a_sqlite_file(local):
+    local.write("tables.sql", TABLES.replace("(0)", "(2)"))
+    local.write("load.sql", LOAD)
+    flow(local, "run", "tables.sql", "--db", "shop.db")
+    result = flow(local, "run", "load.sql", "--db", "shop.db", "--assign", "shares=sqlite")
+    assert result.stdout == "id,share\n1,5\n2,10\n"
+    local.write("count.sql", "SELECT count(*) FROM log, shares")
+    assert run_text(local, "count.sql", "--db", "shop.db") == "count\n4\n"
+
+
+def test_a_black_box_is_kept(local, database):
+    text = "CREATE TABLE n (x int);\nDO $$ BEGIN INSERT INTO n VALUES (7); END $$;\n"
+    local.write("box.sql", text)
+    local.write("show.sql", "SELECT x + 1 AS y FROM n;")
+    files = ["box.sql", "show.sql"]
+    split(local, files, "--assign", "show.sql=sqlite")
+    assert next((local.dir / "out").glob("01-*")).read_text() == text
+    assert run(local, ETLCTL_DB=database.url).stdout == "y\n8\n"
+    assert "black box" in refusal(local, "explain", files, "--assign", "box.sql=pig")
+
+
+def test_auto_follows_the_rows(local, database):
+    database.sql("CREATE TABLE big AS SELECT generate_series(1, 50000) AS id; ANALYZE big")
+    local.write("sum.sql", "SELECT sum(id) FROM big WHERE id <= 100")
+    files = ["sum.sql", totals(local)]
+    flags = ["--db", database.url, "--assign", "auto"]
+    text = flow(local, "explain", files, *flags, "--assign", "sold=pig").stdout
+    assert "result runs on postgres" in text
+    assert "about 50000 rows, by EXPLAIN" in text
+    assert "about 5 rows, by the size of the file" in text
+    assert "sold runs on pig, since it is assigned so" in text
+    assert "runs on pig" not in flow(local, "explain", files, *flags).stdout
+    assert run_text(local, files, *flags) == "sum\n5050\n\n" + TOP
+
+
+def test_refusals(local):
+    local.write("q.sql", "CREATE TABLE t (s text);\nSELECT s ~ 'a+' FROM t;")
+    for wish, words in [
+        ("result=sqlite", "q.sql:2:1: the step result cannot run on sqlite"),
+        ("t=pig", "a table stays in its database"),
+        ("nothing=pig", "names no step and no file"),
+        ("result=hive", "postgres|sqlite|pig|kettle|etlctl"),
+    ]:
+        assert words in refusal(local, "explain", "q.sql", "--assign", wish)
+    mine = local.write("out/run.sh", "mine")
+    assert "no hybrid flow" in refusal(local, "convert", "q.sql", "--to", "hybrid", "-o", "out")
+    assert mine.read_text() == "mine"
+    split(local, totals(local), "--assign", "sold=sqlite", folder="again")
+    notes = local.write("again/notes.txt", "mine")
+    split(local, "totals.pig", "--assign", "auto", folder="again")
+    assert notes.exists()
+    assert len(list((local.dir / "again").glob("0*"))) == 1
