@@ -133,19 +133,6 @@ static struct dataset *store_of(struct flow *f, const struct language *engine,
 
 /* Steps */
 
-static bool is_sorted(const struct flow *whole, const struct flow_step *s)
-{
-    while (s->kind == FLOW_QUERY) {
-        const struct plan *plan = s->plan;
-        while (plan->kind == PLAN_PROJECT || plan->kind == PLAN_LIMIT)
-            plan = plan->left;
-        if (plan->kind != PLAN_SCAN)
-            return plan->kind == PLAN_SORT;
-        s = flow_find(whole, plan->scan.table);
-    }
-    return false;
-}
-
 static struct plan *sort_as_stored(struct binder *b, struct plan *scan, size_t at)
 {
     struct plan *over = plan_new(b, PLAN_OVER, scan, at);
@@ -157,7 +144,7 @@ static struct plan *sort_as_stored(struct binder *b, struct plan *scan, size_t a
 /* Whether the store's fields can stand for the source's columns. */
 static bool is_direct(const struct border *b, const struct dataset *d)
 {
-    bool is = !is_sorted(b->whole, b->source);
+    bool is = !excerpt_is_sorted(b->whole, b->source);
     for (size_t i = 0, k = 0; is && i < b->source->column_count; i++)
         is = !b->is_needed[i] || (!is_escaped(b, b->source->columns[i]) &&
                                   strcmp(d->fields[k++].name, b->source->columns[i]->name) == 0);
@@ -177,7 +164,7 @@ const struct dataset *border_import(struct flow *excerpt, const struct language 
     if (is_all)
         return d;
     struct plan *scan = flow_scan(excerpt, read, s->at);
-    struct plan *rows = is_sorted(b->whole, s) ? sort_as_stored(binder, scan, s->at) : scan;
+    struct plan *rows = excerpt_is_sorted(b->whole, s) ? sort_as_stored(binder, scan, s->at) : scan;
     struct plan *named = plan_new(binder, PLAN_PROJECT, rows, s->at);
     for (size_t i = 0, k = 0; i < s->column_count; i++) {
         if (!b->is_needed[i])

@@ -12,6 +12,8 @@ struct flow_step *excerpt_copy(struct flow *excerpt, const struct flow_step *s);
 /* A name that no step of either has. */
 const char *excerpt_name(const struct flow *excerpt, const struct flow *whole, const char *stem,
                          const char *suffix);
+/* Whether the rows of a step have the order of a sort. */
+bool excerpt_is_sorted(const struct flow *f, const struct flow_step *s);
 /* Appends it for an engine, after which it is good only for its remarks. */
 bool excerpt_write(struct flow *excerpt, const struct language *engine, struct buf *out);
 

@@ -1,6 +1,7 @@
 /* Copies of steps, which a writer may rewrite without harm to the flow that they are from. */
 #include "flow/split/border.h"
 
+#include "flow/rewrite/reshape.h"
 #include "flow/rewrite/rewrite.h"
 
 struct flow *excerpt_new(const struct flow *whole)
@@ -47,6 +48,30 @@ const char *excerpt_name(const struct flow *excerpt, const struct flow *whole, c
     return name;
 }
 
+bool excerpt_is_sorted(const struct flow *f, const struct flow_step *s)
+{
+    while (s->kind == FLOW_QUERY) {
+        const struct plan *plan = s->plan;
+        while (plan->kind == PLAN_PROJECT || plan->kind == PLAN_LIMIT)
+            plan = plan->left;
+        if (plan->kind != PLAN_SCAN)
+            return plan->kind == PLAN_SORT;
+        s = flow_find(f, plan->scan.table);
+    }
+    return false;
+}
+
+/* Kettle's writer keeps an order only within a step. */
+static void inline_sorts(struct flow *excerpt)
+{
+    struct map sorted = {0};
+    for (size_t i = 0; i < excerpt->step_count; i++)
+        if (excerpt_is_sorted(excerpt, excerpt->steps[i]))
+            map_add(&sorted, ADDRESS_KEY(excerpt->steps[i]), 1);
+    reshape_inline(excerpt, &sorted);
+    map_free(&sorted);
+}
+
 /* What was for the passes over the whole flow must not act again when a piece is read. */
 static void drop_spent_traits(struct flow *excerpt, struct traits *t)
 {
@@ -63,6 +88,8 @@ bool excerpt_write(struct flow *excerpt, const struct language *engine, struct b
     if (!flow_verify(excerpt))
         return false;
     flow_prune(excerpt);
+    if (engine == &kettle_language)
+        inline_sorts(excerpt);
     flow_settle(excerpt, engine);
     if (!flow_failed(excerpt))
         engine->write(excerpt, NESTING_FULL, out);

@@ -38,6 +38,8 @@ static const char marking[] =
     "    out=$work/$piece.out\n"
     "    [ -e \"$work/$piece.done\" ] || [ -e \"$work/$piece.receipt\" ] || return 0\n"
     "    say \"$piece: done before\"\n"
+    "    [ -e \"$work/$piece.done\" ] || say \"$piece: it was cut off, so its results may be cut "
+    "too\"\n"
     "    return 1\n"
     "}\n"
     "\n"
