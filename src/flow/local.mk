@@ -235,6 +235,7 @@ libetl_a_SOURCES += \
 	src/flow/split/engine.c \
 	src/flow/split/estimate.c \
 	src/flow/split/excerpt.c \
+	src/flow/split/psql.c \
 	src/flow/split/schedule.c \
 	src/flow/split/script.c \
 	src/flow/split/split.h \

@@ -120,6 +120,15 @@ def test_a_failed_run_resumes(local, database):
     assert not (local.dir / "out/work").exists()
 
 
+def test_types_that_only_the_database_has(local, database):
+    key = "a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11"
+    database.sql(f"""CREATE TABLE a (u uuid, n int, unused jsonb); CREATE TABLE b (u uuid);
+                     INSERT INTO a VALUES ('{key}', 1, '[]')""")
+    local.write("q.sql", "INSERT INTO b SELECT u FROM a WHERE n = 1")
+    flow(local, "run", "q.sql", "--db", database.url, "--assign", "q.sql=pig")
+    assert database.sql("SELECT u FROM b").strip() == key
+
+
 def test_tables_of_a_sqlite_file(local):
     local.write("tables.sql", TABLES.replace("(0)", "(2)"))
     local.write("load.sql", LOAD)

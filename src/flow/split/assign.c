@@ -1,7 +1,9 @@
 /* Gives each step an engine: the one that it is bound to, or was wished for, or is its file's. */
 #include "flow/split/assign.h"
 
+#include "flow/rewrite/rewrite.h"
 #include "flow/run/database.h"
+#include "flow/split/border.h"
 #include "flow/sql_in/traits.h"
 
 struct map split_index(const struct flow *f)
@@ -46,7 +48,7 @@ struct wish {
 };
 
 struct assigner {
-    struct flow *flow;
+    struct flow *flow, *pruned;
     const struct assignment *assignment;
     const struct language *home;
     struct map index;
@@ -103,7 +105,10 @@ static const char *lack_of(struct assigner *a, const struct flow_step *s,
     bool is_file_work = !s->plan && s->dataset && s->dataset->kind == DATASET_FILE;
     if (engine == &postgres_language && a->assignment->lacks_server && !is_file_work)
         return "there is no server; give --db with its URL";
-    return engine_lacks(a->flow, engine, s, NULL);
+    if (s->part && flow_black_box(a->flow, s->part))
+        return engine_lacks(a->flow, engine, s, NULL);
+    const struct flow_step *lean = flow_find(a->pruned, s->name);
+    return lean ? engine_lacks(a->pruned, engine, lean, NULL) : NULL;
 }
 
 static struct choice settle_step(struct assigner *a, const struct flow_step *s, struct wish wish)
@@ -149,9 +154,22 @@ static void record(struct assigner *a, struct flow_step *s, const struct choice 
               size);
 }
 
+/* A column that nothing uses must not keep a step from an engine. */
+static struct flow *pruned_copy(struct flow *f)
+{
+    struct flow *copy = excerpt_new(f);
+    for (size_t i = 0; i < f->step_count; i++)
+        if (!f->steps[i]->part || !flow_black_box(f, f->steps[i]->part))
+            excerpt_copy(copy, f->steps[i]);
+    if (flow_verify(copy))
+        flow_prune(copy);
+    return copy;
+}
+
 bool flow_assign(struct flow *f, const struct assignment *assignment)
 {
     struct assigner a = {.flow = f,
+                         .pruned = pruned_copy(f),
                          .assignment = assignment,
                          .home = split_home(f, assignment->db, assignment->lacks_server),
                          .index = split_index(f),
@@ -168,14 +186,17 @@ bool flow_assign(struct flow *f, const struct assignment *assignment)
             flow_visit_inputs(f, s, mark_in_view, &a);
     }
     struct choice *choices = binder_new(f->binder, f->step_count + 1, sizeof *choices);
-    for (size_t i = 0; i < f->step_count && !flow_failed(f); i++)
+    for (size_t i = 0; i < f->step_count && !flow_failed(f); i++) {
         choices[i] = settle_step(&a, f->steps[i], a.wishes[i]);
+        choices[i].lean = flow_find(a.pruned, f->steps[i]->name);
+    }
     if (a.is_auto && !flow_failed(f)) {
         split_estimate(f, assignment->db, choices);
-        split_choose(f, a.home, assignment->db && a.home == &postgres_language, choices);
+        split_choose(f, a.pruned, a.home, assignment->db && a.home == &postgres_language, choices);
     }
     for (size_t i = 0; i < f->step_count && !flow_failed(f); i++)
         record(&a, f->steps[i], &choices[i]);
     map_free(&a.index);
+    excerpt_free(a.pruned);
     return !flow_failed(f);
 }

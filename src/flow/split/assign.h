@@ -21,13 +21,16 @@ struct choice {
     const struct language *engine;
     const char *reason; /* NULL while the engine is open */
     double rows, work;  /* that the step gives, and that its operators take in */
-    const char *basis;  /* of `rows`, or NULL */
+    /* The step in a pruned copy of the flow, so with only the columns that are needed. NULL if
+     * nothing needs it, or if its part is kept. */
+    const struct flow_step *lean;
+    const char *basis; /* of `rows`, or NULL */
 };
 
 /* These take a choice for each step. The first sets the estimates. */
 void split_estimate(struct flow *f, struct flow_db *db, struct choice *choices);
 /* Settles those that are open. */
-void split_choose(struct flow *f, const struct language *home, bool has_server,
+void split_choose(struct flow *f, struct flow *pruned, const struct language *home, bool has_server,
                   struct choice *choices);
 
 #endif

@@ -37,7 +37,7 @@ struct edge {
 };
 
 struct chooser {
-    struct flow *flow;
+    struct flow *flow, *pruned;
     struct choice *choices;
     struct map index;
     size_t home;
@@ -59,9 +59,9 @@ static bool add_edge(void *context, struct flow_step *input)
 {
     struct chooser *c = context;
     struct binder *b = c->flow->binder;
-    size_t from = split_position(&c->index, input), columns = 1;
+    size_t from = split_position(&c->index, flow_find(c->flow, input->name)), columns = 1;
     bool *is_needed = binder_new(b, input->column_count + 1, sizeof *is_needed);
-    border_note_needs(input, c->flow->steps[c->current], is_needed);
+    border_note_needs(input, c->choices[c->current].lean, is_needed);
     for (size_t i = 0; i < input->column_count; i++)
         columns += is_needed[i];
     *APPEND(b, c->edges, c->edge_count) =
@@ -72,15 +72,15 @@ static bool add_edge(void *context, struct flow_step *input)
 /* An engine that would give other results for some values is never picked. */
 static bool is_fit(struct chooser *c, size_t step, size_t engine)
 {
-    const struct flow_step *s = c->flow->steps[step];
+    const struct flow_step *s = c->choices[step].lean;
     unsigned char *known = &c->fitness[step * ENGINE_COUNT + engine];
     if (engine == ON_ETLCTL)
         return true;
-    if ((!s->plan && s->dataset->kind != DATASET_ROWS) ||
+    if (!s || (!s->plan && s->dataset->kind != DATASET_ROWS) ||
         (costs[engine].engine == &postgres_language && !c->has_server))
         return false;
     if (*known == UNTRIED)
-        *known = engine_fits(c->flow, costs[engine].engine, s) ? FIT : UNFIT;
+        *known = engine_fits(c->pruned, costs[engine].engine, s) ? FIT : UNFIT;
     return *known == FIT;
 }
 
@@ -161,18 +161,19 @@ static double improve(struct chooser *c, size_t *engines)
     return best;
 }
 
-void split_choose(struct flow *f, const struct language *home, bool has_server,
+void split_choose(struct flow *f, struct flow *pruned, const struct language *home, bool has_server,
                   struct choice *choices)
 {
     struct chooser c = {.flow = f,
+                        .pruned = pruned,
                         .choices = choices,
                         .index = split_index(f),
                         .home = number_of(home),
                         .has_server = has_server,
                         .fitness = binder_new(f->binder, f->step_count + 1, ENGINE_COUNT)};
     for (; c.current < f->step_count; c.current++)
-        if (!f->steps[c.current]->part || !flow_black_box(f, f->steps[c.current]->part))
-            flow_visit_inputs(f, f->steps[c.current], add_edge, &c);
+        if (choices[c.current].lean)
+            flow_visit_inputs(pruned, choices[c.current].lean, add_edge, &c);
     size_t *best = seed(&c, ON_ETLCTL, false);
     double plain = cost_of(&c, best), least = improve(&c, best);
     for (size_t n = 2; n < 2 * (size_t)ENGINE_COUNT; n++) {

@@ -3,7 +3,6 @@
 
 #include "base/text.h"
 #include "flow/sql_in/traits.h"
-#include "flow/sql_out/sql_out.h"
 
 #include <stdlib.h>
 #include <unistd.h>
@@ -35,48 +34,6 @@ static const char *whole_path(const struct cutter *c, const char *path)
     return *path == '/' ? path : binder_format(c->flow->binder, "%s/%s", c->directory, path);
 }
 
-/* psql */
-
-static void add_copy(struct flow *f, const struct dataset *table, const char *direction,
-                     const char *path, struct buf *out)
-{
-    if (strpbrk(path, "\r\n") || *path == '~')
-        refuse(f->binder, 0,
-               "psql cannot name a file in this folder; choose one with a plain name");
-    buf_format(out, "\\copy %s %s '", sql_table_name(f, SQL_POSTGRES, table), direction);
-    for (; *path; path++)
-        buf_format(out, "%c%s", *path, *path == '\'' ? "'" : "");
-    buf_add(out, SLICE_LITERAL("' WITH (FORMAT csv, HEADER)\n"));
-}
-
-static void add_loading(struct flow *f, const struct dataset *table, const char *path,
-                        struct buf *out)
-{
-    const char *name = sql_table_name(f, SQL_POSTGRES, table);
-    buf_format(out, "CREATE TABLE %s %s;\n", name, sql_table_definition(f, SQL_POSTGRES, table));
-    add_copy(f, table, "FROM", path, out);
-    buf_format(out, "ANALYZE %s;\n\n", name);
-}
-
-static void add_transaction(const struct maker *m, struct slice statements, struct buf *out)
-{
-    buf_add(out, SLICE_LITERAL("SET client_encoding = 'UTF8';\n"
-                               "SET standard_conforming_strings = on;\n"
-                               "SET TimeZone = 'UTC';\n"
-                               "SET DateStyle = 'ISO, MDY';\n"
-                               "SET IntervalStyle = 'postgres';\n"
-                               "SET extra_float_digits = 3;\n"
-                               "SET client_min_messages = warning;\n\n"
-                               "BEGIN;\n"
-                               "-- By this, a run that was cut off finds out if it committed.\n"
-                               "SELECT txid_current();\n\n"));
-    buf_add(out, buf_slice(&m->before));
-    buf_add(out, statements);
-    buf_add_byte(out, '\n');
-    buf_add(out, buf_slice(&m->after));
-    buf_add(out, SLICE_LITERAL("COMMIT;\n"));
-}
-
 /* Steps */
 
 static void add_own_step(struct maker *m, struct flow *excerpt, const struct flow_step *s)
@@ -98,9 +55,9 @@ static void add_crossing(struct maker *m, struct flow *excerpt, const struct cro
     const struct dataset *d = (is_import ? border_import : border_export)(excerpt, m->engine, b);
     m->needs.has_scratch |= b->engine == &sqlite_language;
     if (m->engine == &postgres_language && is_import)
-        add_loading(excerpt, d, b->path, &m->before);
+        psql_add_loading(m->cutter, x, d, &m->before);
     else if (m->engine == &postgres_language)
-        add_copy(excerpt, d, "TO", b->path, &m->after);
+        psql_add_copy(excerpt, d, "TO", b->path, &m->after);
     else if (m->engine == &pig_language && !is_import)
         *APPEND(excerpt->binder, m->needs.made, m->needs.made_count) = b->path;
 }
@@ -207,7 +164,7 @@ static void write_text(struct maker *m, struct flow *excerpt)
         flow_remark(whole, excerpt->remarks[i].at, "%s", excerpt->remarks[i].text);
     m->piece.text = keep_text(whole, &text);
     if (m->engine == &postgres_language) {
-        add_transaction(m, m->piece.text, &text);
+        psql_add_transaction(buf_slice(&m->before), m->piece.text, buf_slice(&m->after), &text);
         m->piece.text = keep_text(whole, &text);
     } else if (m->engine != &xlm_language && !flow_failed(whole) && !can_be_read(m)) {
         write_twin(m);

@@ -53,6 +53,16 @@ struct piece_needs {
 const char *cutter_prelude(struct cutter *c, const struct cut *cut);
 const char *cutter_command(struct cutter *c, const struct piece *p,
                            const struct piece_needs *needs);
+
+/* `direction` is FROM or TO. */
+void psql_add_copy(struct flow *f, const struct dataset *table, const char *direction,
+                   const char *path, struct buf *out);
+/* Makes and fills the table of a crossing. */
+void psql_add_loading(const struct cutter *c, const struct crossing *x, const struct dataset *table,
+                      struct buf *out);
+void psql_add_transaction(struct slice loading, struct slice statements, struct slice unloading,
+                          struct buf *out);
+
 /* As one word for the shell. */
 const char *split_quote(struct flow *f, const char *text);
 /* Lower-case letters, digits and underscores, and not many. */
