@@ -4,10 +4,15 @@
 #include "base/file.h"
 #include "flow/compose/compose.h"
 #include "flow/explain.h"
+#include "flow/run/inputs.h"
+#include "flow/topology_out/topology_out.h"
 
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 static void print(struct slice text)
 {
@@ -50,6 +55,67 @@ static bool save(const struct flow *f, const struct arguments *a, const char *pa
     return ok;
 }
 
+/* A file's name without its folder and its extension. */
+static const char *stem_of(struct flow *f, const char *path)
+{
+    const char *name = strrchr(path, '/') ? strrchr(path, '/') + 1 : path;
+    return binder_format(f->binder, "%.*s", (int)strcspn(name, "."), name);
+}
+
+/* The topology comes last, so that it never names a piece that is not there. */
+static bool save_topology(struct flow *f, const struct arguments *a, const char *folder,
+                          const char *path, const struct topology_files *files, struct error *err)
+{
+    bool ok = true;
+    for (size_t i = 0; ok && i < files->piece_count; i++)
+        ok = save(f, a, binder_format(f->binder, "%s/%s", folder, files->pieces[i].name),
+                  files->pieces[i].text, err);
+    if (access(binder_format(f->binder, "%s/.etl", folder), F_OK) == 0)
+        flow_remark(f, 0,
+                    "a topology has run in %s; if this one replaces it and the flow has changed, "
+                    "run `etlctl reset --yes` there",
+                    folder);
+    return ok && save(f, a, path, files->topology, err);
+}
+
+/* `path` is a folder, a YAML file in one, or NULL for stdout. */
+static void convert_to_topology(const struct flow_job *job, struct flow *f, const char *path)
+{
+    const struct arguments *a = job->arguments;
+    const char *dictionaries[MOST_GIVEN + 1];
+    bool is_file = path && (fnmatch("*.yaml", path, 0) == 0 || fnmatch("*.yml", path, 0) == 0);
+    char *folder = is_file ? file_folder(path) : mem_string(path ? path : ".");
+    struct topology_request request = {.folder = folder,
+                                       .db = job->inputs->db,
+                                       .url = argument(a, "--db"),
+                                       .dictionaries = dictionaries};
+    for (size_t cursor = 0;
+         (dictionaries[request.dictionary_count] = argument_next(a, "--dictionary", &cursor));)
+        request.dictionary_count++;
+    if (!path || (is_file && strcmp(stem_of(f, path), "topology") != 0))
+        request.name = stem_of(f, path ? path : a->words[1]);
+    if (path && !is_file)
+        path = binder_format(f->binder, "%s/topology.yaml", folder);
+
+    struct topology_files files = {0};
+    struct error err;
+    bool is_new = access(folder, F_OK) != 0;
+    if (is_new && !file_make_folders(folder, 0777, &err))
+        refuse(f->binder, 0, "%s", err.text);
+    if (!topology_write(f, &request, &files)) {
+        if (is_new)
+            (void)rmdir(folder);
+    } else if (path) {
+        if (!save_topology(f, a, folder, path, &files, &err))
+            refuse(f->binder, 0, "%s", err.text);
+    } else if (files.piece_count > 0) {
+        refuse(f->binder, 0, "this topology needs files beside it; give -o a folder for them all");
+    } else {
+        print(files.topology);
+    }
+    free(folder);
+}
+
 enum exit_status flow_job_convert(const struct flow_job *job)
 {
     static const char *const nestings[] = {
@@ -76,7 +142,10 @@ enum exit_status flow_job_convert(const struct flow_job *job)
         compose_remark_on_pace(f, "a translation");
         compose_remark_on_checkpoints(f, "a translation");
     }
-    if (f && flow_convert(f, to, (enum nesting)nesting, &text)) {
+    const struct part *sole = f && !flow_failed(f) ? flow_sole_part(f) : NULL;
+    if (f && !flow_failed(f) && to == &topology_language && (!sole || sole->language != to)) {
+        convert_to_topology(job, f, path && strcmp(path, "-") != 0 ? path : NULL);
+    } else if (f && flow_convert(f, to, (enum nesting)nesting, &text)) {
         if (!path || strcmp(path, "-") == 0)
             print(buf_slice(&text));
         else if (!save(f, job->arguments, path, buf_slice(&text), &err))

@@ -30,6 +30,7 @@ libetl_a_SOURCES += \
 	src/flow/files/csv.h \
 	src/flow/files/csv_cells.c \
 	src/flow/files/csv_infer.c \
+	src/flow/files/handover.c \
 	src/flow/files/jsonl.c \
 	src/flow/files/kettle.c \
 	src/flow/files/kettle.h \
@@ -207,6 +208,8 @@ libetl_a_SOURCES += \
 	src/flow/run/indexes.c \
 	src/flow/run/inputs.c \
 	src/flow/run/inputs.h \
+	src/flow/run/ledger.c \
+	src/flow/run/ledger.h \
 	src/flow/run/packing.c \
 	src/flow/run/packing.h \
 	src/flow/run/postgres.c \
@@ -298,6 +301,18 @@ libetl_a_SOURCES += \
 	src/flow/topology_in/topology_in.h \
 	src/flow/topology_in/yaml_edit.c \
 	src/flow/topology_in/yaml_edit.h \
+	src/flow/topology_out/choose.c \
+	src/flow/topology_out/commands.c \
+	src/flow/topology_out/document.c \
+	src/flow/topology_out/expression.c \
+	src/flow/topology_out/kept.c \
+	src/flow/topology_out/pieces.c \
+	src/flow/topology_out/repeat.c \
+	src/flow/topology_out/sources.c \
+	src/flow/topology_out/stages.c \
+	src/flow/topology_out/topology_out.h \
+	src/flow/topology_out/write.c \
+	src/flow/topology_out/writer.h \
 	src/flow/verify.c \
 	src/flow/xlm/language.c \
 	src/flow/xlm/read.c \

@@ -296,13 +296,11 @@ static bool remove_names(const json_t *storage, const char *const *names, struct
 
 bool state_dir_vacate(const json_t *storage, bool was_used, struct error *err)
 {
-    static const char *const of_use[] = {"run/bells",  "run/readers",
-                                         "run/",       "migration/stages",
-                                         "migration/", "embedded/stages",
-                                         "embedded/",  "logs/",
-                                         "log",        "log.1",
-                                         "control",    QUERY_FILE,
-                                         QUERY_LOCK,   NULL};
+    static const char *const of_use[] = {
+        "run/bells",  "run/readers",     "run/",      "migration/stages",
+        "migration/", "embedded/stages", "embedded/", "logs/",
+        "log",        "log.1",           "control",   QUERY_FILE,
+        QUERY_LOCK,   "flow-rows",       NULL};
     static const char *const of_kafka[] = {HOST_FILE, NULL};
     static const char *const of_claim[] = {"stages/", RECORD, "lock", NULL};
     return (!was_used ||

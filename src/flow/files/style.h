@@ -49,6 +49,10 @@ extern const struct file_style jsonl_style;
  */
 MUST_CHECK bool jsonl_infer_fields(struct flow *f, struct dataset *d, FILE *in, bool *has_gaps,
                                    struct error *err);
+/* "handover": as "jsonl", for a file that a sink may be writing: one that is missing is empty, and
+ * a last line without an end is left out. With the trait "identity", each object that is written
+ * gains a field of that name, a digest of the others. */
+extern const struct file_style handover_style;
 
 /* NULL if there is none. */
 const struct file_style *style_named(const char *name);

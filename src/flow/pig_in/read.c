@@ -98,6 +98,11 @@ static struct pig_relation *box_up(struct pig_reader *r, const struct pig_statem
     made->step->what = r->box;
     made->step->why = why;
     r->box = NULL;
+    if (s->verb == PIG_STORE && s->text) {
+        made->step->dataset = dataset_new(r->f, DATASET_FILE, s->text);
+        made->step->dataset->path = s->text;
+        made->step->dataset->style = "pig";
+    }
     for (size_t i = 0; inputs && i < s->input_count; i++) {
         const struct pig_relation *input = inputs[i];
         while (input && !input->step && input->delays > 0)

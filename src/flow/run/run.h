@@ -65,6 +65,10 @@ MUST_CHECK bool runner_read_table(struct runner *r, size_t position, struct erro
 
 MUST_CHECK bool runner_write_table(struct runner *r, const struct flow_step *s,
                                    struct row_source rows, struct error *err);
+/* Likewise, and lists the rows if the write has TRAIT_OWNER. The second is for the run's start. */
+MUST_CHECK bool runner_write_listed(struct runner *r, const struct flow_step *s,
+                                    struct row_source rows, struct error *err);
+MUST_CHECK bool runner_take_back(struct runner *r, struct error *err);
 /* Whether a table, by its quoted name, is in a SQLite file and has rowids. If so, the second gives
  * it `rows` in place of its own; `is_set` is as from sql_fields_set(). */
 bool runner_can_amend(struct runner *r, const char *table);

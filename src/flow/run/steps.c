@@ -250,7 +250,7 @@ static bool run_write(struct runner *r, size_t position, struct error *err)
         !r->watch(r->context, s, &rows, err))
         return false;
     if (d->kind == DATASET_TABLE)
-        return runner_write_table(r, s, rows, err);
+        return runner_write_listed(r, s, rows, err);
     for (size_t i = 0; r->work->dialect == SQL_HOSTED && i < d->field_count; i++)
         if (d->fields[i].type.type == TYPE_JSON)
             sql_note_json(r->flow, s->at);
@@ -287,8 +287,10 @@ bool runner_go(struct runner *r)
     flow_lower(f, r->work->dialect == SQL_HOSTED ? LACKS_BAG_OPERATIONS : 0);
     for (size_t i = f->step_count; i-- > 0 && !flow_failed(f);)
         note_needs(r, f->steps[i]);
+    struct error err;
+    if (!flow_failed(f) && !runner_take_back(r, &err))
+        refuse(f->binder, 0, "%s", err.text);
     for (size_t i = 0; i < f->step_count && !flow_failed(f); i++) {
-        struct error err;
         r->work->failed_at = 0;
         if (!runs[f->steps[i]->kind](r, i, &err) && !flow_failed(f))
             refuse(f->binder, r->work->failed_at ? r->work->failed_at : f->steps[i]->at, "%s",

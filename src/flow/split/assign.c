@@ -150,6 +150,8 @@ static void record(struct assigner *a, struct flow_step *s, const struct choice 
                              c->rows >= 0.5 && c->rows < 1.5 ? "" : "s", c->basis ? ", by " : "",
                              c->basis ? c->basis : "");
     trait_set(f, &s->traits, TRAIT_ENGINE, engine_name(c->engine));
+    if (a->wishes[split_position(&a->index, s)].engine)
+        trait_set(f, &s->traits, TRAIT_ENGINE_GIVEN, "yes");
     flow_tell(f, s->at, "%s runs on %s, since %s%s", s->name, engine_name(c->engine), c->reason,
               size);
 }

@@ -8,6 +8,7 @@
 
 #define FLOW_ENGINES "postgres|sqlite|pig|kettle|etlctl"
 #define TRAIT_ENGINE "engine"
+#define TRAIT_ENGINE_GIVEN "engine given" /* "yes" if the user named it */
 
 struct flow_db;
 
