@@ -136,7 +136,7 @@ def test_input_is_read_as_people_save_it(local, name):
         (b"id,name\n1,abcd\n", "t.csv:2: column name: value too long"),
         (b"", "t.csv is empty"),
         (b"id,name,name\n1,a,b\n", "the header has the column name twice"),
-        (gzip.compress(b"id,name\n" + b"1,a\n" * 99)[:-9], "damaged or cut short"),
+        (gzip.compress(b"id,name\n" + b"1,a\n" * 99, mtime=0)[:-9], "damaged or cut short"),
     ],
 )
 def test_bad_input_is_refused_by_line(local, content, said):

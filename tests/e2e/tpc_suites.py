@@ -25,8 +25,8 @@ INDEXES = {"h": "CREATE INDEX ON lineitem (l_partkey); CREATE INDEX ON lineitem 
 
 
 def rows_of(text):
-    """Sorted, and without the header."""
-    return sorted(cells_of(row) for row in list(csv.reader(io.StringIO(text)))[1:])
+    """Sorted, and without the header or empty lines at the end, as the test's psql drops those."""
+    return sorted(cells_of(row) for row in list(csv.reader(io.StringIO(text.rstrip("\n"))))[1:])
 
 
 class Suite:
