@@ -156,11 +156,17 @@ const struct part *flow_sole_part(const struct flow *f)
     for (size_t i = 0; i < f->step_count; i++) {
         const struct flow_step *s = f->steps[i];
         const char *engine = trait(&s->traits, "engine");
+        const char *path = trait(&s->traits, "stage file");
+        if (path && s->dataset && s->dataset->path && strcmp(path, s->dataset->path) != 0)
+            return NULL;
         if ((part && s->part && s->part != part) || (engine && strcmp(engine, "etlctl") != 0) ||
             (s->dataset && s->dataset->kind == DATASET_TABLE && s->dataset->path))
             return NULL;
         part = s->part ? s->part : part;
     }
+    /* The optimizer leaves no step of a topology that has no sink. */
+    if (f->step_count == 0 && f->part_count > 0)
+        part = f->parts[f->part_count - 1];
     return part && part->language && part->language->amend ? part : NULL;
 }
 

@@ -64,7 +64,7 @@ def test_a_filter_moves_and_the_rest_of_the_text_stays(local):
     assert "give --schema, --input or --db" in blind.stderr
 
 
-@pytest.mark.parametrize("text", [SHOP, SHOP[: SHOP.index("  tidy")]])
+@pytest.mark.parametrize("text", [SHOP, SHOP[: SHOP.index("  tidy")]], ids=["module", "plain"])
 def test_a_topology_comes_back_unchanged(local, text):
     local.write("schema.sql", SCHEMA)
     local.write("t.yml", text)
@@ -160,13 +160,19 @@ def test_a_flow_gives_the_records_that_its_topology_does(local):
           d: {from: keyed, file: d.jsonl}
         """)
     names = [f"{name}.jsonl" for name in "abcd"]
-    local.run(expect=(0, 3))
+    local.run(expect=(0, 4))
     wanted = [local.records(name) for name in names]
     assert [len(records) for records in wanted] == [1, 1, 2, 1]
     for name in names:
         (local.dir / name).unlink()
     assert "retries stay behind" in flow(local, "run", "topology.yaml").stderr
     assert [local.records(name) for name in names] == wanted
+    local.write_lines("d.jsonl", [{"n": 1}])
+    for language in "pig", "kettle":
+        local.topology("sources: {a: {file: d.jsonl}}\nsinks: {b: {from: c, file: e}}\n",
+                       "processors: {c: {from: a, sql: SELECT n FROM a}}\n")
+        done = flow(local, "convert", "topology.yaml", "--to", language)
+        assert "d.jsonl becomes d.jsonl.csv" in done.stderr
 
 
 def test_tables_are_read_and_written_and_later_parts_see_them(local):
@@ -223,11 +229,12 @@ def test_both_topologies_give_the_same_records(local, database):
     )
     written = (local.dir / "topology.yaml").read_text()
     better = optimized(local, flags=("--db", database.url)).stdout
+    assert optimized(local, better, flags=("--db", database.url)).stdout == better
 
     def run(text, out):
         local.write("topology.yaml", text)
         local.env["OUT"] = out
-        return local.run(expect=(0, 3))
+        return local.run(expect=(0, 4))
 
     before, after = run(written, "old"), run(better, "new")
     for i, (_, filters, shrinks) in enumerate(CASES):

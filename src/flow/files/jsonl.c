@@ -131,6 +131,18 @@ static bool write_jsonl(const struct dataset *d, const struct value *row, struct
 
 const struct file_style jsonl_style = {.name = "jsonl", .read = read_jsonl, .write = write_jsonl};
 
+void jsonl_settle(struct flow *f, struct flow_step *s, const char *engine)
+{
+    struct dataset *d = s->dataset;
+    if (!d->path || !d->style || strcmp(d->style, jsonl_style.name) != 0)
+        return;
+    flow_remark(f, s->at, "%s has no JSON lines, so %s becomes %s.csv, with a header%s", engine,
+                d->path, d->path, s->kind == FLOW_READ ? "; make that first" : "");
+    d->path = binder_format(f->binder, "%s.csv", d->path);
+    d->style = csv_style.name;
+    d->traits = (struct traits){0};
+}
+
 struct sample {
     struct flow *flow;
     struct dataset *dataset;

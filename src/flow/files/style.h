@@ -53,6 +53,9 @@ MUST_CHECK bool jsonl_infer_fields(struct flow *f, struct dataset *d, FILE *in, 
  * a last line without an end is left out. With the trait "identity", each object that is written
  * gains a field of that name, a digest of the others. */
 extern const struct file_style handover_style;
+/* For an engine that has no JSON: puts a CSV file in the place of a step's, if that is such a one.
+ */
+void jsonl_settle(struct flow *f, struct flow_step *s, const char *engine);
 
 /* NULL if there is none. */
 const struct file_style *style_named(const char *name);

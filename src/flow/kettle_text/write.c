@@ -1,6 +1,8 @@
 /* From a dataset to the XML of a text file step, and from other styles to this one. */
 #include "flow/kettle_text/options.h"
 
+#include "flow/files/style.h"
+
 #include "flow/compose/connector.h"
 #include "flow/dictionary.h"
 
@@ -181,6 +183,7 @@ static void check_direction(struct flow *f, struct flow_step *s)
 
 void kettle_text_settle(struct flow *f, struct flow_step *s)
 {
+    jsonl_settle(f, s, "Kettle");
     struct dataset *d = s->dataset;
     if (d->kind != DATASET_FILE || !d->path || (s->kind != FLOW_READ && s->kind != FLOW_WRITE))
         return;

@@ -121,6 +121,7 @@ static void settle_file(struct flow *f, const struct flow_step *s, struct csv_fo
 
 void pig_settle(struct flow *f, struct flow_step *s)
 {
+    jsonl_settle(f, s, "Pig");
     struct dataset *d = s->dataset;
     bool is_pigs = d->path && d->style && strcmp(d->style, "pig") == 0;
     if (s->kind == FLOW_STREAM || (d->kind != DATASET_TABLE && d->kind != DATASET_FILE))

@@ -19,6 +19,7 @@ struct sieve {
     struct station stage;
     struct conjunct *conjuncts; /* those that stay have no `sql` */
     size_t count, moved;
+    bool needs_nulls; /* it goes on from a condition that is null to one that may fail */
 };
 
 struct move {
@@ -40,6 +41,8 @@ PRINTF_LIKE(3, 4) static void say(struct move *m, size_t at, const char *format,
     va_start(args, format);
     (void)vsnprintf(text.text, sizeof text.text, format, args);
     va_end(args);
+    /* What has been told is to be a remark all the same. */
+    map_remove(&m->p->flow->said, slice_of(text.text));
     (m->remarks ? flow_remark : flow_tell)(m->p->flow, at, "%s", text.text);
 }
 
@@ -115,12 +118,16 @@ static bool add_sieve(struct move *m, const struct station *s)
     struct sieve *sieve = APPEND(b, m->sieves, m->count);
     sieve->stage = *s;
     sieve->conjuncts = conjuncts_of(m->p->flow, &m->shape, text, &sieve->count);
-    bool is_open = true;
+    bool is_open = true, drops = spec_is(s->options, "on_error", "drop");
+    for (size_t i = 0; i < sieve->count; i++)
+        sieve->needs_nulls |= sieve->conjuncts[i].may_fail && !drops;
     for (struct conjunct *c = sieve->conjuncts; c < sieve->conjuncts + sieve->count; c++) {
-        is_open &= !c->may_fail || spec_is(s->options, "on_error", "drop");
+        is_open &= !c->may_fail || drops;
         c->sql = is_open ? c->sql : NULL;
         if (!c->sql)
             continue;
+        if (sieve->needs_nulls)
+            c->sql = binder_format(b, "(%s) IS NOT FALSE", c->sql);
         sieve->moved++;
         m->has_times |= c->has_times;
         m->condition = m->condition ? binder_format(b, "%s AND %s", m->condition, c->sql) : c->sql;
@@ -181,10 +188,12 @@ static const char *whole_condition(struct move *m, const json_t *cursor)
 static bool ends_with(struct slice statement, const char *condition)
 {
     size_t size = strlen(condition);
-    const char *end = statement.data + statement.size;
-    return statement.size > size + strlen(" WHERE ") && memcmp(end - size, condition, size) == 0 &&
-           slice_starts_with(slice_from(statement, statement.size - size - strlen(" WHERE ")),
-                             SLICE_LITERAL(" WHERE "));
+    if (statement.size < size + strlen(" WHERE "))
+        return false;
+    const char *start = statement.data + statement.size - size;
+    return memcmp(start, condition, size) == 0 &&
+           (strncmp(start - strlen(" WHERE "), " WHERE ", strlen(" WHERE ")) == 0 ||
+            strncmp(start - strlen(" AND "), " AND ", strlen(" AND ")) == 0);
 }
 
 /* False if the query has the condition already, or after refusing. */
@@ -194,7 +203,9 @@ static bool narrow_query(struct move *m, const json_t *cursor)
     const char *condition = whole_condition(m, cursor), *before = "", *link = " WHERE ";
     struct slice statement = m->shape.statement;
     size_t start = (size_t)(statement.data - query), end = start + statement.size;
-    if (flow_failed(m->p->flow) || ends_with(statement, condition))
+    const char *moved = binder_format(m->p->b, "FROM " ALL_ROWS " WHERE %s OR ", m->condition);
+    if (flow_failed(m->p->flow) ||
+        (cursor ? strstr(query, moved) != NULL : ends_with(statement, condition)))
         return false;
     if (cursor) {
         before = "WITH " ALL_ROWS " AS (";
@@ -316,6 +327,7 @@ static bool remove_sieves(struct move *m, size_t count)
 static void settle_sieve(struct move *m, const struct sieve *s, const char *bar)
 {
     const char *name = s->stage.name, *source = m->source.name;
+    bar = s->needs_nulls ? "the rest of it may make dead letters" : bar;
     if (s->moved == 0)
         say(m, s->stage.at,
             "the filter '%s' stays: it may make dead letters, or PostgreSQL may not decide it for "
@@ -391,8 +403,9 @@ static void amend_source(struct move *m)
         settle_sieves(m, cursor != NULL);
     if (m->has_times && !flow_failed(m->p->flow))
         say(m, m->source.at,
-            "a query compares times outside the years 1 to 9999 by their value, "
-            "where a filter compares their text");
+            "the query of '%s' compares times outside the years 1 to 9999 by their value, "
+            "where a filter compares their text",
+            m->source.name);
 }
 
 void topology_amend(struct flow *f, const struct part *part, struct buf *out)

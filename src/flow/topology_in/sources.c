@@ -64,13 +64,21 @@ static bool sample_file(struct blueprint *p, const struct station *s, struct dat
     return in && packing_close(in, csv_infer_fields(p->flow, d, in, err), d->path, err);
 }
 
+/* The trait shows later whether --input has given another file. */
+static struct plan *scan_file(struct flow *f, const char *name, struct dataset *d, size_t at)
+{
+    struct flow_step *read = flow_read(f, name, d, at);
+    trait_set(f, &read->traits, "stage file", d->path);
+    return flow_scan(f, read, at);
+}
+
 /* Each cell of a table is text, and none is null. */
 static struct plan *read_cells(struct blueprint *p, const struct station *s, struct dataset *d)
 {
     for (size_t i = 0; i < d->field_count; i++)
         d->fields[i].type = declared_plain(TYPE_TEXT);
     const char *name = binder_format(p->b, "%s_file", s->name);
-    struct plan *scan = flow_scan(p->flow, flow_read(p->flow, name, d, s->at), s->at);
+    struct plan *scan = scan_file(p->flow, name, d, s->at);
     struct plan *rows = plan_new(p->b, PLAN_PROJECT, scan, s->at);
     for (size_t i = 0; i < d->field_count; i++) {
         struct expr *cell = expr_column(p->b, scan->columns[i], s->at);
@@ -103,8 +111,7 @@ struct plan *source_read_file(struct blueprint *p, const struct station *s)
         refuse(p->b, s->at, "its fields are not known: %s", err.text);
     if (flow_failed(p->flow))
         return NULL;
-    return has_cells ? read_cells(p, s, d)
-                     : flow_scan(p->flow, flow_read(p->flow, s->name, d, s->at), s->at);
+    return has_cells ? read_cells(p, s, d) : scan_file(p->flow, s->name, d, s->at);
 }
 
 static void add_literal(struct buf *sql, const char *text)
