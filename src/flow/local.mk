@@ -299,6 +299,7 @@ libetl_a_SOURCES += \
 	src/flow/topology_in/sinks.c \
 	src/flow/topology_in/sources.c \
 	src/flow/topology_in/topology_in.h \
+	src/flow/topology_in/users.c \
 	src/flow/topology_in/yaml_edit.c \
 	src/flow/topology_in/yaml_edit.h \
 	src/flow/topology_out/choose.c \

@@ -46,59 +46,6 @@ PRINTF_LIKE(3, 4) static void say(struct move *m, size_t at, const char *format,
     (m->remarks ? flow_remark : flow_tell)(m->p->flow, at, "%s", text.text);
 }
 
-/* Who uses a stage */
-
-static bool lists(const json_t *list, const char *name)
-{
-    for (size_t i = 0; i < json_array_size(list); i++)
-        if (json_is_string(json_array_get(list, i)) &&
-            strcmp(json_string_value(json_array_get(list, i)), name) == 0)
-            return true;
-    return false;
-}
-
-/* The stages that have `name` in an option. One whose option has a variable may have any. */
-static const char **users_of(const struct blueprint *p, const char *option, const char *name,
-                             size_t *count)
-{
-    const char *user = NULL, **users = NULL;
-    json_t *spec = NULL;
-    *count = 0;
-    json_object_foreach(p->topology.stages, user, spec) {
-        const json_t *list = json_object_get(json_object_get(spec, "options"), option);
-        if (json_is_null(list) || lists(list, name))
-            *APPEND(p->b, users, *count) = user;
-    }
-    return users;
-}
-
-static bool has_tests(const struct blueprint *p, const struct station *s)
-{
-    return node_find(node_get(p->document.root, "tests"), s->name) != NULL;
-}
-
-/* Who but its readers could tell that it has fewer records; NULL if nobody. */
-static const char *witness_of(const struct blueprint *p, const struct station *s)
-{
-    size_t count = 0;
-    users_of(p, "after", s->name, &count);
-    return count > 0                              ? "a source runs after it"
-           : json_object_get(s->options, "topic") ? "others may read its 'topic'"
-                                                  : NULL;
-}
-
-static const char *bar_of_source(const struct blueprint *p, const struct station *s)
-{
-    size_t readers = 0;
-    users_of(p, "from", s->name, &readers);
-    const json_t *deletes = json_object_get(s->options, "deletes");
-    return readers > 1 ? "other stages read it too"
-           : deletes && !json_is_false(deletes)
-               ? "with 'deletes', a row that is left out is deleted"
-           : has_tests(p, s) ? "it has tests"
-                             : witness_of(p, s);
-}
-
 static bool is_lone_filter(const struct station *s)
 {
     return spec_is(s->spec, "kind", "filter") &&
@@ -133,14 +80,14 @@ static bool add_sieve(struct move *m, const struct station *s)
         m->condition = m->condition ? binder_format(b, "%s AND %s", m->condition, c->sql) : c->sql;
     }
     return is_open && !json_object_get(s->options, "key") && !node_get(s->node, "max_record") &&
-           !witness_of(m->p, s);
+           !users_witness(m->p, s);
 }
 
 static void find_sieves(struct move *m)
 {
     for (const char *name = m->source.name; name;) {
         size_t count = 0;
-        const char **readers = users_of(m->p, "from", name, &count);
+        const char **readers = users_of_stage(m->p, "from", name, &count);
         struct station s = count == 1 ? blueprint_stage(m->p, readers[0]) : (struct station){0};
         name = count == 1 && is_lone_filter(&s) && add_sieve(m, &s) ? s.name : NULL;
     }
@@ -250,10 +197,11 @@ static const char *bar_of_removal(struct move *m, const struct station *s)
 {
     static const char *const storing[] = {"partitions", "retention", "max_record"};
     size_t count = 0;
-    users_of(m->p, "from", binder_format(m->p->b, "%s." TOPOLOGY_DEAD, s->name), &count);
+    users_of_stage(m->p, "from", binder_format(m->p->b, "%s." TOPOLOGY_DEAD, s->name), &count);
     if (count > 0)
         return "a stage reads its dead letters";
-    users_of(m->p, "from", binder_format(m->p->b, "%s." TOPOLOGY_DEAD, m->source.name), &count);
+    users_of_stage(m->p, "from", binder_format(m->p->b, "%s." TOPOLOGY_DEAD, m->source.name),
+                   &count);
     if (count > 0)
         return "a stage reads the source's dead letters";
     for (size_t i = 0; i < COUNT_OF(storing); i++) {
@@ -264,17 +212,17 @@ static const char *bar_of_removal(struct move *m, const struct station *s)
     }
     if (json_object_get(s->options, "key") || node_get(s->node, "stale_after"))
         return "it has 'key' or 'stale_after'";
-    const char **readers = users_of(m->p, "from", s->name, &count);
+    const char **readers = users_of_stage(m->p, "from", s->name, &count);
     for (size_t i = 0; i < count; i++) {
         struct station r = blueprint_stage(m->p, readers[i]);
         bool sees_name =
             sql_token_is(slice_of(spec_string(r.spec, "kind")), "sql join lookup ") ||
             spec_is(r.options, "protocol", "json") || spec_is(r.options, "protocol", "singer") ||
-            json_is_null(json_object_get(r.options, "protocol")) || has_tests(m->p, &r);
+            json_is_null(json_object_get(r.options, "protocol")) || users_have_tests(m->p, &r);
         if (sees_name)
             return binder_format(m->p->b, "'%s' knows its input by name", r.name);
     }
-    return witness_of(m->p, s);
+    return users_witness(m->p, s);
 }
 
 static bool set_word(struct move *m, const char *const *path, const char *old, const char *word)
@@ -303,7 +251,7 @@ static bool remove_sieves(struct move *m, size_t count)
               (old ? set_word(m, YAML_PATH("sources", source, "id"), old->text.data, id)
                    : yaml_edit_add(m->file, YAML_PATH("sources", source), "id", id));
     size_t reader_count = 0;
-    const char **readers = users_of(m->p, "from", last->name, &reader_count);
+    const char **readers = users_of_stage(m->p, "from", last->name, &reader_count);
     for (size_t i = 0; ok && i < reader_count; i++) {
         struct station r = blueprint_stage(m->p, readers[i]);
         const struct node *from = node_get(r.node, "from");
@@ -351,7 +299,7 @@ static void settle_sieves(struct move *m, bool has_cursor)
     size_t gone = 0;
     for (; !has_cursor && gone < m->count; gone++) {
         const struct sieve *s = &m->sieves[gone];
-        if (s->moved < s->count || has_tests(m->p, &s->stage) ||
+        if (s->moved < s->count || users_have_tests(m->p, &s->stage) ||
             (bar = bar_of_removal(m, &s->stage)))
             break;
     }
@@ -373,23 +321,23 @@ static void settle_sieves(struct move *m, bool has_cursor)
         const struct sieve *s = &m->sieves[i];
         settle_sieve(m, s,
                      has_cursor ? "the last rows of each run are still read, to move the cursor"
-                     : has_tests(m->p, &s->stage) ? "it has tests"
-                     : s->moved < s->count        ? NULL
-                     : i == gone && bar           ? bar
-                                                  : "its readers would lose their positions");
+                     : users_have_tests(m->p, &s->stage) ? "it has tests"
+                     : s->moved < s->count               ? NULL
+                     : i == gone && bar                  ? bar
+                                        : "its readers would lose their positions");
     }
 }
 
 static void amend_source(struct move *m)
 {
     size_t count = 0;
-    const char **readers = users_of(m->p, "from", m->source.name, &count);
+    const char **readers = users_of_stage(m->p, "from", m->source.name, &count);
     bool has_filter = false;
     for (size_t i = 0; i < count; i++)
         has_filter |= spec_is(json_object_get(m->p->topology.stages, readers[i]), "kind", "filter");
     if (!has_filter)
         return;
-    const char *bar = bar_of_source(m->p, &m->source);
+    const char *bar = users_bar_source(m->p, &m->source);
     if (bar)
         refuse(m->p->b, 0, "%s", bar);
     station_check_url(m->p, &m->source);

@@ -24,6 +24,17 @@ bool shape_of_query(struct blueprint *p, const struct station *source, struct qu
 /* NULL if it is not among them. */
 const struct dataset_field *shape_column(const struct query_shape *shape, const char *name);
 
+/* users.c */
+
+/* The stages that have `name` in an option. One whose option has a variable may have any. */
+const char **users_of_stage(const struct blueprint *p, const char *option, const char *name,
+                            size_t *count);
+bool users_have_tests(const struct blueprint *p, const struct station *s);
+/* Who but its readers could tell that it has fewer records; NULL if nobody. */
+const char *users_witness(const struct blueprint *p, const struct station *s);
+/* Why a source must go on reading every row; or NULL. */
+const char *users_bar_source(const struct blueprint *p, const struct station *s);
+
 /* conjuncts.c */
 
 /* One of the conditions that a filter's AND joins. */
