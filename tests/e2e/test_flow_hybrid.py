@@ -5,6 +5,7 @@ import subprocess
 import pytest
 from flows import flow, refusal, run_text
 from harness import ETLCTL, PATIENCE
+from kettle import declared, fields, grid, step, transformation
 
 SCHEMA = """
     CREATE TABLE v (id int, "A text" text, n numeric(10, 2), f float8, d date, ts timestamp(3),
@@ -139,14 +140,30 @@ def test_tables_of_a_sqlite_file(local):
     assert run_text(local, "count.sql", "--db", "shop.db") == "count\n4\n"
 
 
+def test_a_file_is_appended_to_once(local):
+    output = step("log", "TextFileOutput", separator=",", format="UNIX", header=False,
+                  file={"name": "log.txt", "append": True}, fields=fields(*declared("k")))
+    local.write("log.ktr", transformation(grid("k", "a"), output))
+    local.write("totals.pig", TOTALS.replace("sales.csv", "log.txt").replace("sold = FILTER sales BY qty >= 1",
+        "more = LOAD 'more.csv' USING PigStorage(',') AS (shop:chararray, qty:int); sold = UNION sales, more"))
+    split(local, ["log.ktr", "totals.pig"])
+    assert "more.csv" in run(local, expect=1, ETLCTL_ENGINES="etlctl").stderr
+    (receipt,) = (local.dir / "out/work").glob("*.receipt")
+    receipt.with_suffix(".done").unlink()
+    local.write("more.csv", "a,2\n")
+    assert run(local, ETLCTL_ENGINES="etlctl").stdout == "shop,items\na,2\n"
+    assert local.lines("log.txt") == ["a"]
+
+
 def test_a_black_box_is_kept(local, database):
     text = "CREATE TABLE n (x int);\nDO $$ BEGIN INSERT INTO n VALUES (7); END $$;\n"
     local.write("box.sql", text)
     local.write("show.sql", "SELECT x + 1 AS y FROM n;")
     files = ["box.sql", "show.sql"]
-    split(local, files, "--assign", "show.sql=sqlite")
+    split(local, files, "--assign", "show.sql=sqlite", "--param", "password=sesame")
+    assert "sesame" not in (local.dir / "out/run.sh").read_text()
     assert next((local.dir / "out").glob("01-*")).read_text() == text
-    assert run(local, ETLCTL_DB=database.url).stdout == "y\n8\n"
+    assert run(local, ETLCTL_DB=database.url, ETLCTL_PARAM_password="x").stdout == "y\n8\n"
     assert "black box" in refusal(local, "explain", files, "--assign", "box.sql=pig")
 
 

@@ -119,6 +119,17 @@ static const char *tables_of(struct cutter *c)
                        binder_format(c->whole->binder, "%s%s", *path == '/' ? "" : "./", path));
 }
 
+/* A password stays out of the script, which takes it from the environment. */
+static const char *spell_parameter(struct flow *f, const struct trait *p)
+{
+    if (!strcasestr(p->name, "passw"))
+        return split_quote(f, binder_format(f->binder, "%s=%s", p->name, p->value));
+    const char *variable = binder_format(f->binder, "ETLCTL_PARAM_%s", split_word(f, p->name));
+    flow_remark(f, 0, "the parameter %s is not saved; the script takes it from the variable %s",
+                p->name, variable);
+    return binder_format(f->binder, "%s=\"${%s:?}\"", split_quote(f, p->name), variable);
+}
+
 static void add_kept_command(struct cutter *c, const struct piece *p, struct buf *out)
 {
     struct flow *f = c->whole;
@@ -129,9 +140,7 @@ static void add_kept_command(struct cutter *c, const struct piece *p, struct buf
         buf_format(out, " -csv -header %s", tables_of(c));
     for (const struct program *x = programs; x < programs + COUNT_OF(programs); x++)
         for (size_t i = 0; x->engine == p->engine && x->parameter && i < f->parameters.count; i++)
-            buf_format(out, " %s%s", x->parameter,
-                       split_quote(f, binder_format(f->binder, "%s=%s", f->parameters.list[i].name,
-                                                    f->parameters.list[i].value)));
+            buf_format(out, " %s%s", x->parameter, spell_parameter(f, &f->parameters.list[i]));
 }
 
 const char *cutter_command(struct cutter *c, const struct piece *p, const struct piece_needs *needs)

@@ -72,19 +72,23 @@ static void inline_sorts(struct flow *excerpt)
     map_free(&sorted);
 }
 
-/* What was for the passes over the whole flow must not act again when a piece is read. */
-static void drop_spent_traits(struct flow *excerpt, struct traits *t)
+static void drop_traits(struct flow *excerpt, struct traits *t, const char *prefix)
 {
     for (size_t i = t->count; i-- > 0;)
-        if (strcmp(t->list[i].name, TRAIT_ENGINE) == 0 ||
-            slice_starts_with(slice_of(t->list[i].name), SLICE_LITERAL("connector")))
+        if (slice_starts_with(slice_of(t->list[i].name), slice_of(prefix)))
             trait_set(excerpt, t, t->list[i].name, NULL);
 }
 
 bool excerpt_write(struct flow *excerpt, const struct language *engine, struct buf *out)
 {
-    for (size_t i = 0; i < excerpt->step_count; i++)
-        drop_spent_traits(excerpt, &excerpt->steps[i]->traits);
+    /* The passes over the whole flow must not act again on a piece, and it needs no account. */
+    for (size_t i = 0; i < excerpt->step_count; i++) {
+        struct flow_step *s = excerpt->steps[i];
+        drop_traits(excerpt, &s->traits, TRAIT_ENGINE);
+        drop_traits(excerpt, &s->traits, "connector");
+        if (s->dataset)
+            drop_traits(excerpt, &s->dataset->traits, "connection");
+    }
     if (!flow_verify(excerpt))
         return false;
     flow_prune(excerpt);

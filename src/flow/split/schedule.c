@@ -175,13 +175,12 @@ static void follow_stores(struct scheduler *s, const struct flow_step *step)
     bool is_checkpoint = trait_is(&step->traits, "connector", "checkpoint");
     for (size_t i = 0; i < s->current; i++) {
         const struct flow_step *other = c->flow->steps[i];
-        if (step->kind == FLOW_READ && other->kind == FLOW_STREAM)
-            s->floor = MAX(s->floor, c->places[i]);
-        else if (step->kind == FLOW_READ && changes_store(other) &&
-                 dataset_disturbs(other->dataset, step->dataset))
+        if (step->kind == FLOW_READ && changes_store(other) &&
+            dataset_disturbs(other->dataset, step->dataset))
             s->floor = MAX(s->floor, c->places[i] + is_checkpoint);
-        else if (changes_store(step) && other->kind == FLOW_READ &&
-                 dataset_disturbs(step->dataset, other->dataset))
+        else if ((step->kind == FLOW_READ && other->kind == FLOW_STREAM) ||
+                 (changes_store(step) && other->kind == FLOW_READ &&
+                  dataset_disturbs(step->dataset, other->dataset)))
             s->floor = MAX(s->floor, c->places[i]);
     }
 }
@@ -298,7 +297,7 @@ void cutter_schedule(struct cutter *c)
     c->index = split_index(f);
     c->places = binder_new(f->binder, f->step_count + 1, sizeof *c->places);
     struct scheduler s = {.cutter = c};
-    s.users = (const struct language **)binder_new(f->binder, f->step_count + 1, sizeof *s.users);
+    s.users = (const struct language **)binder_new(f->binder, f->step_count + 1, sizeof(void *));
     s.is_outside = binder_new(f->binder, f->step_count + 1, sizeof *s.is_outside);
     survey(&s);
     for (s.current = 0; s.current < f->step_count; s.current++)
