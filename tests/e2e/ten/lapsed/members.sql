@@ -1,0 +1,1 @@
+\copy (SELECT c.id, c.name, c.segment, c.country, count(o.id) AS orders FROM customers c LEFT JOIN orders o ON o.customer_id = c.id GROUP BY c.id, c.name, c.segment, c.country) TO 'members.csv' WITH (FORMAT csv)
