@@ -92,4 +92,8 @@ check-tpc:
 check-pig:
 	$(srcdir)/scripts/test tests/e2e/check_pig.py tests/e2e/check_pig_tpc.py
 
-.PHONY: check-pig check-kettle check-churn check-tpc test-programs
+# Ten flows in mixed languages, with their parts on each engine in turn.
+check-hybrid:
+	$(srcdir)/scripts/test tests/e2e/check_hybrid.py
+
+.PHONY: check-hybrid check-pig check-kettle check-churn check-tpc test-programs

@@ -33,6 +33,7 @@ class Shop:
             **env,
             "PATH": os.pathsep.join(path),
             "ETLCTL_DB": database.url,
+            "ETLCTL_ENGINES": "etlctl",
             "PGCLIENTENCODING": "UTF8",
         }
         self.data.mkdir()

@@ -1,6 +1,7 @@
 /* The reference, each translation in turn, and the report. */
 #include "flow/run/check/checker.h"
 
+#include "flow/compose/connector.h"
 #include "flow/rewrite/rewrite.h"
 
 static void add_error(struct buf *out, const char *verdict, const struct flow *f)
@@ -77,22 +78,40 @@ static void try_verbatim(struct checker *c, const struct translation *t, const c
            &trial.why);
 }
 
-static const struct dataset *dataset_in(struct flow *f, const struct flow_step *s)
+static bool is_twin(const struct flow_step *x, const struct flow_step *s)
 {
-    const struct flow_step *twin = flow_find(f, s->name);
-    return dataset_copy(f, twin && twin->dataset ? twin->dataset : s->dataset);
+    return x && x->kind == s->kind &&
+           (s->dataset->kind == DATASET_CONSOLE ? x->dataset->kind == DATASET_CONSOLE
+                                                : dataset_same(x->dataset, s->dataset));
 }
 
-static struct translation locate_datasets(const struct checker *c, struct flow *f,
-                                          const struct language *language)
+/* What `f` has for a step of the reference; or that step, if the optimizer has left none. */
+static const struct flow_step *twin_in(const struct flow *f, const struct flow_step *s)
 {
+    const struct flow_step *twin = flow_find(f, s->name);
+    for (size_t i = 0; !is_twin(twin, s) && i < f->step_count; i++)
+        twin = f->steps[i];
+    return is_twin(twin, s) ? twin : s;
+}
+
+/* Settles the datasets of `f` as the language has them, unless it is to run as it is. */
+static struct translation locate_datasets(const struct checker *c, struct flow *f,
+                                          const struct language *language, bool settles)
+{
+    size_t count = c->input_count + c->expected.count;
+    const struct flow_step **twins = binder_new(f->binder, count + 1, sizeof(struct flow_step *));
+    for (size_t i = 0; i < count; i++)
+        twins[i] = twin_in(f, i < c->input_count ? c->inputs[i].step
+                                                 : c->expected.list[i - c->input_count].step);
+    if (settles)
+        flow_settle(f, language);
     struct translation t = {f, language, NULL,
                             binder_new(f->binder, c->input_count + 1, sizeof(struct dataset *)),
                             binder_new(f->binder, c->expected.count + 1, sizeof(struct dataset *))};
     for (size_t i = 0; i < c->input_count; i++)
-        t.inputs[i] = dataset_in(f, c->inputs[i].step);
+        t.inputs[i] = dataset_copy(f, twins[i]->dataset);
     for (size_t i = 0; i < c->expected.count; i++)
-        t.outputs[i] = dataset_in(f, c->expected.list[i].step);
+        t.outputs[i] = dataset_copy(f, twins[c->input_count + i]->dataset);
     return t;
 }
 
@@ -105,8 +124,7 @@ static bool try_translation(struct checker *c, const struct language *language,
         c->failures++;
         return false;
     }
-    flow_settle(f, language);
-    struct translation t = locate_datasets(c, f, language);
+    struct translation t = locate_datasets(c, f, language, true);
     struct buf before = *text, verdict = {0};
     *text = (struct buf){0};
     bool ok = flow_convert(f, language, nesting, text);
@@ -199,7 +217,7 @@ static bool ask_server(struct checker *c, const struct translation *own, struct 
 static bool run_reference(struct checker *c)
 {
     struct flow *f = c->flow;
-    struct translation own = locate_datasets(c, f, &postgres_language);
+    struct translation own = locate_datasets(c, f, &postgres_language, false);
     struct dataset **rows = binder_new(f->binder, c->expected.count + 1, sizeof(struct dataset *));
     bool is_verbatim = check_is_verbatim(c);
     if (is_verbatim && !ask_server(c, &own, rows))
@@ -224,6 +242,45 @@ static bool run_reference(struct checker *c)
     return !flow_failed(f);
 }
 
+/* The flow once it is optimized, or has engines */
+
+/* Whether it is a store between two parts, which the user has not asked to keep. */
+static bool may_be_dropped(const struct flow *f, const struct output *o)
+{
+    bool may = false;
+    for (size_t i = 0; i < f->step_count; i++) {
+        const struct flow_step *s = f->steps[i];
+        if (s->kind != FLOW_READ || !trait(&s->traits, TRAIT_CONNECTOR) ||
+            !dataset_same(s->dataset, o->dataset))
+            continue;
+        if (trait(&s->traits, TRAIT_CONNECTOR_GIVEN))
+            return false;
+        may = true;
+    }
+    return may;
+}
+
+static void try_changed(struct checker *c, struct flow *f)
+{
+    flow_prune(f);
+    for (size_t i = 0; i < f->remark_count; i++)
+        flow_remark(c->flow, f->remarks[i].at, "%s", f->remarks[i].text);
+    struct outputs left = check_list_outputs(f);
+    for (struct output *o = c->expected.list; o < c->expected.list + c->expected.count; o++) {
+        const struct output *twin = check_find_output(&left, o->dataset, SIZE_MAX);
+        o->is_dropped |= (!twin || twin->is_dropped) && may_be_dropped(c->flow, o);
+    }
+    struct translation t = locate_datasets(c, f, &xlm_language, false);
+    struct rehearsal rehearsal;
+    struct check_trial trial = {c, &t, &rehearsal, .allowed = blurs_allowed(t.language, false)};
+    bool ran = check_rehearse(c, &t, f, &rehearsal);
+    if (!ran)
+        add_error(&trial.why, "FAILS", f);
+    c->failures += !ran || !check_agrees(&trial);
+    report(c, c->request->change, "run by etlctl", &trial.why);
+    runner_free(&rehearsal.runner);
+}
+
 size_t flow_check(struct flow *f, const struct check_request *request)
 {
     struct flow_db *db = request->db;
@@ -238,6 +295,8 @@ size_t flow_check(struct flow *f, const struct check_request *request)
     if (!(c.work = flow_db_private(SQL_HOSTED, &err)))
         refuse(f->binder, 0, "%s", err.text);
     bool ok = !flow_failed(f) && check_load_inputs(&c) && run_reference(&c);
+    if (ok && request->changed)
+        try_changed(&c, request->changed);
     for (const struct language *const *language = request->via; ok && *language; language++)
         try_language(&c, *language);
     flow_db_close(c.sqlite.db);

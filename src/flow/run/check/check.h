@@ -10,6 +10,10 @@ struct check_request {
     /* The flow anew, since writing it uses it up. NULL if that cannot be done. */
     struct flow *(*read)(const void *context);
     const void *context;
+    /* What `read` gives, if that is not the reference but is optimized or has engines; else NULL.
+     * It is run too, and stays the caller's. */
+    struct flow *changed;
+    const char *change;                /* as "optimized" */
     struct flow_db *db;                /* or NULL */
     const struct language *const *via; /* ends with NULL */
     bool forgives_refusals;
