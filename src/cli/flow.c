@@ -15,7 +15,7 @@ static const struct flow_action {
     {"convert", COMMON_FLAGS "--to -o --assign --nesting ", flow_job_convert},
     {"explain", COMMON_FLAGS "--assign --format ", flow_job_explain},
     {"run", COMMON_FLAGS "--assign ", flow_job_run},
-    {"check", COMMON_FLAGS "--via ", flow_job_check},
+    {"check", COMMON_FLAGS "--assign --via ", flow_job_check},
 };
 
 static bool takes_flag(const struct flow_action *action, const char *name)

@@ -70,10 +70,22 @@ enum exit_status flow_job_check(const struct flow_job *job)
                                     .context = job,
                                     .db = job->inputs->db,
                                     .via = via,
+                                    .is_rewired = argument(job->arguments, "--connect") != NULL,
                                     .forgives_refusals = !is_chosen,
                                     .report = stdout};
-    struct flow *f = flow_job_read(job);
+    bool is_optimized = argument(job->arguments, "--optimize") != NULL;
+    bool is_assigned = argument(job->arguments, "--assign") != NULL;
+    if (is_optimized || is_assigned) {
+        request.change = is_optimized ? "optimized" : "assigned";
+        request.changed = flow_job_read(job);
+        if (!request.changed || flow_failed(request.changed))
+            return flow_job_finish(request.changed);
+    }
+    struct flow *f = flow_job_compose(job);
+    if (f && is_assigned)
+        flow_remark(f, 0, "a check does not run the steps on the engines of --assign; a run does");
     size_t failures = f && !flow_failed(f) ? flow_check(f, &request) : 0;
+    flow_free(request.changed);
     enum exit_status status = flow_job_finish(f);
     if (status == STATUS_OK && failures > 0)
         return complain(STATUS_FAILED, "%zu of these runs %s not give the rows of the reference",

@@ -196,7 +196,6 @@ FLOWS = [
         "lapsed",
         "members.sql lapsed.pig",
         connect=("members.csv=members.csv:blocking",),
-        files=("members.csv",),
         sorted_files=("lapsed",),
     ),
 ]

@@ -104,8 +104,10 @@ static bool take_header(struct field_reader *r, const struct slice *cells, size_
                         struct error *err)
 {
     const struct dataset *d = r->dataset;
-    r->width = count;
     r->awaits_header = false;
+    if (trait_is(&d->traits, "by place", "yes"))
+        return true;
+    r->width = count;
     for (size_t i = 0; i < d->field_count; i++) {
         const char *name = d->fields[i].name;
         size_t before = 0, all = 0;

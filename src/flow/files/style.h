@@ -35,7 +35,8 @@ struct file_style {
 };
 
 /* "csv": as PostgreSQL's COPY has it, so an empty field is NULL and "" is empty text. Its traits
- * are "delimiter" (a comma if not set), "header" ("no" if there is none) and "trailing" ("yes" if
+ * are "delimiter" (a comma if not set), "header" ("no" if there is none), "by place" ("yes" if
+ * the names in the header do not count) and "trailing" ("yes" if
  * each line ends with a delimiter, as in the .tbl and .dat files of TPC's generators). */
 extern const struct file_style csv_style;
 /* "pig": PigStorage and Pig's other text loaders. */

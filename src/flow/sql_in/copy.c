@@ -168,6 +168,7 @@ static void copy_from(struct script *s, const PgQuery__CopyStmt *c, struct layou
         copy_lines(s, r, targets, l, data);
         return;
     }
+    trait_set(s->flow, &file->traits, "by place", l.has_header ? "yes" : NULL);
     for (size_t i = 0; i < targets.count; i++) {
         const struct dataset_field *field = &r->dataset->fields[targets.fields[i]];
         dataset_add_field(s->flow, file, field->name, field->type);

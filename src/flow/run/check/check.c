@@ -2,6 +2,7 @@
 #include "flow/run/check/checker.h"
 
 #include "flow/compose/connector.h"
+#include "flow/optimize/optimize.h"
 #include "flow/rewrite/rewrite.h"
 
 static void add_error(struct buf *out, const char *verdict, const struct flow *f)
@@ -214,12 +215,24 @@ static bool ask_server(struct checker *c, const struct translation *own, struct 
     return ok;
 }
 
+/* Whether a part is fed by a store that it does not name, as when their schemas match. */
+static bool is_rewired(const struct checker *c)
+{
+    bool is = c->request->is_rewired;
+    for (size_t i = 0; !is && i < c->flow->step_count; i++) {
+        const struct flow_step *s = c->flow->steps[i];
+        is = trait(&s->traits, TRAIT_CONNECTOR) &&
+             (s->kind != FLOW_READ || !s->part || !strcasestr(s->part->text.data, s->dataset->name));
+    }
+    return is;
+}
+
 static bool run_reference(struct checker *c)
 {
     struct flow *f = c->flow;
     struct translation own = locate_datasets(c, f, &postgres_language, false);
     struct dataset **rows = binder_new(f->binder, c->expected.count + 1, sizeof(struct dataset *));
-    bool is_verbatim = check_is_verbatim(c);
+    bool is_verbatim = check_is_verbatim(c) && !is_rewired(c);
     if (is_verbatim && !ask_server(c, &own, rows))
         return false;
     struct rehearsal r;
@@ -268,7 +281,10 @@ static void try_changed(struct checker *c, struct flow *f)
     struct outputs left = check_list_outputs(f);
     for (struct output *o = c->expected.list; o < c->expected.list + c->expected.count; o++) {
         const struct output *twin = check_find_output(&left, o->dataset, SIZE_MAX);
-        o->is_dropped |= (!twin || twin->is_dropped) && may_be_dropped(c->flow, o);
+        if (!twin || twin->is_dropped)
+            o->is_dropped |= may_be_dropped(c->flow, o);
+        else
+            o->is_partial = trait(&twin->step->traits, TRAIT_PARTIAL) != NULL;
     }
     struct translation t = locate_datasets(c, f, &xlm_language, false);
     struct rehearsal rehearsal;

@@ -17,6 +17,7 @@ struct check_request {
     struct flow_db *db;                /* or NULL */
     const struct language *const *via; /* ends with NULL */
     bool forgives_refusals;
+    bool is_rewired; /* by --connect, so the files as they are do something else */
     FILE *report;
 };
 

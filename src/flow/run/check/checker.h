@@ -37,6 +37,7 @@ struct output {
     /* Of the reference only. */
     unsigned *blurs; /* for each field */
     struct ties ties;
+    bool is_partial; /* the optimizer leaves only what later steps need, so it is not compared */
 };
 
 struct outputs {

@@ -119,7 +119,7 @@ bool check_agrees(struct check_trial *t)
     for (size_t i = 0; i < c->expected.count; i++) {
         const struct output *o = &c->expected.list[i];
         check_say(&t->why, "DIFFERS: %s ", check_title(c->flow, o));
-        if (!o->is_dropped && !has_output(t, i, results)) {
+        if (!o->is_dropped && !o->is_partial && !has_output(t, i, results)) {
             if (c->has_inner_limit)
                 buf_format(&t->why, "\n    a LIMIT within the flow may take other rows where its "
                                     "order has ties; if so, sort by more columns");
