@@ -14,6 +14,7 @@ from report import Figure, Row, at_least
 
 ORDERS = 60_000
 UNCHANGED = "the optimizer changes nothing"
+WITHOUT_JAVA = ENVIRONMENT | {"ETLCTL_ENGINES": "etlctl"}
 
 
 def milliseconds(shop: Any, flow: Any, wanted: object, *flags: str) -> float:
@@ -51,7 +52,7 @@ def rows(bench: Bench) -> Iterator[Row]:
     with new_database() as database:
         # new_database() has put the folder of the tests on the path.
         shop = importlib.import_module("ten_runs").Shop(
-            bench.etlctl, database, bench.scratch, bench.scaled(ORDERS), env=ENVIRONMENT
+            bench.etlctl, database, bench.scratch, bench.scaled(ORDERS), env=WITHOUT_JAVA
         )
         for flow in importlib.import_module("ten_flows").FLOWS:
             row = compare(bench, shop, flow)

@@ -33,13 +33,14 @@ class Shop:
             **env,
             "PATH": os.pathsep.join(path),
             "ETLCTL_DB": database.url,
-            "ETLCTL_ENGINES": "etlctl",
             "PGCLIENTENCODING": "UTF8",
         }
         self.data.mkdir()
         ten_data.generate(self.data, orders, seed)
         loads = "".join(f"\\copy {name} FROM '{self.data / name}.csv' CSV\n" for name in TABLES)
-        database.sql(f"{(SOURCES / 'schema.sql').read_text()}{loads}VACUUM ANALYZE {', '.join(TABLES)}")
+        database.sql(
+            f"{(SOURCES / 'schema.sql').read_text()}{loads}VACUUM ANALYZE {', '.join(TABLES)}"
+        )
 
     def reset(self, flow):
         self.database.sql(CLEAR + flow.setup)

@@ -146,7 +146,8 @@ const char *compose_layouts_differ(struct flow *f, const struct dataset *written
         (read->field_count < written->field_count && compose_is_style(read, "csv")))
         return binder_format(f->binder, "it has %zu fields, not %zu", written->field_count,
                              read->field_count);
-    if (compose_is_style(read, "csv") && y.header_lines > 0 && !trait(&read->traits, "by place") && !are_names_in_place(written, read))
+    if (compose_is_style(read, "csv") && y.header_lines > 0 && !trait(&read->traits, "by place") &&
+        !are_names_in_place(written, read))
         return "the names in its header differ";
     for (size_t i = 0; i < read->field_count; i++)
         if (!fields_agree(written, &written->fields[i], read, &read->fields[i]))

@@ -221,8 +221,9 @@ static bool is_rewired(const struct checker *c)
     bool is = c->request->is_rewired;
     for (size_t i = 0; !is && i < c->flow->step_count; i++) {
         const struct flow_step *s = c->flow->steps[i];
-        is = trait(&s->traits, TRAIT_CONNECTOR) &&
-             (s->kind != FLOW_READ || !s->part || !strcasestr(s->part->text.data, s->dataset->name));
+        is =
+            trait(&s->traits, TRAIT_CONNECTOR) &&
+            (s->kind != FLOW_READ || !s->part || !strcasestr(s->part->text.data, s->dataset->name));
     }
     return is;
 }
