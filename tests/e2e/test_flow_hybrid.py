@@ -141,17 +141,31 @@ def test_tables_of_a_sqlite_file(local):
 
 
 def test_a_file_is_appended_to_once(local):
-    output = step("log", "TextFileOutput", separator=",", format="UNIX", header=False,
-                  file={"name": "log.txt", "append": True}, fields=fields(*declared("k")))
+    output = step(
+        "log",
+        "TextFileOutput",
+        separator=",",
+        format="UNIX",
+        header=False,
+        file={"name": "log.txt", "append": True},
+        fields=fields(*declared("k")),
+    )
     local.write("log.ktr", transformation(grid("k", "a"), output))
-    local.write("totals.pig", TOTALS.replace("sales.csv", "log.txt").replace("sold = FILTER sales BY qty >= 1",
-        "more = LOAD 'more.csv' USING PigStorage(',') AS (shop:chararray, qty:int); sold = UNION sales, more"))
+    local.write(
+        "totals.pig",
+        """
+        log = LOAD 'log.txt' AS (k:chararray);
+        more = LOAD 'more.csv' AS (k:chararray);
+        both = UNION log, more;
+        DUMP both;
+        """,
+    )
     split(local, ["log.ktr", "totals.pig"])
     assert "more.csv" in run(local, expect=1, ETLCTL_ENGINES="etlctl").stderr
     (receipt,) = (local.dir / "out/work").glob("*.receipt")
     receipt.with_suffix(".done").unlink()
-    local.write("more.csv", "a,2\n")
-    assert run(local, ETLCTL_ENGINES="etlctl").stdout == "shop,items\na,2\n"
+    local.write("more.csv", "a\n")
+    assert run(local, ETLCTL_ENGINES="etlctl").stdout == "k\na\na\n"
     assert local.lines("log.txt") == ["a"]
 
 
