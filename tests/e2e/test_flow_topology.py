@@ -11,6 +11,7 @@ import shutil
 import sqlite3
 import subprocess
 import time
+from pathlib import Path
 
 import flows
 import pytest
@@ -77,7 +78,8 @@ def test_stages_keep_types_and_text(local):
         assert ("csv:" in text) == ("{" not in name) and "sql:" in text and "after:" in text
         run(local)
         assert shown(local) == printed(local, "q.sql", *flags)
-    append(local, name, "1,a,10,2026-01-31\n3,ab,1,2026-12-31\n")
+    longer = (local.dir / name).read_text() + "1,a,10,2026-01-31\n3,ab,1,2026-12-31\n"
+    local.write("longer.csv", longer).rename(local.dir / name)
     run(local)
     assert shown(local) == printed(local, "q.sql", *flags)
 
@@ -126,10 +128,10 @@ def test_tables_of_postgres(local, database):
         """,
     )
     alone = flows.flow(local, "convert", "copy.sql", "--to", "topology", "--db", database.url)
-    assert alone.stdout.count("postgres:") == 2 and "set FLOW_DB" in alone.stderr
+    assert alone.stdout.count("postgres:") == 2 and "set ETLCTL_DB" in alone.stderr
     convert(local, ["copy.sql", "sum.sql"], "--db", database.url)
     assert not any(f":{PASSWORD}@" in path.read_text() for path in (local.dir / "made").iterdir())
-    local.env["FLOW_DB"] = database.url
+    local.env["ETLCTL_DB"] = database.url
     for total in ("80.00", "120.00"):
         run(local)
         assert database.sql("SELECT shop, total FROM totals ORDER BY 1, 2, id").split() == [
@@ -141,6 +143,26 @@ def test_tables_of_postgres(local, database):
         assert database.sql("TABLE large ORDER BY 1") == database.sql(large)
         assert database.sql("TABLE counted").strip() == "2"
         database.sql("INSERT INTO sales VALUES ('a', 20, '2026-01-31 12:00:00.5Z')")
+
+
+def test_a_child_table_is_loaded_after_its_parent(local, database):
+    database.sql(
+        """
+        CREATE TABLE raw AS SELECT generate_series(1, 3) AS n;
+        CREATE TABLE parent (n integer PRIMARY KEY);
+        CREATE TABLE child (n integer REFERENCES parent);
+        CREATE TABLE other (n integer);
+        """
+    )
+    tables = ("parent", "child", "other")
+    local.write("q.sql", "".join(f"INSERT INTO {table} TABLE raw;" for table in tables))
+    local.write("box.sql", "DO $$ BEGIN CREATE TABLE IF NOT EXISTS boxed AS TABLE child; END $$;")
+    text = convert(local, ["q.sql", "box.sql"], "--db", database.url)
+    assert [f"table: {table}" in text for table in tables] == [True, False, True]
+    local.env["ETLCTL_DB"] = database.url
+    local.env["PATH"] += f":{Path(database.psql()[0]).parent}"
+    run(local)
+    assert [database.count(table) for table in (*tables, "boxed")] == [3] * 4
 
 
 def test_what_could_not_be_repeated_is_refused(local):
@@ -220,7 +242,8 @@ class Hybrid:
             lower = STREAM slow THROUGH `tr A-Z a-z` AS (page:chararray, ms:int);
             pages = GROUP lower BY page;
             sums = FOREACH pages GENERATE group, COUNT(lower), SUM(lower.ms);
-            held = STREAM sums THROUGH `grep -qs halfway trap && touch trapped && sleep 600; cat`;
+            held = STREAM sums THROUGH `grep -qs halfway trap && touch trapped && sleep 600; cat`
+              AS (page:chararray, n:long, ms:long);
             STORE held INTO 'sums';
             STORE lower INTO 'slow';
             """,
@@ -230,6 +253,7 @@ class Hybrid:
             """
             CREATE TEMP TABLE sums (page text, n bigint, ms bigint);
             COPY sums FROM 'sums/part-m-00000' WITH (FORMAT csv, DELIMITER E'\\t');
+            DELETE FROM report WHERE page = 'stale';
             INSERT INTO report SELECT page, n, ms FROM sums;
             INSERT INTO report SELECT 'paid', count(*), sum(cents) FROM orders WHERE cents > 0;
             """,
@@ -238,7 +262,7 @@ class Hybrid:
         project.write("orders.csv", "shop,cents\n")
         self.grow(count)
         self.sql("CREATE TABLE report (page text, n integer, ms integer)")
-        self.sql("INSERT INTO report VALUES ('earlier', 1, 1)")
+        self.sql("INSERT INTO report VALUES ('earlier', 1, 1), ('stale', 1, 1)")
         shutil.copy(project.dir / "report.db", project.dir / "first.db")
         convert(project, self.FILES, "--db", "report.db", "--input", "orders=orders.csv")
 
@@ -286,7 +310,7 @@ def test_it_resumes_exactly_after_kills(local):
     def has_read_some():
         return local.etl("tail", TOPOLOGY, "hits", "--from-start", expect=None).stdout
 
-    for place in ("reading", "piping", "halfway", "stored", "committed", "committed"):
+    for place in ("reading", "piping", "halfway", "stored", "committed"):
         local.write("trap", place)
         supervisor = local.spawn("start" if place == "halfway" else "run", TOPOLOGY)
         wait_for(lambda: trapped.exists() and has_read_some(), f"the trap {place}")
@@ -295,6 +319,14 @@ def test_it_resumes_exactly_after_kills(local):
         hybrid.grow(50)
     local.write("trap", "none")
     hybrid.check()
+
+    supervisor = local.spawn("start", TOPOLOGY)
+    wait_for(lambda: local.etl("status", TOPOLOGY, expect=None).returncode == 0, "the start")
+    hybrid.grow(1)
+    append(local, "hits.tsv", "New\t5\n")
+    local.etl("poll", TOPOLOGY, "hits")
+    wait_for(lambda: "new\t1\t5" in local.lines("sums/part-m-00000"), "a refresh")
+    hybrid.kill_all(supervisor)
 
 
 @thorough

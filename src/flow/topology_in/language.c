@@ -7,7 +7,8 @@ static void write_topology(struct flow *f, enum nesting nesting, struct buf *out
 {
     (void)nesting;
     (void)out;
-    refuse(f->binder, 0, "this flow cannot be written as a topology");
+    refuse(f->binder, 0,
+           "only `flow convert` writes this flow as a topology; run that to check it");
 }
 
 const struct language topology_language = {

@@ -198,11 +198,30 @@ static bool has_columns(struct topology_writer *w, const struct dataset *d)
     return !db || found == d->field_count;
 }
 
+static bool is_another(void *context, const struct value *row, struct error *err)
+{
+    const struct dataset *d = context;
+    return !slice_equal(value_bytes(row[0]), slice_of(d->name)) || error_set(err, "it is listed");
+}
+
+/* Whether a table is known to have no foreign keys and no triggers, which may need other tables to
+ * be written first. */
+static bool stands_alone(struct topology_writer *w, struct dataset *d)
+{
+    struct dataset *shape = dataset_new(w->flow, DATASET_ROWS, "tables");
+    struct error ignored;
+    dataset_add_field(w->flow, shape, "name", declared_plain(TYPE_TEXT));
+    const char *sql = "SELECT relname::text FROM pg_catalog.pg_class WHERE relhastriggers";
+    return w->request->db &&
+           source_pour(flow_db_rows(w->request->db, sql, shape), is_another, d, &ignored);
+}
+
 /* A sink appends, at any time. */
 static bool may_be_sink(struct topology_writer *w, const struct flow_step *write)
 {
     const struct dataset *d = write->dataset;
     bool may = d->kind == DATASET_CONSOLE || write->mode == WRITE_APPEND, is_before = true;
+    bool follows_others = false;
     for (size_t i = 0; may && i < d->field_count; i++)
         may = is_field_name(d->fields[i].name) && !d->fields[i].type.is_padded;
     for (size_t i = 0; may && i < w->flow->step_count; i++) {
@@ -210,9 +229,12 @@ static bool may_be_sink(struct topology_writer *w, const struct flow_step *write
         is_before = is_before && s != write;
         if (s != write && s->dataset && (is_before || topw_changes(s)))
             may = !topw_meets(d, s->dataset);
+        may = may && !(is_before && s->kind == FLOW_BLACK_BOX);
+        follows_others |= is_before && topw_changes(s) && s->dataset->kind == DATASET_TABLE;
     }
     if (d->kind == DATASET_TABLE)
-        return may && w->is_postgres && !d->path && !strchr(d->name, '.') && has_columns(w, d);
+        return may && w->is_postgres && !d->path && !strchr(d->name, '.') && has_columns(w, d) &&
+               (!follows_others || stands_alone(w, write->dataset));
     return may &&
            (d->kind == DATASET_CONSOLE || (d->path && d->style && strcmp(d->style, "jsonl") == 0 &&
                                            fnmatch("*.gz", d->path, FNM_CASEFOLD) != 0));

@@ -171,8 +171,10 @@ void topw_document(struct topology_writer *w)
     }
     buf_add(&text, SLICE_LITERAL(".\nname: "));
     add_scalar(&text, w->name, 0);
-    buf_add(&text, SLICE_LITERAL("\n\n# A row that fails stops the run, as it does in the flow.\n"
-                                 "defaults:\n  on_error: stop\n"));
+    buf_add(&text,
+            SLICE_LITERAL(
+                "\n\n# A command that keeps failing stops the run. See also `etlctl dlq list`.\n"
+                "defaults:\n  on_error: stop\n"));
     buf_add(&w->sections[SECTION_SOURCES], buf_slice(&w->sections[SECTION_PIECES]));
     add_section(&text, "sources", &w->sections[SECTION_SOURCES]);
     add_section(&text, "processors", &w->sections[SECTION_PROCESSORS]);

@@ -17,6 +17,8 @@ static const struct {
     {"is distinct from", "", " IS DISTINCT FROM ", ""},
     {"~~", "", " LIKE ", ""},
     {"~~*", "", " ILIKE ", ""},
+    {"!~~", "", " NOT LIKE ", ""},
+    {"!~~*", "", " NOT ILIKE ", ""},
 };
 
 struct printer {
@@ -80,6 +82,8 @@ static void print_constant(struct printer *p, const struct expr *x)
     } else if ((v.type == TYPE_INTEGER && v.integer > INT64_MIN) ||
                (v.type == TYPE_NUMERIC && strchr(digits, '.'))) {
         buf_format(&p->text, *digits == '-' ? "(%s)" : "%s", digits);
+    } else if (v.type <= TYPE_FLOAT && !digits[strspn(digits, "0123456789.")]) {
+        buf_format(&p->text, "%s::%s", digits, type_for(p->writer, expr_declared(x)));
     } else {
         say(p, "'");
         for (const char *c = digits; *c; c++)
@@ -111,13 +115,25 @@ static size_t operator_of(const struct expr *x)
     return i;
 }
 
+/* In a script of its own, PostgreSQL orders text by the database's collation. */
+static bool is_collated(struct topology_writer *w, const struct expr *x)
+{
+    static const char *const names[] = {"<", "<=", ">", ">=", "least", "greatest"};
+    const struct part *part = flow_part_at(w->flow, x->at);
+    bool orders = false;
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        orders |= strcmp(x->function->name, names[i]) == 0;
+    return orders && x->args[0]->type == TYPE_TEXT && w->is_postgres && part &&
+           part->language == &postgres_language;
+}
+
 static void print_call(struct printer *p, const struct expr *x)
 {
     struct topology_writer *w = p->writer;
     const char *name = x->function->name;
     struct error ignored;
     size_t i = operator_of(x);
-    p->has_failed |= function_find(name, x->count, &ignored) != x->function;
+    p->has_failed |= function_find(name, x->count, &ignored) != x->function || is_collated(w, x);
     bool is_syntax =
         strcmp(name, "nullif") == 0 || strcmp(name, "greatest") == 0 || strcmp(name, "least") == 0;
     if (i < COUNT_OF(operators))

@@ -81,7 +81,8 @@ const char *topw_kept(struct topology_writer *w, const char *stage, struct flow_
         e++;
     const char *why = obstacle(w, e, steps, count);
     if (why) {
-        refuse(w->binder, box->at, "%s cannot be run by a topology: %s", box->what, why);
+        refuse(w->binder, box->at, "%s is a black box (%s), and a topology cannot run its file: %s",
+               box->what, box->why, why);
         return "";
     }
     struct buf command = {0};

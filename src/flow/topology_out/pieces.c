@@ -128,6 +128,15 @@ static bool take_read(struct cutter *c, const struct flow_step *read)
     return is_outside;
 }
 
+/* A foreign key or a trigger may need the rows of any table that is written earlier. */
+static void wait_for_tables(struct cutter *c, const struct flow_step *last)
+{
+    for (struct flow_step **s = c->writer->flow->steps; *s != last; s++)
+        if ((*s)->kind == FLOW_WRITE && (*s)->dataset->kind == DATASET_TABLE &&
+            topw_mark(c->writer, *s)->is_streamed)
+            wait_for(c, topw_mark(c->writer, *s)->sink);
+}
+
 static void save_result(struct topology_writer *w, struct flow_step *s)
 {
     struct flow_step shape = {.kind = FLOW_READ, .dataset = s->dataset};
@@ -184,6 +193,8 @@ static void add_piece(struct cutter *c, struct flow_step **steps, size_t count)
     for (size_t i = 0; !is_kept && i < count; i++)
         if (steps[i]->kind == FLOW_WRITE && steps[i]->dataset->kind == DATASET_CONSOLE)
             save_result(w, steps[i]);
+    if (has_db || is_kept)
+        wait_for_tables(c, steps[count - 1]);
     if (c->last)
         wait_for(c, c->last);
     if (!c->clock && (reads_outside || c->after.count == 0))

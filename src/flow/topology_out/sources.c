@@ -9,29 +9,34 @@
 #include <strings.h>
 #include <sys/stat.h>
 
-#define SCHEDULE "every: 1m"
+/* Ends a source, and gives its rows without those that it repeats. */
+static struct pending keep_new(struct topology_writer *w, const struct flow_step *s,
+                               const char *source, const char *filter)
+{
+    struct name_list from = {0}, fresh = {0};
+    topw_list(w, &from, source);
+    topw_list(w, &fresh, topw_claim(w, binder_format(w->binder, "new_%s", s->name)));
+    topw_line(w, "every: 1m");
+    topw_stage(w, SECTION_PROCESSORS, fresh.list[0], NULL);
+    topw_names(w, "from", from);
+    topw_line(w, filter);
+    struct pending rows = topw_records(w, fresh, s->columns, s->column_count);
+    rows.fields.count = 0;
+    return rows;
+}
 
 /* For a source that lists all its rows each time, with an id that tells equal ones apart. */
-static struct pending keep_new(struct topology_writer *w, const struct flow_step *s,
-                               const char *source)
+static struct pending end_listing(struct topology_writer *w, const struct flow_step *s,
+                                  const char *source)
 {
-    topw_line(w, SCHEDULE);
     topw_line(w, "key: " ID_FIELD);
     topw_line(w, "deletes: true");
     topw_line(w, "max_deletes: 0  # no stage can take a row back: if one changes or goes, reset");
-    struct name_list from = {0}, fresh = {0};
-    topw_list(w, &from, source);
-    topw_list(w, &fresh, topw_claim(w, binder_format(w->binder, "new_%s", source)));
-    topw_stage(w, SECTION_PROCESSORS, fresh.list[0], NULL);
-    topw_names(w, "from", from);
-    topw_line(w, "key_filter: new");
     flow_remark(w->flow, s->at,
                 "%s may grow between runs; if a row of it changes or goes, the topology stops "
                 "until it is reset",
                 dataset_title(w->flow, s->dataset));
-    struct pending rows = topw_records(w, fresh, s->columns, s->column_count);
-    rows.fields.count = 0;
-    return rows;
+    return keep_new(w, s, source, "key_filter: new");
 }
 
 static struct pending from_table(struct topology_writer *w, const struct flow_step *s)
@@ -55,7 +60,7 @@ static struct pending from_table(struct topology_writer *w, const struct flow_st
                               "  row_number() OVER (PARTITION BY ROW(t.*)::text) AS " ID_FIELD "\n"
                               "FROM (\n  SELECT %s\n  FROM %s) t",
                               topw_keep(w, &list), sql_table_name(w->flow, SQL_POSTGRES, d)));
-    return keep_new(w, s, name);
+    return end_listing(w, s, name);
 }
 
 static struct pending from_reader(struct topology_writer *w, struct flow_step *s)
@@ -78,7 +83,7 @@ static struct pending from_reader(struct topology_writer *w, struct flow_step *s
     topw_stage(w, SECTION_SOURCES, name,
                binder_format(b, "Reads %s as the flow does.", s->dataset->path));
     topw_command(w, "run", command, false);
-    return keep_new(w, s, name);
+    return end_listing(w, s, name);
 }
 
 /* Whether the file source takes a CSV file as the flow does. */
@@ -94,7 +99,8 @@ static bool survey_header(struct survey *v, const struct slice *cells, size_t co
     size_t found = 0;
     for (size_t k = 0; k < count; k++) {
         const char *name = arena_copy(binder_arena(v->writer->binder), csv_trimmed(cells[k]));
-        if (!*name || strlen(name) != cells[k].size || strpbrk(name, ".\n"))
+        if (!*name || strlen(name) != cells[k].size || strpbrk(name, ".\n") ||
+            strcmp(name, ID_FIELD) == 0)
             return false;
         for (size_t i = 0; i < v->dataset->field_count; i++) {
             if (strcasecmp(name, v->dataset->fields[i].name) != 0)
@@ -145,20 +151,19 @@ static struct pending from_csv(struct topology_writer *w, const struct flow_step
 {
     const struct dataset *d = s->dataset;
     char delimiter[] = {csv_form_of(d).delimiter, '\0'};
-    struct name_list source = {0};
-    topw_list(w, &source, topw_claim(w, binder_format(w->binder, "%s_file", s->name)));
-    topw_stage(w, SECTION_SOURCES, source.list[0], NULL);
+    const char *source = topw_claim(w, binder_format(w->binder, "%s_file", s->name));
+    topw_stage(w, SECTION_SOURCES, source, NULL);
     topw_text(w, "file", topw_outside(w, d->path));
     topw_line(w, "csv:");
     topw_text(w, "  delimiter", *delimiter == '\t' ? "tab" : delimiter);
     topw_line(w, "  header: true");
-    topw_line(w, SCHEDULE);
+    topw_line(w, "origin: " ID_FIELD);
     flow_remark(w->flow, s->at,
-                "%s may grow between runs; if it is rewritten or replaced, all its rows count as "
-                "new. In it, \"\" will be NULL",
-                d->path);
-    struct pending rows = topw_records(w, source, s->columns, s->column_count);
-    rows.fields.count = 0;
+                "%s may grow between runs; if a row of it changes, moves or goes, reset the "
+                "topology, which would keep the old one",
+                dataset_title(w->flow, d));
+    /* A file that is saved anew is read again. */
+    struct pending rows = keep_new(w, s, source, "key_filter: {ignore: " ID_FIELD ".file}");
     rows.computes = true;
     for (size_t i = 0; i < d->field_count; i++) {
         bool is_text = d->fields[i].type.type == TYPE_TEXT;

@@ -4,6 +4,7 @@
 
 #include "flow/sql_out/sql_out.h"
 
+#include <ctype.h>
 #include <strings.h>
 
 enum {
@@ -65,20 +66,33 @@ static void add_filter(struct topology_writer *w, struct pending *rows, const ch
     rows->where = NULL;
 }
 
+static bool is_in_word(char c)
+{
+    return isalnum((unsigned char)c) || c == '_';
+}
+
+static bool mentions(const char *text, const char *word)
+{
+    for (const char *c = text; c && (c = strcasestr(c, word)); c++)
+        if ((c == text || !is_in_word(c[-1])) && !is_in_word(c[strlen(word)]))
+            return true;
+    return false;
+}
+
 static const char *query_of(struct topology_writer *w, const struct pending *rows,
                             struct column **named, const char *space, const char *line)
 {
     struct buf text = {0};
     const char *table = topw_identifier(w, rows->inputs.list[0]);
     /* A table's name by itself would mean the whole record. */
-    bool is_hidden = rows->where && strcasestr(rows->where, rows->inputs.list[0]);
+    bool is_hidden = mentions(rows->where, rows->inputs.list[0]);
     buf_add(&text, SLICE_LITERAL("SELECT"));
     for (size_t i = 0; i < rows->count; i++) {
         const char *name = topw_identifier(w, named[i]->name);
         buf_format(&text, "%s%s%s", i > 0 ? "," : "", space, rows->values[i]);
         if (strcmp(name, rows->values[i]) != 0)
             buf_format(&text, " AS %s", name);
-        is_hidden |= strcasestr(rows->values[i], rows->inputs.list[0]) != NULL;
+        is_hidden |= mentions(rows->values[i], rows->inputs.list[0]);
     }
     buf_format(&text, "%sFROM %s%s", line, table, is_hidden ? " AS " ID_FIELD : "");
     if (rows->where)

@@ -17,7 +17,7 @@
 #define ID_FIELD "etl_id"
 #define ROW_FIELD "etl_row"
 /* The variable that names the database. */
-#define DB_VARIABLE "FLOW_DB"
+#define DB_VARIABLE "ETLCTL_DB"
 
 enum {
     LONGEST_CLAUSE = 16 << 10 /* so that a few fit in a statement */
