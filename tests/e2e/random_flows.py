@@ -52,10 +52,20 @@ PIG_OPERATORS = [
 ]
 
 
+def is_join(operator):
+    return "JOIN" in operator or "{x} x" in operator
+
+
 class Generator:
     def __init__(self, seed):
         self.random = random.Random(seed)
-        self.count = 0
+        self.count = self.joins = 0
+
+    def operator(self, choices):
+        """Joins are few, since each may square the number of rows."""
+        chosen = self.random.choice([c for c in choices if self.joins < 2 or not is_join(c)])
+        self.joins += is_join(chosen)
+        return chosen
 
     def name(self):
         self.count += 1
@@ -76,7 +86,7 @@ class Generator:
         pick = self.random.choice
         known, text = ["a", "b", given], []
         for _ in range(self.random.randrange(1, 4)):
-            query = pick(SQL_OPERATORS).format(
+            query = self.operator(SQL_OPERATORS).format(
                 x=known[-1],
                 y=pick(known),
                 where=self.condition(SQL_CONDITIONS),
@@ -100,7 +110,7 @@ class Generator:
         for _ in range(self.random.randrange(1, 4)):
             name = self.name()
             text.append(
-                pick(PIG_OPERATORS).format(
+                self.operator(PIG_OPERATORS).format(
                     r=name,
                     x=known[-1],
                     y=pick(known),
