@@ -1,11 +1,18 @@
-"""`etlctl flow --optimize`: what moves, what does not, and that the rows stay the same."""
+"""`etlctl flow --optimize`: what moves, what does not, and that the rows stay the same.
+
+ETL_TEST_SEEDS=N tries N random flows in place of 12.
+"""
 
 import json
 import os
 import shutil
+import sqlite3
+from contextlib import closing
 
 import pytest
 from flows import flow, parse, results, run_text, stored
+from kettle import condition, dummy, step, transformation
+from kettle_cases import keep
 from random_flows import write_flow
 
 SCHEMA = """
@@ -40,7 +47,7 @@ def shop(local):
 
 def write_parts(project, texts):
     names = [f"p{i}.{'pig' if 'LOAD' in text else 'sql'}" for i, text in enumerate(texts)]
-    for name, text in zip(names, texts):
+    for name, text in zip(names, texts, strict=True):
         project.write(name, text)
     return names
 
@@ -83,7 +90,10 @@ EU = "region = 'EU'"
     ("script", "said"),
     [
         (over("SELECT lower(region) AS r, id FROM orders", "r = 'eu'"), "r = 'eu' of p0.sql:1"),
-        (over("SELECT region FROM regions UNION ALL SELECT region FROM orders", EU), "moves to the table orders"),
+        (
+            over("SELECT region FROM regions UNION ALL SELECT region FROM orders", EU),
+            "moves to the table orders",
+        ),
         (over("SELECT region, sum(qty) FROM orders GROUP BY 1", EU), "moves to the table orders"),
         (over("SELECT amount FROM orders GROUP BY 1", "amount > 1"), "moves to the table orders"),
         (
@@ -167,6 +177,18 @@ def test_a_filter_crosses_into_the_producer(shop):
     assert "the table sales is not written" in done.stderr
 
 
+def test_a_filter_of_kettle_ends_in_the_database(local):
+    with closing(sqlite3.connect(local.dir / "shop.db")) as db:
+        db.executescript("CREATE TABLE t (k int, n int); INSERT INTO t VALUES (1, 5), (2, 6);")
+    table = step("in", "TableInput", sql="SELECT * FROM t")
+    local.write("t.ktr", transformation(table, keep(condition("k", ">", 1)), dummy("out")))
+    flags = ("--db", "shop.db", "--optimize")
+    assert results(local, "t.ktr", *flags) == [[("2", "6")]]
+    flow(local, "convert", "t.ktr", *flags, "--to", "hybrid", "-o", "cut")
+    (query,) = (local.dir / "cut").glob("*.sql")
+    assert "> 1" in query.read_text()
+
+
 def test_a_filter_stays_out_of_an_engine_that_lacks_it(shop):
     store = LOAD + "STORE x INTO 'mid' USING PigStorage(',');"
     report = "CREATE TABLE mid (k int, t text); SELECT * FROM mid WHERE k > 1 AND t ~ '\\mc';"
@@ -230,8 +252,10 @@ def test_a_store_is_kept(shop, parts, reason):
 
 
 def test_nothing_passes_a_stream(shop):
-    script = "s = STREAM x THROUGH `cat` AS (k:int, t:chararray);\nf = FILTER s BY k > 1;\nDUMP f;"
-    assert "in.txt" not in changes(shop, LOAD + script)
+    script = "s = STREAM x THROUGH `cat` AS (k:int, t:chararray);\nSTORE s INTO 'mid';"
+    said = changes(shop, LOAD + script, PIG_REPORT.replace(" USING PigStorage(',')", ""))
+    assert "the file mid is not written" in said
+    assert "in.txt" not in said
 
 
 def test_a_part_with_a_black_box_is_kept_whole(shop):

@@ -7,7 +7,8 @@ enum {
 };
 
 /* PigStorage quotes nothing, and reads empty text as NULL. Text is plain if it is not empty and has
- * no delimiter and no line end, as is all that PigStorage has read with that delimiter. */
+ * no delimiter and no line end, as is all that PigStorage or a stream has read with that delimiter.
+ */
 struct trace {
     const struct flow *flow;
     char delimiter;
@@ -22,7 +23,8 @@ static char delimiter_of(const struct dataset *d)
 
 static bool is_pig_storage(const struct dataset *d)
 {
-    return d->path && d->style && strcmp(d->style, "pig") == 0 && !trait(&d->traits, "storage");
+    return d->kind == DATASET_FILE && d->style && strcmp(d->style, "pig") == 0 &&
+           !trait(&d->traits, "storage");
 }
 
 static bool is_plain_column(struct trace *t, const struct plan *plan, const struct column *c);
@@ -58,8 +60,7 @@ static bool is_plain_field(struct trace *t, const struct scan *scan, const struc
     const struct flow_step *s = flow_find(t->flow, scan->table);
     if (s->kind == FLOW_QUERY)
         return is_plain_column(t, s->plan, s->plan->columns[flow_column(s, field->path)]);
-    return s->kind == FLOW_READ && is_pig_storage(s->dataset) &&
-           delimiter_of(s->dataset) == t->delimiter;
+    return s->dataset && is_pig_storage(s->dataset) && delimiter_of(s->dataset) == t->delimiter;
 }
 
 static bool is_plain_column(struct trace *t, const struct plan *plan, const struct column *c)
