@@ -118,7 +118,8 @@ def test_tables_of_postgres(local, database):
         INSERT INTO totals (shop, total) VALUES ('a', 80);
         """
     )
-    local.write("copy.sql", "INSERT INTO large SELECT shop, price * 2, at FROM sales WHERE price > 9;")
+    large = "SELECT shop, price * 2, at FROM sales WHERE price > 9"
+    local.write("copy.sql", f"INSERT INTO large {large};")
     local.write(
         "sum.sql",
         """
@@ -139,8 +140,7 @@ def test_tables_of_postgres(local, database):
             f"a|{total}",
             "|60.00",
         ]
-        large = "SELECT shop, price * 2, at FROM sales WHERE price > 9 ORDER BY 1"
-        assert database.sql("TABLE large ORDER BY 1") == database.sql(large)
+        assert database.sql("TABLE large ORDER BY 1") == database.sql(f"{large} ORDER BY 1")
         assert database.sql("TABLE counted").strip() == "2"
         database.sql("INSERT INTO sales VALUES ('a', 20, '2026-01-31 12:00:00.5Z')")
 
@@ -227,7 +227,7 @@ exec {ETLCTL} "$@"
 
 
 class Hybrid:
-    """A source, stages and a pipe, then a piece that stores files and one that appends to a table."""
+    """A source, stages and a pipe, then a piece that stores files and one that appends."""
 
     FILES = ("count.pig", "load.sql")
 

@@ -105,6 +105,8 @@ static bool goes_by_record(struct topology_writer *w, const struct plan *plan)
 {
     if (plan->kind == PLAN_SCAN)
         return scanned(w, plan)->may_stream;
+    if (!plan->left)
+        return false;
     if (plan->kind == PLAN_OVER)
         return is_numbering(w, plan);
     if (!fit_records(plan->columns, plan->column_count))
