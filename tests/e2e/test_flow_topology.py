@@ -1,6 +1,6 @@
 """`flow convert --to topology` gives what `flow run` gives: at once, later, and after kills.
 
-ETL_TEST_THOROUGH=1 adds many kills at random moments, and every sample script of Pig.
+ETL_TEST_THOROUGH=1 adds many kills at random moments, the samples of Pig and the ten flows.
 """
 
 import contextlib
@@ -17,6 +17,8 @@ import flows
 import pytest
 from harness import ETLCTL, PATIENCE, ROOT, kill, wait_for
 from postgres import PASSWORD
+from ten_flows import FLOWS
+from ten_runs import Shop
 from transcript import follow
 
 THOROUGH = os.environ.get("ETL_TEST_THOROUGH") == "1"
@@ -362,6 +364,19 @@ def test_a_sample_of_pig(local, script):
     convert(local, script)
     run(local)
     assert expected and take_stored() == expected
+
+
+@thorough
+@pytest.mark.parametrize("flow", FLOWS, ids=lambda flow: flow.name)
+def test_one_of_the_ten(local, database, flow):
+    shop = Shop(ETLCTL, database, local.dir, 200, env=local.env)
+    wanted = shop.composed(flow)
+    for flags in ((), ("--optimize",)):
+        shop.reset(flow)
+        shop.etl("convert", flow, *flags, "--to", "topology", "-o", "made")
+        for _ in range(2):
+            shop.call(ETLCTL, "run", TOPOLOGY)
+            assert shop.results(flow) == wanted
 
 
 def test_the_migration_as_printed(local):
