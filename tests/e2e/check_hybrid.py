@@ -1,4 +1,4 @@
-"""The ten flows, under every assignment of their parts to engines. `make check-hybrid` runs this."""
+"""The ten flows, under every assignment of their parts to engines: `make check-hybrid`."""
 
 import itertools
 import re
