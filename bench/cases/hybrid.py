@@ -4,6 +4,7 @@ import importlib
 import os
 import time
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -12,7 +13,8 @@ from harness import Bench
 from processes import ENVIRONMENT, BenchmarkError
 from report import Figure, Row, at_least
 
-ORDERS = 60_000
+ORDERS = 40_000
+LEAST_REPEATS = 5  # some flows gain little, and one slow run must not decide
 UNCHANGED = "the optimizer changes nothing"
 WITHOUT_JAVA = ENVIRONMENT | {"ETLCTL_ENGINES": "etlctl"}
 
@@ -48,6 +50,7 @@ def compare(bench: Bench, shop: Any, flow: Any) -> Row:
 
 
 def rows(bench: Bench) -> Iterator[Row]:
+    bench = replace(bench, repeats=max(bench.repeats, LEAST_REPEATS))
     gains = []
     with new_database() as database:
         # new_database() has put the folder of the tests on the path.

@@ -35,3 +35,10 @@ def test_each_assignment_gives_the_rows_of_the_parts(shop, flow, first, capsys):
         print("".join(f"\n  {lack}" for lack in sorted(set(lacks))), end="")
     assert not faults
     assert legal > 0 or first != "etlctl"
+
+
+@pytest.mark.parametrize("flow", FLOWS, ids=lambda flow: flow.name)
+def test_the_engines_may_be_left_alone_or_chosen(shop, flow):  # noqa: F811
+    wanted = shop.part_by_part(flow)
+    for flags in ([], ["--optimize"], ["--assign", "auto"]):
+        assert shop.hybrid(flow, *flags) == wanted, flags
