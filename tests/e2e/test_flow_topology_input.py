@@ -14,8 +14,8 @@ CREATE TABLE orders (
 """
 ORDERS = """
 INSERT INTO orders SELECT i, (ARRAY['north', 'South', 'é', 'it''s: #1', NULL])[i % 5 + 1],
-    CASE i WHEN 7 THEN 'NaN' WHEN 8 THEN NULL ELSE i * 7.5 END, nullif(i % 4, 3), i / 10.0, i / 10.0,
-    'a', nullif(i % 3, 2) = 1, DATE '2026-01-01' + i,
+    CASE i WHEN 7 THEN 'NaN' WHEN 8 THEN NULL ELSE i * 7.5 END, nullif(i % 4, 3), i / 10.0,
+    i / 10.0, 'a', nullif(i % 3, 2) = 1, DATE '2026-01-01' + i,
     TIMESTAMPTZ '2026-01-01Z' + i * INTERVAL '6 hours', jsonb_build_object('n', i % 2)
 FROM generate_series(1, 30) AS i;
 """
@@ -79,8 +79,13 @@ def test_a_topology_comes_back_unchanged(local, text):
     [
         ("every: 1m", "key: id\n    deletes: true", "with 'deletes'"),
         ("every: 1m", "topic: public", "others may read its 'topic'"),
+        ("processors:", "  late: {run: ./x, after: orders}\nprocessors:", "runs after it"),
         ("[tidy, large]", "[tidy, orders]", "other stages read it too"),
-        ("query: SELECT id, shop, total FROM orders", "query: &q TABLE orders\nx-q: *q\n#", "alias"),
+        (
+            "query: SELECT id, shop, total FROM orders",
+            "query: &q TABLE orders\nx-q: *q\n#",
+            "alias",
+        ),
         ("total > 100", "total > ${LEAST}", "has a variable"),
         ("total > 100", "shop > 5 AND total > 100", "the filter 'large' stays"),
         ("total > 100", "Total > 100", "the filter 'large' stays"),
@@ -97,6 +102,20 @@ def test_what_must_not_move(local, old, new, why):
 
 
 @pytest.mark.parametrize(
+    ("old", "new", "why"),
+    [
+        ("sinks:", "tests:\n  large: [{input: [{total: 1}], expect: []}]\nsinks:", "it has tests"),
+        ("run: ./tidy.py", "sql: SELECT id FROM large", "'tidy' knows its input by name"),
+    ],
+)
+def test_a_filter_that_others_need_stays(local, old, new, why):
+    text = SHOP.replace(old, new)
+    done = optimized(local, text)
+    assert done.stdout == text.replace("FROM orders", "FROM orders WHERE total > 100")
+    assert why in done.stderr
+
+
+@pytest.mark.parametrize(
     "query",
     [
         "'SELECT * FROM orders;'",
@@ -109,7 +128,7 @@ def test_each_style_of_yaml_is_edited_in_place(local, query):
     text = SHOP.replace("SELECT id, shop, total FROM orders", query).replace(
         "total > 100", ">\n      shop < 'it''s: #1' AND\n      lower(shop) <> 'x' AND total > 1"
     )
-    done = optimized(local, text.replace("token uuid", ""))
+    done = optimized(local, text)
     assert "filter: >\n      lower(shop) <> 'x'\n" in done.stdout
     assert "COLLATE" in done.stdout
     assert done.stdout.count("\n") == text.count("\n") - 1
@@ -169,8 +188,10 @@ def test_a_flow_gives_the_records_that_its_topology_does(local):
     assert [local.records(name) for name in names] == wanted
     local.write_lines("d.jsonl", [{"n": 1}])
     for language in "pig", "kettle":
-        local.topology("sources: {a: {file: d.jsonl}}\nsinks: {b: {from: c, file: e}}\n",
-                       "processors: {c: {from: a, sql: SELECT n FROM a}}\n")
+        local.topology(
+            "sources: {a: {file: d.jsonl}}\nsinks: {b: {from: c, file: e}}\n",
+            "processors: {c: {from: a, sql: SELECT n FROM a}}\n",
+        )
         done = flow(local, "convert", "topology.yaml", "--to", language)
         assert "d.jsonl becomes d.jsonl.csv" in done.stderr
 
@@ -225,7 +246,10 @@ def test_both_topologies_give_the_same_records(local, database):
     sections = {"sources": sources, "processors": processors, "sinks": sinks}
     local.topology(
         "state_dir: ${OUT}state\n",
-        *(f"{name}:\n" + textwrap.indent("\n".join(s), "  ") + "\n" for name, s in sections.items()),
+        *(
+            f"{name}:\n" + textwrap.indent("\n".join(s), "  ") + "\n"
+            for name, s in sections.items()
+        ),
     )
     written = (local.dir / "topology.yaml").read_text()
     better = optimized(local, flags=("--db", database.url)).stdout
