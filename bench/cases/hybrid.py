@@ -14,7 +14,7 @@ from processes import ENVIRONMENT, BenchmarkError
 from report import Figure, Row, at_least
 
 ORDERS = 40_000
-LEAST_REPEATS = 5  # some flows gain little, and one slow run must not decide
+LEAST_REPEATS = 7  # some flows gain little, and one slow run must not decide
 UNCHANGED = "the optimizer changes nothing"
 WITHOUT_JAVA = ENVIRONMENT | {"ETLCTL_ENGINES": "etlctl"}
 
