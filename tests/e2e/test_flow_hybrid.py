@@ -195,6 +195,25 @@ def test_auto_follows_the_rows(local, database):
     assert run_text(local, files, *flags) == "sum\n5050\n\n" + TOP
 
 
+def test_a_file_with_two_spellings_is_written(local):
+    local.write("x.csv", "99\n")
+    local.write("a.sql", "COPY (SELECT 1 AS a) TO 'x.csv' CSV;")
+    local.write(
+        "b.sql",
+        "CREATE TABLE t (a int); COPY t FROM 'x.csv' CSV;"
+        f"CREATE TABLE u (b int); COPY u FROM '{local.dir}/x.csv' CSV; SELECT * FROM t, u;",
+    )
+    assert run_text(local, ["a.sql", "b.sql"], "--optimize") == "a,b\n1,1\n"
+
+
+def test_a_pattern_is_read_after_its_files_are_written(local):
+    local.write("day1.csv", "1\n")
+    local.write("a.sql", "CREATE TABLE t AS SELECT 2 AS a; COPY t TO 'day2.csv' CSV;")
+    local.write("b.pig", "a = LOAD 'day*.csv' AS (n:int); b = ORDER a BY n; DUMP b;")
+    flags = ["--assign", "a.sql=sqlite", "--assign", "b.pig=etlctl"]
+    assert run_text(local, ["a.sql", "b.pig"], *flags) == "n\n1\n2\n"
+
+
 def test_refusals(local):
     local.write("q.sql", "CREATE TABLE t (s text);\nSELECT s ~ 'a+' FROM t;")
     for wish, words in [
@@ -212,3 +231,12 @@ def test_refusals(local):
     split(local, "totals.pig", "--assign", "auto", folder="again")
     assert notes.exists()
     assert len(list((local.dir / "again").glob("0*"))) == 1
+    local.write("w.sql", "COPY (SELECT 1) TO 'again/work/kept.csv' CSV;")
+    for folder in ["again", local.dir / "again"]:
+        said = refusal(local, "convert", "w.sql", "--to", "hybrid", "-o", str(folder))
+        assert "which a run removes" in said
+    local.write("w.sql", "COPY (SELECT 1) TO 'kept.csv' CSV;")
+    split(local, "w.sql", folder="fresh")
+    mine = local.write(f"again/{min((local.dir / 'fresh').glob('0*')).name}", "mine")
+    assert "move it away" in refusal(local, "convert", "w.sql", "--to", "hybrid", "-o", "again")
+    assert mine.read_text() == "mine"

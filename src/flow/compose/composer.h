@@ -60,7 +60,9 @@ struct flow_step *compose_last_change(const struct flow *f, const struct dataset
 /* Whether a read has the rows of what is written and no others: by its name, or as the files in its
  * folder. */
 bool compose_is_shared(const struct dataset *written, const struct dataset *read);
-/* Whether it may have any of them. */
+/* The absolute path, with no links or dots in as much of it as exists. The caller frees it. */
+char *compose_real_path(const char *path);
+/* Whether a read may have any rows of what is written, however the two paths are spelled. */
 bool compose_reaches(const struct dataset *written, const struct dataset *read);
 /* For `given` above. */
 const struct dataset *compose_given(struct flow *f, const struct flow_step *from);

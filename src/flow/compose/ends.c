@@ -4,6 +4,7 @@
 #include "flow/files/style.h"
 
 #include <fnmatch.h>
+#include <limits.h>
 #include <stdlib.h>
 
 enum {
@@ -68,16 +69,46 @@ static const char *without_dot(const char *path)
     return path;
 }
 
+char *compose_real_path(const char *path)
+{
+    char real[PATH_MAX], *names = slice_string(slice_of(path)), *rest = NULL;
+    struct buf out = {0};
+    buf_format(&out, "%s", *path != '/' && realpath(".", real) && real[1] ? real : "");
+    for (char *name = strtok_r(names, "/", &rest); name; name = strtok_r(NULL, "/", &rest)) {
+        if (strcmp(name, ".") == 0)
+            continue;
+        buf_format(&out, "/%s", name);
+        if (out.size < PATH_MAX && realpath(buf_string(&out), real)) {
+            out.size = 0;
+            buf_format(&out, "%s", real[1] ? real : "");
+        }
+    }
+    char *whole = slice_string(out.size > 0 ? buf_slice(&out) : SLICE_LITERAL("/"));
+    buf_free(&out);
+    free(names);
+    return whole;
+}
+
+static bool paths_meet(const char *x, const char *y)
+{
+    size_t size = strlen(y);
+    return strcmp(x, y) == 0 || fnmatch(y, x, FNM_PATHNAME | FNM_LEADING_DIR) == 0 ||
+           fnmatch(x, y, FNM_PATHNAME | FNM_LEADING_DIR) == 0 ||
+           (size > 0 && y[size - 1] == '/' && strncmp(x, y, size) == 0) ||
+           (strpbrk(y, ",{") && strstr(y, x));
+}
+
 bool compose_reaches(const struct dataset *written, const struct dataset *read)
 {
     if (dataset_same(written, read) || !are_files(written, read))
         return dataset_same(written, read);
-    const char *x = without_dot(written->path), *y = without_dot(read->path);
-    size_t size = strlen(y);
-    return fnmatch(y, x, FNM_PATHNAME | FNM_LEADING_DIR) == 0 ||
-           fnmatch(x, y, FNM_PATHNAME | FNM_LEADING_DIR) == 0 ||
-           (size > 0 && y[size - 1] == '/' && strncmp(x, y, size) == 0) ||
-           (strpbrk(y, ",{") && strstr(y, x));
+    if (paths_meet(without_dot(written->path), without_dot(read->path)))
+        return true;
+    char *x = compose_real_path(written->path), *y = compose_real_path(read->path);
+    bool does = paths_meet(x, y);
+    free(x);
+    free(y);
+    return does;
 }
 
 const struct dataset *compose_given(struct flow *f, const struct flow_step *from)

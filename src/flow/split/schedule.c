@@ -2,6 +2,7 @@
  * rows that must cross between slots. */
 #include "flow/split/cutter.h"
 
+#include "flow/compose/composer.h"
 #include "flow/rewrite/rewrite.h"
 
 #include <ctype.h>
@@ -169,6 +170,11 @@ static bool follow_input(void *context, struct flow_step *input)
     return true;
 }
 
+static bool may_see(const struct dataset *changed, const struct dataset *read)
+{
+    return dataset_disturbs(changed, read) || compose_reaches(changed, read);
+}
+
 static void follow_stores(struct scheduler *s, const struct flow_step *step)
 {
     const struct cutter *c = s->cutter;
@@ -176,11 +182,11 @@ static void follow_stores(struct scheduler *s, const struct flow_step *step)
     for (size_t i = 0; i < s->current; i++) {
         const struct flow_step *other = c->flow->steps[i];
         if (step->kind == FLOW_READ && changes_store(other) &&
-            dataset_disturbs(other->dataset, step->dataset))
+            may_see(other->dataset, step->dataset))
             s->floor = MAX(s->floor, c->places[i] + is_checkpoint);
         else if ((step->kind == FLOW_READ && other->kind == FLOW_STREAM) ||
                  (changes_store(step) && other->kind == FLOW_READ &&
-                  dataset_disturbs(step->dataset, other->dataset)))
+                  may_see(step->dataset, other->dataset)))
             s->floor = MAX(s->floor, c->places[i]);
     }
 }

@@ -3,6 +3,7 @@
 
 #include "base/file.h"
 #include "base/spawn.h"
+#include "flow/compose/composer.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -161,8 +162,45 @@ static bool holds_part(const struct flow *f, const char *folder)
     return does;
 }
 
+static const char *settled_path(struct flow *f, const char *path)
+{
+    char *real = compose_real_path(path);
+    const char *with_slash = path_in(f, real, "");
+    free(real);
+    return with_slash;
+}
+
+/* A run ends by removing its `work`, and would take the flow's own files with it. */
+static void refuse_files_in_work(struct flow *f, const char *folder)
+{
+    const char *work = settled_path(f, path_in(f, folder, "work"));
+    for (size_t i = 0; i < f->step_count && !flow_failed(f); i++) {
+        const struct dataset *d = f->steps[i]->dataset;
+        if (d && d->path && slice_starts_with(slice_of(settled_path(f, d->path)), slice_of(work)))
+            refuse(f->binder, f->steps[i]->at,
+                   "%s is in %s/work, which a run removes at its end; give -o another path",
+                   d->path, folder);
+    }
+}
+
+static bool spares_others(struct flow *f, const char *folder, const struct cut *cut,
+                          const char *names, struct error *err)
+{
+    for (size_t i = 0; i < 2 * cut->count; i++) {
+        const char *name = i % 2 ? cut->pieces[i / 2].twin_name : cut->pieces[i / 2].name;
+        if (name && !strstr(names, binder_format(f->binder, "\n%s\n", name)) &&
+            access(path_in(f, folder, name), F_OK) == 0)
+            return error_set(err,
+                             "%s/%s is not from a conversion, but a piece needs its name; "
+                             "move it away",
+                             folder, name);
+    }
+    return true;
+}
+
 /* Removes the files of an earlier conversion, and no others. */
-static bool clear_folder(struct flow *f, const char *folder, struct error *err)
+static bool clear_folder(struct flow *f, const char *folder, const struct cut *cut,
+                         struct error *err)
 {
     const char *manifest = path_in(f, folder, MANIFEST);
     if (is_vacant(folder))
@@ -177,6 +215,7 @@ static bool clear_folder(struct flow *f, const char *folder, struct error *err)
                          folder);
     struct buf names = {0};
     bool ok = file_load(manifest, LONGEST_PART, &names, err) &&
+              spares_others(f, folder, cut, buf_string(&names), err) &&
               remove_listed(f, folder, buf_string(&names), err);
     buf_free(&names);
     return ok;
@@ -207,8 +246,9 @@ bool flow_save_hybrid(struct flow *f, const struct cut_request *request)
 {
     struct cut cut;
     struct error err;
-    if (flow_cut(f, request, &cut) &&
-        (!clear_folder(f, request->folder, &err) || !save_files(f, request->folder, &cut, &err)))
+    refuse_files_in_work(f, request->folder);
+    if (flow_cut(f, request, &cut) && (!clear_folder(f, request->folder, &cut, &err) ||
+                                       !save_files(f, request->folder, &cut, &err)))
         refuse(f->binder, 0, "%s", err.text);
     return !flow_failed(f);
 }
