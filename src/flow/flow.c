@@ -142,6 +142,7 @@ struct flow_step *flow_add(struct flow *f, enum flow_step_kind kind, const char 
     *s = (struct flow_step){.kind = kind,
                             .name = claim_name(f, &f->names, name, s),
                             .at = at,
+                            .cursor = binder_new(f->binder, 1, sizeof *s->cursor),
                             .part = f->reading ? f->reading : flow_part_at(f, at)};
     return *APPEND(f->binder, f->steps, f->step_count) = s;
 }
@@ -230,10 +231,14 @@ struct plan *flow_scan(struct flow *f, const struct flow_step *s, size_t at)
 
 size_t flow_column(const struct flow_step *s, const char *name)
 {
-    size_t i = 0;
-    while (i < s->column_count && strcmp(s->columns[i]->name, name) != 0)
-        i++;
-    return i;
+    size_t unkept = 0, *cursor = s->cursor ? s->cursor : &unkept;
+    for (size_t tries = 0; tries < s->column_count; tries++) {
+        size_t i = *cursor < s->column_count ? *cursor : 0;
+        *cursor = i + 1;
+        if (strcmp(s->columns[i]->name, name) == 0)
+            return i;
+    }
+    return s->column_count;
 }
 
 struct visit {

@@ -101,6 +101,7 @@ struct flow_step {
      * the fields of `dataset`, and a query's those of `plan`, by position. */
     struct column **columns;
     size_t column_count;
+    size_t *cursor; /* where flow_column() looks first, since scans mostly read in order */
 
     struct plan *plan; /* NULL in a write of no rows, as for CREATE TABLE */
     struct dataset *dataset;
