@@ -6,16 +6,30 @@ enum {
     DEEPEST = 2000
 };
 
+struct column_state {
+    bool is_made, is_visible;
+};
+
 struct verifier {
     struct flow *flow;
-    struct map made;    /* by the address of a step, a plan or a column */
-    struct map visible; /* by the address of a column */
+    struct map made;    /* by the address of a step or a plan */
+    struct buf columns; /* a `struct column_state` for each number */
     size_t depth;
 };
 
 static bool has(const struct map *m, const void *address)
 {
     return map_find(m, ADDRESS_KEY(address)) != NULL;
+}
+
+static struct column_state *state_of(struct verifier *v, const struct column *c)
+{
+    size_t end = (c->number + 1) * sizeof(struct column_state);
+    if (end > v->columns.size) {
+        memset(buf_reserve(&v->columns, end - v->columns.size), 0, end - v->columns.size);
+        v->columns.size = end;
+    }
+    return (struct column_state *)v->columns.data + c->number;
 }
 
 static bool expect(struct verifier *v, bool holds, size_t at, const char *fault, const char *name)
@@ -34,13 +48,8 @@ static bool make(struct verifier *v, const void *address, size_t at, const char 
 
 static void show(struct verifier *v, const struct plan *plan, bool is_visible)
 {
-    for (size_t i = 0; plan && i < plan->column_count; i++) {
-        const void *address = plan->columns[i];
-        if (is_visible)
-            map_add(&v->visible, ADDRESS_KEY(address), 1);
-        else
-            map_remove(&v->visible, ADDRESS_KEY(address));
-    }
+    for (size_t i = 0; plan && i < plan->column_count; i++)
+        state_of(v, plan->columns[i])->is_visible = is_visible;
 }
 
 static bool verify_plan(struct verifier *v, const struct plan *plan);
@@ -53,7 +62,7 @@ static bool verify_expr(void *context, struct expr *x)
               expect(v, x->type != TYPE_ANY || x->kind == EXPR_CONSTANT, x->at,
                      "this has no type: ", x->function ? x->function->name : "an expression");
     if (ok && x->kind == EXPR_COLUMN)
-        ok = expect(v, has(&v->visible, x->column), x->at, "no input has the column ",
+        ok = expect(v, state_of(v, x->column)->is_visible, x->at, "no input has the column ",
                     x->column->name) &&
              expect(v, x->type == x->column->type, x->at, "two types are given for ",
                     x->column->name);
@@ -69,7 +78,9 @@ static bool verify_expr(void *context, struct expr *x)
 
 static bool make_column(struct verifier *v, const struct column *c, enum type type, size_t at)
 {
-    return make(v, c, at, c->name) &&
+    bool is_new = !state_of(v, c)->is_made;
+    state_of(v, c)->is_made = true;
+    return expect(v, is_new, at, "it makes this twice: ", c->name) &&
            expect(v, c->type != TYPE_ANY, at, "this has no type: ", c->name) &&
            expect(v, c->type == type && c->declared.type == type, at, "two types are given for ",
                   c->name);
@@ -189,6 +200,6 @@ bool flow_verify(struct flow *f)
             make(&v, s, s->at, s->name);
     }
     map_free(&v.made);
-    map_free(&v.visible);
+    buf_free(&v.columns);
     return !flow_failed(f);
 }
