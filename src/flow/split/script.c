@@ -79,8 +79,8 @@ static const char starting[] =
 
 /* The folder is renamed first, lest a kill leave the marks of only some pieces. */
 static const char ending[] = "\n"
-                             "rm -rf \"$work.old\" && mv \"$work\" \"$work.old\" && "
-                             "rm -rf \"$work.old\"\n";
+                             "rm -rf \"$work.etlctl-old\" && mv \"$work\" \"$work.etlctl-old\" && "
+                             "rm -rf \"$work.etlctl-old\"\n";
 
 static void add_results(const struct cut *cut, struct buf *out)
 {
