@@ -241,6 +241,16 @@ size_t flow_column(const struct flow_step *s, const char *name)
     return s->column_count;
 }
 
+void *column_slot(struct buf *table, const struct column *c, size_t size)
+{
+    size_t end = (c->number + 1) * size;
+    if (end > table->size) {
+        memset(buf_reserve(table, end - table->size), 0, end - table->size);
+        table->size = end;
+    }
+    return table->data + c->number * size;
+}
+
 struct visit {
     const struct flow *flow;
     flow_visitor *visit;

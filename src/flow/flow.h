@@ -206,6 +206,10 @@ const struct flow_step *flow_black_box(const struct flow *f, const struct part *
 /* Refuses a flow that breaks the rules above, or those of sql/plan.h. */
 bool flow_verify(struct flow *f);
 
+/* A table with `size` bytes for each column of a flow, zeroed at first. It is much quicker than a
+ * map. The result is good until the next call. */
+NEVER_NULL void *column_slot(struct buf *table, const struct column *c, size_t size);
+
 /* Datasets */
 
 struct dataset *dataset_new(struct flow *f, enum dataset_kind kind, const char *name);

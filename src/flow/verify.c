@@ -24,12 +24,7 @@ static bool has(const struct map *m, const void *address)
 
 static struct column_state *state_of(struct verifier *v, const struct column *c)
 {
-    size_t end = (c->number + 1) * sizeof(struct column_state);
-    if (end > v->columns.size) {
-        memset(buf_reserve(&v->columns, end - v->columns.size), 0, end - v->columns.size);
-        v->columns.size = end;
-    }
-    return (struct column_state *)v->columns.data + c->number;
+    return column_slot(&v->columns, c, sizeof(struct column_state));
 }
 
 static bool expect(struct verifier *v, bool holds, size_t at, const char *fault, const char *name)

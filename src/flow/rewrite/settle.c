@@ -3,8 +3,8 @@
 
 struct settler {
     struct binder *binder;
-    struct map made; /* by the address of a column */
-    struct map now;  /* from that to the column that it stands for at the operator in hand */
+    struct buf made; /* a bool for each column */
+    struct buf now;  /* for each, the column that it stands for at the operator in hand */
 };
 
 /* What an operator's columns were, and what stands for each. */
@@ -15,22 +15,21 @@ struct renaming {
 
 static void rename_column(struct settler *s, const struct column *from, struct column *to)
 {
-    *(struct column **)map_add(&s->now, ADDRESS_KEY(from), sizeof(struct column *)) = to;
+    *(struct column **)column_slot(&s->now, from, sizeof(struct column *)) = to;
 }
 
-static struct column *current(const struct settler *s, const struct column *c)
+static struct column *current(struct settler *s, const struct column *c)
 {
-    struct column **found = (struct column **)map_find(&s->now, ADDRESS_KEY(c));
-    return found ? *found : NULL;
+    return *(struct column **)column_slot(&s->now, c, sizeof(struct column *));
 }
 
 static void make(struct settler *s, struct column **slot)
 {
     struct column *c = *slot;
-    if (map_find(&s->made, ADDRESS_KEY(c)))
+    bool *is_made = column_slot(&s->made, c, sizeof *is_made);
+    if (*is_made)
         *slot = column_declare(s->binder, c->name, c->declared);
-    else
-        map_add(&s->made, ADDRESS_KEY(c), 1);
+    *is_made = true;
     rename_column(s, c, *slot);
 }
 
@@ -119,6 +118,6 @@ void reshape_settle(struct flow *f)
     for (size_t i = 0; i < f->step_count && !flow_failed(f); i++)
         if (f->steps[i]->plan)
             settle(&s, &f->steps[i]->plan, true);
-    map_free(&s.made);
-    map_free(&s.now);
+    buf_free(&s.made);
+    buf_free(&s.now);
 }
