@@ -92,8 +92,8 @@ check-tpc:
 check-pig:
 	$(srcdir)/scripts/test tests/e2e/check_pig.py tests/e2e/check_pig_tpc.py
 
-# Ten flows in mixed languages, with their parts on each engine in turn.
+# Ten flows in mixed languages, with their parts on each engine in turn; and as topologies.
 check-hybrid:
-	$(srcdir)/scripts/test tests/e2e/check_hybrid.py
+	$(srcdir)/scripts/test tests/e2e/check_hybrid.py tests/e2e/check_topology.py
 
 .PHONY: check-hybrid check-pig check-kettle check-churn check-tpc test-programs
