@@ -1,4 +1,6 @@
 /* Comparisons and what is built of them. IN lists and BETWEEN, which plans spell out, come back. */
+#include <assert.h>
+
 #include "flow/dictionary.h"
 #include "flow/sql_out/writer.h"
 
@@ -158,7 +160,8 @@ static size_t measure_run(struct sql_writer *w, enum expr_kind kind, struct expr
 static struct fragment write_run(struct sql_writer *w, struct expr *const *args, size_t count,
                                  bool is_negated)
 {
-    struct expr *sides[2] = {0};
+    assert(count > 0);
+    struct expr *sides[2];
     struct fragment *values = binder_new(w->binder, count, sizeof *values);
     for (size_t i = 0; i < count; i++) {
         pair_sides(w, args[i], sides);
