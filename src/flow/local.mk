@@ -162,6 +162,7 @@ libetl_a_SOURCES += \
 	src/flow/pig_out/text.c \
 	src/flow/pig_out/tokenize.c \
 	src/flow/pig_out/writer.h \
+	src/flow/rewrite/collation.c \
 	src/flow/rewrite/conditions.c \
 	src/flow/rewrite/correlation.h \
 	src/flow/rewrite/correlation_pull.c \

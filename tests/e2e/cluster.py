@@ -102,9 +102,9 @@ class Server:
         self.kill()
         shutil.rmtree(self.dir)
 
-    def create_database(self):
+    def create_database(self, options=""):
         name = f"d{uuid.uuid4().hex[:12]}"
-        Database(self, "postgres").sql(f"CREATE DATABASE {name}")
+        Database(self, "postgres").sql(f"CREATE DATABASE {name} TEMPLATE template0 {options}")
         return Database(self, name)
 
 

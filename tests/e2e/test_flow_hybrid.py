@@ -240,3 +240,39 @@ def test_refusals(local):
     mine = local.write(f"again/{min((local.dir / 'fresh').glob('0*')).name}", "mine")
     assert "move it away" in refusal(local, "convert", "w.sql", "--to", "hybrid", "-o", "again")
     assert mine.read_text() == "mine"
+
+
+def test_rows_are_filtered_before_they_reach_the_engine_that_wants_them(local, database):
+    local.write("sales.csv", "north,3\nwest,1\nsouth,10\n")
+    local.write(
+        "big.sql",
+        """
+        CREATE TEMP TABLE sales (shop text, qty int);
+        COPY sales FROM 'sales.csv' (FORMAT csv);
+        SELECT shop FROM sales WHERE qty > 7;
+        """,
+    )
+    split(local, "big.sql", "--optimize", "--db", database.url)
+    (piece,) = (local.dir / "out").glob("*.sql")
+    assert "qty" not in piece.read_text()
+    assert run(local, ETLCTL_DB=database.url).stdout == "shop\nsouth\n"
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        "SELECT word FROM words WHERE word < 'b'",
+        "SELECT word FROM words WHERE greatest(word, 'b') = 'b'",
+        "SELECT word FROM words WHERE word < ALL (SELECT 'b'::text)",
+        "SELECT word FROM words ORDER BY word LIMIT 1",
+        "SELECT min(word) AS word FROM words",
+    ],
+)
+def test_an_order_of_text_stays_with_its_collation(local, postgres_server, query):
+    url = postgres_server.create_database("LOCALE_PROVIDER icu ICU_LOCALE 'en'").url
+    local.write("words.txt", "apple\nZebra\n")
+    local.write("load.pig", "w = LOAD 'words.txt' AS (word:chararray);\nSTORE w INTO 'mid';\n")
+    local.write("first.sql", query)
+    for flags in ((), ("--optimize",), ("--assign=auto",), ("--optimize", "--assign=auto")):
+        split(local, ["load.pig", "first.sql"], "--connect=mid=words:pipeline", "--db", url, *flags)
+        assert run(local, ETLCTL_DB=url, ETLCTL_ENGINES="etlctl").stdout == "word\napple\n", flags

@@ -70,7 +70,9 @@ static struct expr **list_wishes(struct optimizer *o, const struct landing *l,
     struct expr **wishes = binder_new(o->binder, l->sieves.count + 1, sizeof(struct expr *));
     for (size_t i = 0; i < l->sieves.count; i++) {
         struct expr *x = l->sieves.list[i].expr;
-        if (engine == engine_of(l->reader) || can_apply(o, engine, l->scan, x))
+        const struct language *own = engine_of(l->reader);
+        bool needs_collation = own == &postgres_language && terms_order_text(x);
+        if (engine == own || (!needs_collation && can_apply(o, engine, l->scan, x)))
             wishes[i] = restate_on(o, l, x, columns);
     }
     return wishes;
@@ -172,30 +174,47 @@ static void close_landings(struct optimizer *o, const struct flow_step *s)
     }
 }
 
-/* Where the readers of a table run outside its database, a query there filters it for them. */
-static void filter_in_database(struct optimizer *o, const struct flow_step *read,
-                               const struct flow_step *next)
+static bool all_run_on(const struct step_facts *facts, const struct language *engine)
+{
+    for (size_t i = 0; i < facts->landing_count; i++)
+        if (engine_of(facts->landings[i].reader) != engine)
+            return false;
+    return true;
+}
+
+/* The engine that will fetch the rows of a read, or NULL if that is not known. */
+static const struct language *fetcher_of(struct optimizer *o, const struct flow_step *read)
+{
+    const struct dataset *d = read->dataset;
+    if (d->kind == DATASET_FILE) {
+        const struct language *native = split_native_reader(d);
+        return native && all_run_on(optimizer_facts(o, read), native) ? native : &xlm_language;
+    }
+    if (d->kind != DATASET_TABLE || d->path)
+        return NULL;
+    const struct language *own = engine_of(read);
+    return own == &postgres_language || own == &sqlite_language ? own : o->database;
+}
+
+/* Where its readers run on another engine, the one that fetches the rows filters them first. */
+static void filter_at_source(struct optimizer *o, const struct flow_step *read,
+                             const struct flow_step *next)
 {
     struct flow *f = o->flow;
     const struct step_facts *facts = optimizer_facts(o, read);
-    const struct language *own = engine_of(read);
-    bool is_sql = own == &postgres_language || own == &sqlite_language;
-    const struct language *database = is_sql ? own : o->database;
-    bool crosses = false;
-    for (size_t i = 0; i < facts->landing_count; i++)
-        crosses |= engine_of(facts->landings[i].reader) != database;
-    if (!crosses || !database || f->step_count >= MOST_STEPS ||
+    const struct language *fetcher = fetcher_of(o, read);
+    if (!fetcher || all_run_on(facts, fetcher) || f->step_count >= MOST_STEPS ||
         (read->part && read->part->language->amend))
         return;
     struct plan *scan = flow_scan(f, read, read->at);
-    struct sieves sieves = gather(o, read, database, scan);
+    struct sieves sieves = gather(o, read, fetcher, scan);
     if (sieves.count == 0)
         return;
     struct flow_step *query =
         flow_query(f, binder_format(o->binder, "%s_wanted", read->name), scan, read->at);
     query->part = read->part;
     query->plan = plan_filter(o->binder, scan, sieves_settle(o, sieves, query, read));
-    trait_set(f, &query->traits, TRAIT_ENGINE, engine_name(database));
+    trait_set(f, &query->traits, TRAIT_ENGINE, engine_name(fetcher));
     flow_move_before(f, next);
     for (size_t i = 0; i < facts->landing_count; i++)
         facts->landings[i].scan->scan.table = query->name;
@@ -219,9 +238,8 @@ static void filter_step(struct optimizer *o, struct flow_step *s, const struct f
     o->step = s;
     if (!is_sealed && !s->view && (s->kind == FLOW_QUERY || s->kind == FLOW_WRITE) && s->plan)
         sieves = gather(o, s, engine_of(s), s->plan);
-    if (!is_sealed && next && s->kind == FLOW_READ && s->dataset->kind == DATASET_TABLE &&
-        !s->dataset->path)
-        filter_in_database(o, s, next);
+    if (!is_sealed && next && s->kind == FLOW_READ)
+        filter_at_source(o, s, next);
     close_landings(o, s);
     if (s->kind == FLOW_WRITE && sieves.count > 0)
         optimize_mark_partial(o, s);

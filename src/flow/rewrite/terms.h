@@ -58,6 +58,10 @@ unsigned terms_hazards(struct expr *x);
 unsigned terms_hazards_in_operator(const struct plan *plan);
 unsigned terms_hazards_in_plan(const struct plan *plan);
 
+/* Whether the result may depend on a collation. The first is for an `x` without subqueries. */
+bool terms_order_text(struct expr *x);
+bool terms_order_text_in_plan(const struct plan *plan);
+
 bool terms_is_call(const struct expr *x, const char *name);
 /* Whether it is `=`, or IS NOT DISTINCT FROM, which `matches_nulls`. */
 bool terms_is_equality(const struct expr *x, struct expr *sides[2], bool *matches_nulls);

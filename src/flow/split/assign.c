@@ -2,6 +2,7 @@
 #include "flow/split/assign.h"
 
 #include "flow/rewrite/rewrite.h"
+#include "flow/rewrite/terms.h"
 #include "flow/run/database.h"
 #include "flow/split/border.h"
 #include "flow/sql_in/traits.h"
@@ -111,6 +112,12 @@ static const char *lack_of(struct assigner *a, const struct flow_step *s,
     return lean ? engine_lacks(a->pruned, engine, lean, NULL) : NULL;
 }
 
+static bool needs_collation(struct assigner *a, const struct flow_step *s)
+{
+    return a->assignment->db && a->home == &postgres_language && engine_of(s) == a->home &&
+           s->plan && terms_order_text_in_plan(s->plan) && !lack_of(a, s, a->home);
+}
+
 static struct choice settle_step(struct assigner *a, const struct flow_step *s, struct wish wish)
 {
     struct flow *f = a->flow;
@@ -127,7 +134,10 @@ static struct choice settle_step(struct assigner *a, const struct flow_step *s, 
         wish.engine = engine_of(s);
     const struct language *engine = wish.engine ? wish.engine : engine_of(s);
     if (!wish.engine && !is_kept && a->is_auto)
-        return (struct choice){.engine = &xlm_language};
+        return needs_collation(a, s)
+                   ? (struct choice){.engine = a->home,
+                                     .reason = "it orders text as its database does"}
+                   : (struct choice){.engine = &xlm_language};
     const char *why = is_kept && !wish.engine ? NULL : lack_of(a, s, engine);
     if (why && wish.engine)
         refuse_wish(f, s, engine, why);

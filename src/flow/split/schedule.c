@@ -121,15 +121,19 @@ static void survey(struct scheduler *s)
     }
 }
 
-/* Pig and Kettle read their own kinds of files, if the rows are for them alone. Kettle is given
- * whole paths, so it must have only one. */
+/* Kettle is given whole paths, so it must have only one. */
+const struct language *split_native_reader(const struct dataset *d)
+{
+    return d->kind == DATASET_FILE && d->style && !trait(&d->traits, "name.1")
+               ? engine_named(d->style)
+               : NULL;
+}
+
 static bool is_read_by(const struct scheduler *s, const struct flow_step *read,
                        const struct language *engine)
 {
-    const struct dataset *d = read->dataset;
-    return read->kind == FLOW_READ && d->kind == DATASET_FILE && d->style &&
-           strcmp(d->style, engine->name) == 0 && s->users[s->current] == engine &&
-           !trait(&d->traits, "name.1");
+    return read->kind == FLOW_READ && split_native_reader(read->dataset) == engine &&
+           s->users[s->current] == engine;
 }
 
 /* NULL for the even slots. */

@@ -35,6 +35,9 @@ const struct language *split_home(const struct flow *f, const struct flow_db *db
                                   bool lacks_server);
 /* Whether a step can run nowhere but in that database: it has no plan, or changes rows in place. */
 bool split_is_bound(const struct flow *f, const struct flow_step *s);
+/* Pig or Kettle, for a file of its own kind, which it reads if the rows are for it alone; or NULL.
+ * etlctl reads all other files. */
+const struct language *split_native_reader(const struct dataset *d);
 /* Gives each step the trait "engine". */
 bool flow_assign(struct flow *f, const struct assignment *a);
 
