@@ -55,9 +55,13 @@ class Row:
     subject: Figure
     peer: Figure | None
     target: Target | None  # None for a figure that is only reported
+    is_paired: bool = False  # for the median of each turn's ratio instead, which cancels drift
 
     @property
     def score(self) -> float:
+        if self.peer and self.is_paired:
+            turns = zip(self.subject.values, self.peer.values, strict=True)
+            return statistics.median(ours / theirs for ours, theirs in turns)
         return self.subject.median / (self.peer.median if self.peer else 1)
 
     @property

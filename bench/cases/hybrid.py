@@ -14,7 +14,7 @@ from processes import ENVIRONMENT, BenchmarkError
 from report import Figure, Row, at_least
 
 ORDERS = 40_000
-LEAST_REPEATS = 7  # some flows gain little, and one slow run must not decide
+LEAST_REPEATS = 31  # some flows gain less than one run differs from the next
 UNCHANGED = "the optimizer changes nothing"
 WITHOUT_JAVA = ENVIRONMENT | {"ETLCTL_ENGINES": "etlctl"}
 
@@ -46,7 +46,7 @@ def compare(bench: Bench, shop: Any, flow: Any) -> Row:
     )
     if not optimized:
         return Row(f"{work}; {UNCHANGED}", None, written, None, None)
-    return Row(work, None, optimized[0], written, at_least(1))
+    return Row(work, None, optimized[0], written, at_least(1), is_paired=True)
 
 
 def rows(bench: Bench) -> Iterator[Row]:
