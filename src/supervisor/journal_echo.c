@@ -121,11 +121,9 @@ static bool is_in_background(void)
 }
 
 /* Each line is written over the old one, since erasing first would flicker. */
-void journal_echo_footer(struct slice lines)
+static void draw_footer(struct slice lines)
 {
     int shown = echo.footer_lines;
-    if ((lines.size == 0 && shown == 0) || is_in_background())
-        return;
     struct buf out = {0};
     if (shown > 0)
         buf_format(&out, "\r\033[%dA", shown);
@@ -144,6 +142,20 @@ void journal_echo_footer(struct slice lines)
     if (show(buf_slice(&out)))
         echo.footer_lines = count;
     buf_free(&out);
+}
+
+/* Ctrl-Z must wait, or the count of lines would be taken from before it to after. */
+void journal_echo_footer(struct slice lines)
+{
+    if (lines.size == 0 && echo.footer_lines == 0)
+        return;
+    sigset_t suspension, before;
+    sigemptyset(&suspension);
+    sigaddset(&suspension, SIGTSTP);
+    (void)pthread_sigmask(SIG_BLOCK, &suspension, &before);
+    if (!is_in_background())
+        draw_footer(lines);
+    (void)pthread_sigmask(SIG_SETMASK, &before, NULL);
 }
 
 bool journal_echo_has_footer(void)

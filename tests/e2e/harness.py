@@ -71,6 +71,14 @@ class Project:
         if engine == "kafka":
             self.env["ETL_BROKERS"] = brokers()
 
+    def preload(self, name):
+        """Builds tests/e2e/NAME.c, for every process that is started from now on."""
+        library, source = self.dir / f"{name}.so", ROOT / f"tests/e2e/{name}.c"
+        flags = ["-D_GNU_SOURCE", "-shared", "-fPIC"]
+        subprocess.run(["cc", *flags, "-o", library, source, "-ldl"], check=True)
+        self.env["LD_PRELOAD"] = str(library)
+        self.env["ASAN_OPTIONS"] += ":verify_asan_link_order=0"
+
     def write(self, name, content):
         """Text is dedented, and a file that begins with #! is made executable."""
         path = self.dir / name

@@ -343,11 +343,7 @@ def test_more_clients_than_it_takes_at_once(local):
 
 @pytest.mark.early
 def test_read_that_hangs_holds_nothing_else_up(kafka):
-    library = kafka.dir / "hang.so"
-    source = Path(__file__).with_name("hang.c")
-    subprocess.run(["cc", "-D_GNU_SOURCE", "-shared", "-fPIC", "-o", library, source], check=True)
-    kafka.env["LD_PRELOAD"] = str(library)
-    kafka.env["ASAN_OPTIONS"] += ":verify_asan_link_order=0"
+    kafka.preload("hang")
     kafka.topology("sources: {feed: {run: echo 1}}")
     dashboard = serve(kafka)
     before = wait_stage(dashboard, "feed", "out", 1)

@@ -4,10 +4,9 @@ import contextlib
 import json
 import signal
 import socket
-import subprocess
 
 import pytest
-from harness import PATIENCE, ROOT, is_alive, kill, wait_for
+from harness import PATIENCE, is_alive, kill, wait_for
 from kit import numbers, stream_module
 from layout import COPY, LONG, Layout, edit, processes
 
@@ -35,11 +34,7 @@ def test_apply_replaces_a_hung_module_in_a_suspended_adapter(local):
 
 @pytest.mark.early
 def test_apply_kills_an_adapter_whose_commit_hangs(kafka):
-    source = ROOT / "tests/e2e/hang.c"
-    build = ["cc", "-D_GNU_SOURCE", "-shared", "-fPIC", "-o", "hang.so", source, "-ldl"]
-    subprocess.run(build, cwd=kafka.dir, check=True)
-    kafka.env["LD_PRELOAD"] = str(kafka.dir / "hang.so")
-    kafka.env["ASAN_OPTIONS"] += ":verify_asan_link_order=0"
+    kafka.preload("hang")
     layout = Layout(kafka)
     layout.processors = layout.sinks = {}
     layout.sources["feed"]["stop_timeout"] = 0

@@ -201,12 +201,17 @@ def test_run_shows_progress_below_its_log_and_then_takes_it_away(local):
     assert len(summary.splitlines()) == 5
 
 
-def test_progress_leaves_the_shell_its_lines_after_a_suspension(local):
+@pytest.mark.parametrize("is_drawing", [False, True])
+def test_progress_leaves_the_shell_its_lines_after_a_suspension(local, is_drawing):
     gated_run(local)
+    local.preload("suspend")
     with Terminal(local, "-i", program="dash", env={"PS1": "$ "}) as shell:
         shell.press("etlctl run\n")
         shell.wait(r"saw 3[\s\S]*store +running")
-        shell.press("\x1a")
+        if is_drawing:
+            local.write("suspend", "")
+        else:
+            shell.press("\x1a")
         shell.wait("Stopped")
         shell.press("sleep 0.3; fg\n")
         shell.wait(r"Stopped[\s\S]*fg[\s\S]*stages done")

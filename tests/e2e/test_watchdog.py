@@ -1,8 +1,5 @@
 """A call into librdkafka that never returns. hang.c sees to that."""
 
-import subprocess
-from pathlib import Path
-
 import pytest
 from harness import QUICK, wait_for
 from kit import append, numbers
@@ -10,12 +7,7 @@ from kit import append, numbers
 
 @pytest.fixture
 def hanging(kafka):
-    library = kafka.dir / "hang.so"
-    source = Path(__file__).with_name("hang.c")
-    flags = ["-D_GNU_SOURCE", "-shared", "-fPIC"]
-    subprocess.run(["cc", *flags, "-o", library, source, "-ldl"], check=True)
-    kafka.env["LD_PRELOAD"] = str(library)
-    kafka.env["ASAN_OPTIONS"] += ":verify_asan_link_order=0"
+    kafka.preload("hang")
     kafka.write_lines("in.txt", numbers(3))
     kafka.topology(
         QUICK,
