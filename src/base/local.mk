@@ -3,6 +3,7 @@ libetl_a_SOURCES += \
 	src/base/address.h \
 	src/base/arena.c \
 	src/base/arena.h \
+	src/base/asset.h \
 	src/base/backoff.c \
 	src/base/backoff.h \
 	src/base/buf.c \

@@ -70,3 +70,9 @@ def test_packages_have_the_version_of_etlctl():
     python = tomllib.loads((ROOT / "modules/python/pyproject.toml").read_text())["project"]
     node = json.loads((ROOT / "modules/javascript/package.json").read_text())
     assert python["version"] == node["version"] == version
+
+
+def test_the_tarball_has_every_source_file(tmp_path):
+    make("distdir", f"distdir={tmp_path}/dist", f"top_distdir={tmp_path}/dist")
+    sources = [path.relative_to(ROOT) for path in (ROOT / "src").rglob("*.[ch]")]
+    assert sources and not [path for path in sources if not (tmp_path / "dist" / path).exists()]
