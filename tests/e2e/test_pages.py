@@ -41,6 +41,8 @@ def test_other_output_is_noticed():
     assert not matches("a\n...\nz\n", "a\nb\n")
     assert not matches("300\n", "301\n")
     assert not matches("", "a warning\n")
+    assert matches("a\n", "2026-01-01T00:00:00Z INFO  waiting for b\na\n")
+    assert not matches("a\n", "2026-01-01T00:00:00Z WARN  waiting for b\na\n")
 
 
 def test_links_lead_somewhere():

@@ -26,8 +26,12 @@ VARYING = {
     "host": r'(?<=")[^"]+-[0-9a-f]{8}(?=")',
 }
 
+# That a command has to wait for something is a matter of timing too.
+WAITING = r"(?m)^\S+ INFO  waiting for .*\n"
+
 
 def steady(text):
+    text = re.sub(WAITING, "", text)
     for name, pattern in VARYING.items():
         text = re.sub(pattern, f"<{name}>", text)
     return text.rstrip("\n") + "\n"
