@@ -91,6 +91,12 @@ class Trial:
         host.only = some if self.rng.random() < 0.3 else []
         host.start()
 
+    def are_files_at_home(self):
+        """A file stage stays for good on the first host that holds it."""
+        rows = self.status()
+        names = [stage.name for stage in self.stages if stage.kind in ("file", "file_sink")]
+        return all(any(rows[name]["hosts"].values()) for name in names)
+
     def await_flow(self):
         def size():
             return sum(entry.stat().st_size for entry in os.scandir(self.disk / "out"))
@@ -116,6 +122,7 @@ class Trial:
         self.home.start()
         self.pause_until(self.home.is_up, "stall: the topology is not up")
         if self.on_kafka:
+            self.pause_until(self.are_files_at_home, "stall: a file stage has no host")
             self.start_guest(self.hosts[1])
         deck = faults.deal(self, count)
         while deck:
